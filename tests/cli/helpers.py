@@ -70,6 +70,10 @@ def rows(result):
     return [row for row in result["benchmarks"] if row["run_type"] == "iteration"]
 
 
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def snapshot(folder):
     return {path: path.lstat().st_mtime_ns for path in [folder, *folder.rglob("*")]}
 

@@ -33,8 +33,9 @@ def configure(source, *flags):
     )
 
 
-def test_the_examples_run_against_the_installed_and_moved_package(prefix, photos, work):
-    source = shutil.copytree(ROOT / "examples", work / "examples")
+@pytest.mark.parametrize("folder", ["examples", "tests/released/0.1.0/examples"])
+def test_the_examples_run_against_the_installed_and_moved_package(prefix, photos, work, folder):
+    source = shutil.copytree(ROOT / folder, work / "examples")
     configure(source, f"-DCMAKE_PREFIX_PATH={prefix};{cached('CMAKE_PREFIX_PATH')}")
     run("cmake", "--build", source / "out")
     out = source / "out"

@@ -6,11 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from helpers import FEEDBENCH, dump, feedbench, need_root, result_of, run
-
-
-def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+from helpers import FEEDBENCH, contents, dump, feedbench, need_root, result_of, run
 
 
 @pytest.mark.parametrize("kind", ["resized", "tfrecord", "tar"])

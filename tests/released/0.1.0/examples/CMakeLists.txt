@@ -1,0 +1,15 @@
+# Copy this folder anywhere: it builds against an installed feedbench.
+cmake_minimum_required(VERSION 3.22)
+project(feedbench_examples CXX)
+if(NOT TARGET feedbench::loader)
+  find_package(feedbench 0.1 REQUIRED)
+endif()
+
+foreach(name training_loop own_decoder engine_alone)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE feedbench::loader)
+endforeach()
+foreach(name own_reader own_loader)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE feedbench::suite)
+endforeach()

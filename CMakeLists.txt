@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(feedbench VERSION 0.1.0 LANGUAGES CXX
+project(feedbench VERSION 0.2.0 LANGUAGES CXX
   DESCRIPTION "Tells why a GPU waits for images, and loads them fast")
 
 option(FEEDBENCH_SUITE "Build feedbench::suite: probes, verdicts and reports" ON)
@@ -25,6 +25,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 raises these inside its own std::string and std::optional.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+else()
+  add_compile_options(-Wthread-safety)
 endif()
 add_compile_options(-Wno-missing-field-initializers)
 
@@ -42,7 +44,7 @@ if(FEEDBENCH_STATIC) # Debian has no static fmt.
   add_compile_definitions(FMT_HEADER_ONLY)
 endif()
 feedbench_find_loader_libraries(FEEDBENCH_OPENCV)
-feedbench_find(asio HEADER boost/asio/io_context.hpp PACKAGE libboost-dev)
+feedbench_find(boost HEADER boost/asio/io_context.hpp PACKAGE libboost-dev)
 if(FEEDBENCH_SUITE)
   feedbench_find_suite_libraries()
   feedbench_find(json HEADER nlohmann/json.hpp PACKAGE nlohmann-json3-dev)
@@ -56,12 +58,13 @@ if(FEEDBENCH_MISSING)
 endif()
 
 # With CMAKE_UNITY_BUILD, each module is one translation unit: much quicker to build and to lint.
-function(feedbench_group_by_folder target)
+function(feedbench_group_by_module target)
   set_property(TARGET ${target} PROPERTY UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
-    string(REGEX REPLACE ".*/([^/]+)/[^/]+$" "\\1" folder ${source})
-    set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${folder})
+    file(RELATIVE_PATH path ${CMAKE_CURRENT_SOURCE_DIR} ${source})
+    string(REGEX REPLACE "/.*" "" module ${path})
+    set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${module})
   endforeach()
 endfunction()
 

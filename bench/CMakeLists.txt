@@ -1,9 +1,9 @@
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(feedbench ${sources})
-feedbench_group_by_folder(feedbench)
+feedbench_group_by_module(feedbench)
 target_include_directories(feedbench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(feedbench PRIVATE feedbench::suite
-  feedbench_dep::cli11 feedbench_dep::json feedbench_dep::asio feedbench_dep::fmt)
+  feedbench_dep::cli11 feedbench_dep::json feedbench_dep::boost feedbench_dep::fmt)
 set_target_properties(feedbench PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR};${CMAKE_INSTALL_RPATH}"

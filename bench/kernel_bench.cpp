@@ -10,7 +10,7 @@
 #include "decode/resampler.h"
 #include "feedbench/core/file.h"
 #include "feedbench/prepare/synthetic.h"
-#include "readers/tfrecord_format.h"
+#include "readers/formats/tfrecord/framing.h"
 
 namespace feedbench {
 namespace {

@@ -1,14 +1,14 @@
 # feedbench_library(NAME MODULES...) builds feedbench::NAME from the sources of those modules.
 function(feedbench_library name)
   list(TRANSFORM ARGN APPEND "/*.cpp")
-  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
   if(FEEDBENCH_OPENCV)
     list(FILTER sources EXCLUDE REGEX "/opencv_absent\\.cpp$")
   else()
     list(FILTER sources EXCLUDE REGEX "/opencv\\.cpp$")
   endif()
   add_library(feedbench_${name} ${sources})
-  feedbench_group_by_folder(feedbench_${name})
+  feedbench_group_by_module(feedbench_${name})
   add_library(feedbench::${name} ALIAS feedbench_${name})
   set_target_properties(feedbench_${name} PROPERTIES
     EXPORT_NAME ${name}
@@ -22,20 +22,20 @@ function(feedbench_library name)
     PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 endfunction()
 
-feedbench_library(loader core io readers decode loader)
+feedbench_library(loader core io host store readers decode loader)
 # Highway includes these again for each instruction set.
 set_property(SOURCE decode/kernels.cpp decode/idct.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(feedbench_loader
   PUBLIC Threads::Threads
   PRIVATE feedbench_dep::uring feedbench_dep::jpeg feedbench_dep::hwy feedbench_dep::isal
     feedbench_dep::archive feedbench_dep::fmt
-    $<BUILD_INTERFACE:feedbench_dep::asio>)
+    $<BUILD_INTERFACE:feedbench_dep::boost>)
 if(FEEDBENCH_OPENCV)
   target_link_libraries(feedbench_loader PRIVATE feedbench_dep::opencv)
 endif()
 
 if(FEEDBENCH_SUITE)
-  feedbench_library(suite host probe prepare result diagnose report suite watch)
+  feedbench_library(suite probe prepare result diagnose report suite watch)
   target_link_libraries(feedbench_suite
     PUBLIC feedbench::loader
     PRIVATE feedbench_dep::benchmark feedbench_dep::fmt $<BUILD_INTERFACE:feedbench_dep::json>)

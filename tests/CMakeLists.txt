@@ -2,26 +2,41 @@
 find_package(Catch2 REQUIRED)
 find_package(ZLIB REQUIRED)
 
-set(modules core io readers decode loader)
+set(modules core io host store readers decode loader)
 if(FEEDBENCH_SUITE)
-  list(APPEND modules host probe prepare result diagnose report suite)
+  list(APPEND modules probe prepare result diagnose report suite)
 endif()
 list(TRANSFORM modules APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
-file(GLOB sources CONFIGURE_DEPENDS support/*.cpp ${patterns})
-add_executable(unit_tests ${sources})
-feedbench_group_by_folder(unit_tests)
-set_property(SOURCE support/main.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
-target_include_directories(unit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/lib)
-target_compile_definitions(unit_tests PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-target_compile_options(unit_tests PRIVATE -O1)
-target_link_libraries(unit_tests PRIVATE
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support OBJECT ${sources})
+set_property(TARGET test_support PROPERTY UNITY_BUILD OFF)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${PROJECT_SOURCE_DIR}/lib)
+target_compile_options(test_support PUBLIC -O1)
+target_link_libraries(test_support PUBLIC
   $<IF:$<BOOL:${FEEDBENCH_SUITE}>,feedbench::suite,feedbench::loader>
   $<IF:$<VERSION_GREATER_EQUAL:${Catch2_VERSION},3>,Catch2::Catch2WithMain,Catch2::Catch2>
-  feedbench_dep::jpeg feedbench_dep::hwy feedbench_dep::archive ZLIB::ZLIB
-  $<$<BOOL:${FEEDBENCH_SUITE}>:feedbench_dep::json>)
+  feedbench_dep::jpeg feedbench_dep::hwy feedbench_dep::archive ZLIB::ZLIB)
+
+file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+add_executable(unit_tests ${sources})
+feedbench_group_by_module(unit_tests)
+target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/lib)
+target_compile_definitions(unit_tests PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(unit_tests PRIVATE test_support $<$<BOOL:${FEEDBENCH_SUITE}>:feedbench_dep::json>)
 foreach(module IN LISTS modules)
   add_test(NAME ${module} COMMAND unit_tests "[${module}]" --warn NoAssertions)
 endforeach()
+
+if(FEEDBENCH_SUITE)
+  # Without lib/ on the include path, as a user's program.
+  add_executable(extension_test extension/extension_test.cpp)
+  target_link_libraries(extension_test PRIVATE test_support)
+  add_test(NAME extension COMMAND extension_test --warn NoAssertions)
+
+  add_executable(released_api released/0.1.0/api.cpp)
+  target_compile_options(released_api PRIVATE -O0)
+  target_link_libraries(released_api PRIVATE feedbench::suite)
+endif()
 
 if(FEEDBENCH_TOOLS)
   add_executable(no_uring rigs/no_uring.cpp)

@@ -9,14 +9,13 @@
 #include "cli/dump.h"
 #include "cli/outputs.h"
 #include "feedbench/core/text.h"
-#include "feedbench/host/mount.h"
 #include "feedbench/prepare/scratch.h"
 
 namespace feedbench {
 namespace {
 
 // The formats and sizes of the images that decoded.
-class Census {
+class ImageSummary {
  public:
   void add(const Sample& sample) {
     ++formats_[std::string(name_of(sample.decoded.format))];
@@ -67,7 +66,7 @@ class Census {
 
 void open_dump(std::optional<Dump>& dump, const std::string& folder, const Dataset& data,
                const LoaderOptions& options) {
-  if (options.decoder == "none") throw UsageError("--dump needs a decoder");
+  if (!decodes_images(options.decoder)) throw UsageError("--dump needs a decoder");
   // A list or a shard may lie in a folder that is otherwise the user's to write in.
   if (is_inside(folder, data.folders))
     throw UsageError(folder + ": it lies inside the data set, which is never written to");
@@ -105,10 +104,9 @@ int check_command(const Arguments& arguments) {
 
   console::progress("listing the data");
   shards.limits = options.limits;
-  shards.opaque = options.decoder == "none";
+  shards.opaque = !decodes_images(options.decoder);
   const Dataset data = open_dataset(paths, shards);
   for (const std::string& note : data.notes) console::say(note);
-  if (options.depth == 0) options.depth = find_mount(data.reader->path(0)).default_depth();
   nlohmann::json problems = nlohmann::json::array();
   options.on_stall = [](const std::string& path) { console::say("still waiting to read " + path); };
   options.on_problem = [&](const Problem& problem) {
@@ -125,12 +123,12 @@ int check_command(const Arguments& arguments) {
   std::optional<Dump> dump;
   if (!dump_folder.empty()) open_dump(dump, dump_folder, data, options);
 
-  Census census;
+  ImageSummary summary;
   const std::uint64_t total = total_records(data.reader->units()).value_or(0);
   const Instant start = Clock::now();
   loader.start(PlanOptions{.shuffle = false, .seed = seed});
   while (const auto batch = loader.next()) {
-    for (const Sample& sample : batch->samples) census.add(sample);
+    for (const Sample& sample : batch->samples) summary.add(sample);
     if (dump) dump->add(*batch, *data.reader);
     console::progress("checked", batch->position(), total, start);
   }
@@ -139,7 +137,7 @@ int check_command(const Arguments& arguments) {
   const Stats stats = loader.stats();
   const auto count = [](std::uint64_t number) { return format_count(static_cast<double>(number)); };
   if (!json_path.empty()) {
-    nlohmann::json json = census.json();
+    nlohmann::json json = summary.json();
     json.update({{"schema_version", kSchemaVersion},
                  {"images", stats.images},
                  {"warned", stats.warned},
@@ -154,7 +152,7 @@ int check_command(const Arguments& arguments) {
     console::print(
         fmt::format("images:  {} good ({} with a warning), {} skipped, {} ignored, in {}\n{}",
                     count(stats.images), count(stats.warned), count(stats.skipped),
-                    count(data.ignored), format_seconds(seconds_since(start)), census.text()));
+                    count(data.ignored), format_seconds(seconds_since(start)), summary.text()));
   }
   if (stats.images + stats.skipped == 0) throw UsageError(paths[0] + ": it holds no samples");
   return stats.skipped > 0 ? 1 : 0;

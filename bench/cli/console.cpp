@@ -6,17 +6,17 @@
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
-#include <mutex>
 
 #include "feedbench/core/file.h"
+#include "feedbench/core/mutex.h"
 #include "feedbench/core/text.h"
 
 namespace feedbench::console {
 namespace {
 
-std::mutex mutex;
-std::size_t progress_width = 0;
-Instant last_progress;
+Mutex mutex;
+std::size_t progress_width FEEDBENCH_GUARDED_BY(mutex) = 0;
+Instant last_progress FEEDBENCH_GUARDED_BY(mutex);
 
 bool is_terminal(int fd) {
   const char* term = std::getenv("TERM");
@@ -24,7 +24,7 @@ bool is_terminal(int fd) {
 }
 
 // With blanks instead of escape codes, which NO_COLOR rules out.
-void replace_progress(const std::string& text) {
+void replace_progress(const std::string& text) FEEDBENCH_REQUIRES(mutex) {
   const std::string out =
       (progress_width > 0 ? "\r" + std::string(progress_width, ' ') + "\r" : "") + text;
   progress_width = text.ends_with('\n') ? 0 : text.size();
@@ -34,12 +34,12 @@ void replace_progress(const std::string& text) {
 }  // namespace
 
 void say(const std::string& line) {
-  const std::lock_guard lock(mutex);
+  const MutexLock lock(mutex);
   replace_progress("feedbench: " + printable(line) + "\n");
 }
 
 void progress(const std::string& step, double seconds_left) {
-  const std::lock_guard lock(mutex);
+  const MutexLock lock(mutex);
   if (!is_terminal(STDERR_FILENO)) return;
   const std::string left =
       seconds_left < 0
@@ -50,7 +50,7 @@ void progress(const std::string& step, double seconds_left) {
 
 void progress(const std::string& verb, std::uint64_t done, std::uint64_t total, Instant start) {
   {
-    const std::lock_guard lock(mutex);
+    const MutexLock lock(mutex);
     if (seconds_since(last_progress) < 0.1) return;
     last_progress = Clock::now();
   }
@@ -61,7 +61,7 @@ void progress(const std::string& verb, std::uint64_t done, std::uint64_t total, 
 }
 
 void clear_progress() {
-  const std::lock_guard lock(mutex);
+  const MutexLock lock(mutex);
   replace_progress("");
 }
 
@@ -81,7 +81,7 @@ Listener listener() {
 }
 
 void silence_libraries() {
-  const std::lock_guard lock(mutex);
+  const MutexLock lock(mutex);
   // Only the C stream is replaced. Descriptor 2 stays, for sanitizers, MPI and crashes.
   if (std::FILE* nowhere = std::fopen("/dev/null", "we")) stderr = nowhere;
   std::cerr.rdbuf(nullptr);

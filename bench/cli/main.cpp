@@ -46,6 +46,7 @@ int dispatch(const Arguments& arguments) {
   if (first == "--help" || first == "-h" || first == "help") return print_overview(), 0;
   if (first == "--version") return console::print("feedbench " + version() + "\n"), 0;
   console::silence_libraries();
+  name_options_as_flags();
   if (first != "watch") exit_cleanly_on_signal();
   for (const Command& command : kCommands) {
     if (first == command.name)
@@ -71,7 +72,9 @@ int main(int argc, char** argv) {
     status = dispatch(Arguments(argv + 1, argv + argc));
   } catch (const std::exception& error) {
     wait_if_exiting();
-    console::say(rank_prefix() + error.what());
+    const bool is_readable = dynamic_cast<const NoImagesError*>(&error) != nullptr;
+    console::say(rank_prefix() + error.what() +
+                 (is_readable ? "; '--decoder none' still measures reading it" : ""));
     status = dynamic_cast<const UsageError*>(&error) != nullptr ? 2 : 1;
   }
   wait_if_exiting();

@@ -6,10 +6,18 @@
 #include "cli/console.h"
 #include "cli/flags.h"
 #include "feedbench/core/text.h"
-#include "feedbench/host/mount.h"
+#include "feedbench/result/kinds.h"
 
 namespace feedbench {
 namespace {
+
+std::vector<std::string> writable_formats() {
+  std::vector<std::string> names = {name_of(BuiltInReader::resized)};
+  for (const DatasetFormat format : shard_formats()) {
+    if (format_of(format).make_writer) names.emplace_back(name_of(format));
+  }
+  return names;
+}
 
 void print_summary(const Prepared& done, Instant start) {
   const auto count = [](std::uint64_t number) { return format_count(static_cast<double>(number)); };
@@ -33,12 +41,12 @@ int prepare_command(const Arguments& arguments) {
       "command finishes a run that was interrupted. Bad samples are named and\nleft out.",
       "feedbench prepare /data/train /data/train-256 --format tfrecord --size 256");
   flags.positionals("SRC DST", paths, 2, 2, "the data set, and a new or empty folder");
-  flags.option("--format", "NAME", "resized, tfrecord or tar", [&](const std::string& name) {
-    if (name != "resized" && name != "tfrecord" && name != "tar")
-      throw UsageError("use resized, tfrecord or tar");
-    format = name == "resized" ? DatasetFormat::files
-             : name == "tar"   ? DatasetFormat::tar
-                               : DatasetFormat::tfrecord;
+  const auto formats = writable_formats();
+  const std::string format_names = join_words(formats, "or");
+  flags.option("--format", "NAME", format_names, [&](const std::string& name) {
+    if (std::count(formats.begin(), formats.end(), name) == 0)
+      throw UsageError("use " + format_names);
+    format = find_format(name).value_or(DatasetFormat::files);
   });
   add_size_flags(flags, options.loader.transform, &options.resize);
   flags.number("--shard-mib", shard_mib, 0.001, 1e6, "size of a shard (128)");
@@ -46,7 +54,7 @@ int prepare_command(const Arguments& arguments) {
   flags.number("--seed", options.seed, 0, 1e15, "for the packing order (0)");
   add_loading_flags(flags, options.loader, shards);
   if (!flags.parse(arguments)) return 0;
-  if (!format) throw UsageError("--format is needed: resized, tfrecord or tar");
+  if (!format) throw UsageError("--format is needed: " + format_names);
   if (options.loader.transform.fit == Fit::random_crop)
     throw UsageError("--fit: a stored copy cannot be a random crop");
   options.format = *format;
@@ -56,8 +64,6 @@ int prepare_command(const Arguments& arguments) {
   shards.limits = options.loader.limits;
   const Dataset source = open_dataset({paths[0]}, shards);
   for (const std::string& note : source.notes) console::say(note);
-  if (options.loader.depth == 0)
-    options.loader.depth = find_mount(source.reader->path(0)).default_depth();
   options.loader.on_stall = [](const std::string& path) {
     console::say("still waiting to read " + path);
   };

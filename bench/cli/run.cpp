@@ -5,6 +5,13 @@
 #include "feedbench/core/text.h"
 
 namespace feedbench {
+
+enum class BenchmarkFormat : std::uint8_t { json, csv, console };
+template <>
+struct NamesOf<BenchmarkFormat> {
+  static constexpr std::array kNames = {"json", "csv", "console"};
+};
+
 namespace {
 
 std::array<float, 3> parse_channels(const std::string& text, double lowest) {
@@ -36,8 +43,10 @@ void add_case_flags(Flags& flags, RunOptions& options) {
   flags.option("--like", "KIND", "without DATA: imagenet or camera (imagenet)",
                [&](const std::string& kind) { options.like = parse_synthetic_kind(kind); });
   flags.option("--cache", "MODE", "cold or warm (cold)", [&](const std::string& mode) {
-    if (mode != "cold" && mode != "warm") throw UsageError("use cold or warm");
-    options.cold = mode == "cold";
+    const auto cache = find_named<CacheState>(mode);
+    if (cache != CacheState::cold && cache != CacheState::warm)
+      throw UsageError("use cold or warm");
+    options.cold = cache == CacheState::cold;
   });
   flags.option(
       "--samples", "N|all", "images per pass (what fits the time)", [&](const std::string& count) {
@@ -93,10 +102,11 @@ struct BenchmarkFlags {
   }
 
   static Outputs outputs_for(const std::string& kind, const std::string& path, bool keep_names) {
-    if (kind != "json" && kind != "csv" && kind != "console")
-      throw UsageError("unknown format '" + kind + "': use json, csv or console");
     Outputs outputs{.keep_names = keep_names};
-    (kind == "json" ? outputs.json : kind == "csv" ? outputs.csv : outputs.text) = path;
+    const auto format = parse_named<BenchmarkFormat>("format", kind);
+    (format == BenchmarkFormat::json  ? outputs.json
+     : format == BenchmarkFormat::csv ? outputs.csv
+                                      : outputs.text) = path;
     outputs.check();
     return outputs;
   }
@@ -157,7 +167,7 @@ int run_command(const Arguments& arguments) {
   result.public_command = launcher + flags.command_line(true, options.benchmark_flags);
   outputs.save(result);
   to_file.save(result);
-  benchmark.format == "console" ? outputs.print(result) : to_screen.save(result);
+  !to_screen.text.empty() ? outputs.print(result) : to_screen.save(result);
   return 0;
 }
 

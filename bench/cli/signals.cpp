@@ -14,7 +14,8 @@
 namespace feedbench {
 namespace {
 
-std::mutex exiting;
+std::mutex
+    exiting;  // Guards no data: a signal takes it for good, so that main cannot return first.
 
 struct Listening {
   void listen() {

@@ -6,24 +6,24 @@
 #include <cstdlib>
 #include <cstring>
 #include <deque>
-#include <mutex>
 #include <new>
+#include <vector>
+
+#include "feedbench/core/arithmetic.h"
+#include "feedbench/core/mutex.h"
 
 namespace feedbench {
 namespace {
 
-constexpr std::size_t kPage = 4096;
 // From here up memory is mapped, so that freeing it really returns it.
 constexpr std::size_t kMappedBytes = std::size_t{512} << 10;
 
 using Block = std::span<std::uint8_t>;
 
-// With an eighth to spare.
-Block allocate_block(std::size_t size) {
-  const std::size_t capacity = (size + size / 8 + kPage - 1) / kPage * kPage;
+Block allocate_block(std::size_t capacity) {
   void* memory = nullptr;
   if (capacity < kMappedBytes) {
-    memory = std::aligned_alloc(kPage, capacity);
+    memory = std::aligned_alloc(kPageBytes, capacity);
   } else {
     memory = mmap(nullptr, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) throw std::bad_alloc();
@@ -45,17 +45,18 @@ void free_block(Block block) {
 
 // A pool's idle memory. Fresh pages cost more than the read that fills them, so files of mixed
 // sizes must find their like here.
-class Buffer::Shelf {
+class Buffer::FreeList {
  public:
-  explicit Shelf(std::size_t max_bytes) : max_bytes_(max_bytes) {}
-  ~Shelf() { std::for_each(idle_.begin(), idle_.end(), free_block); }
+  explicit FreeList(std::size_t max_bytes) : max_bytes_(max_bytes) {}
+  ~FreeList() { std::for_each(idle_.begin(), idle_.end(), free_block); }
 
   Block take(std::size_t size) {
+    const std::size_t needed = size + kSlack;
     {
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       // The latest is the likeliest to be in the CPU's cache.
       const auto fit = std::find_if(idle_.rbegin(), idle_.rend(), [&](const Block& block) {
-        return block.size() >= size && block.size() <= 2 * size + kPage;
+        return block.size() >= needed && block.size() <= 2 * needed + kPageBytes;
       });
       if (fit != idle_.rend()) {
         const Block block = *fit;
@@ -64,37 +65,46 @@ class Buffer::Shelf {
         return block;
       }
     }
-    return allocate_block(size);
+    return allocate_block(capacity_for(size));
   }
 
   void put(Block block) {
     if (block.size() > max_bytes_) return free_block(block);
-    const std::lock_guard lock(mutex_);
-    idle_.push_back(block);
-    for (bytes_ += block.size(); bytes_ > max_bytes_; idle_.pop_front()) {
-      bytes_ -= idle_.front().size();
-      free_block(idle_.front());
+    std::vector<Block> evicted;
+    {
+      const MutexLock lock(mutex_);
+      idle_.push_back(block);
+      for (bytes_ += block.size(); bytes_ > max_bytes_; idle_.pop_front()) {
+        bytes_ -= idle_.front().size();
+        evicted.push_back(idle_.front());
+      }
     }
+    std::for_each(evicted.begin(), evicted.end(), free_block);
   }
 
  private:
   const std::size_t max_bytes_;
-  std::mutex mutex_;
-  std::deque<Block> idle_;
-  std::size_t bytes_ = 0;
+  Mutex mutex_;
+  std::deque<Block> idle_ FEEDBENCH_GUARDED_BY(mutex_);
+  std::size_t bytes_ FEEDBENCH_GUARDED_BY(mutex_) = 0;
 };
+
+// With an eighth to spare, so that the next file of about this size fits too.
+std::size_t Buffer::capacity_for(std::size_t size) {
+  const std::size_t needed = size + kSlack;
+  return round_up_to_pages(needed + needed / 8);
+}
 
 Buffer::~Buffer() { release(); }
 
 void Buffer::release() {
   if (data_ == nullptr) return;
-  return shelf_ ? shelf_->put({data_, capacity_}) : free_block({data_, capacity_});
+  return free_list_ ? free_list_->put({data_, capacity_}) : free_block({data_, capacity_});
 }
 
 void Buffer::resize(std::size_t size) {
-  const std::size_t needed = size + kSlack;
-  if (size > 0 && needed > capacity_) {
-    const Block grown = shelf_ ? shelf_->take(needed) : allocate_block(needed);
+  if (size > 0 && size + kSlack > capacity_) {
+    const Block grown = free_list_ ? free_list_->take(size) : allocate_block(capacity_for(size));
     if (size_ > 0) std::memcpy(grown.data(), data_, size_);
     release();
     data_ = grown.data();
@@ -104,11 +114,11 @@ void Buffer::resize(std::size_t size) {
 }
 
 BufferPool::BufferPool(std::size_t max_idle_bytes)
-    : shelf_(std::make_shared<Buffer::Shelf>(max_idle_bytes)) {}
+    : free_list_(std::make_shared<Buffer::FreeList>(max_idle_bytes)) {}
 
 std::shared_ptr<Buffer> BufferPool::acquire() {
   auto buffer = std::make_shared<Buffer>();
-  buffer->shelf_ = shelf_;
+  buffer->free_list_ = free_list_;
   return buffer;
 }
 

@@ -1,4 +1,4 @@
-#include "core/cgroup.h"
+#include "feedbench/core/cgroup.h"
 
 #include <algorithm>
 

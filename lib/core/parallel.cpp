@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/cgroup.h"
+#include "feedbench/core/cgroup.h"
 #include "feedbench/core/file.h"
 
 namespace feedbench {

@@ -1,30 +1,26 @@
 #include "feedbench/core/text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <array>
+#include <boost/locale/encoding_utf.hpp>
 #include <cmath>
+#include <cstring>
 
 namespace feedbench {
 namespace {
 
 // Length of the printable UTF-8 character that `text` starts with, or 0.
 std::size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7F ? 1 : 0;
-  const std::size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return 0;
-  char32_t code = lead & (0x7FU >> length);
-  for (std::size_t i = 1; i < length; ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    if ((byte & 0xC0) != 0x80) return 0;
-    code = code << 6 | (byte & 0x3FU);
-  }
-  constexpr std::array<char32_t, 5> kSmallest = {0, 0, 0xA0, 0x800, 0x10000};
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+  const char* end = text.data();
+  const auto code = boost::locale::utf::utf_traits<char>::decode(end, text.data() + text.size());
+  const bool is_control = code < 0x20 || (code >= 0x7F && code < 0xA0);
   const bool reorders_text =
       (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-  return code < kSmallest[length] || code > 0x10FFFF || surrogate || reorders_text ? 0 : length;
+  if (!boost::locale::utf::is_valid_codepoint(code) || is_control || reorders_text) return 0;
+  return static_cast<std::size_t>(end - text.data());
 }
 
 }  // namespace
@@ -69,6 +65,25 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
     begin = text.find_first_not_of(separators, end);
   }
   return pieces;
+}
+
+std::string join_words(std::span<const std::string> words, std::string_view conjunction) {
+  if (words.size() < 2) return words.empty() ? "" : words[0];
+  return fmt::format("{} {} {}", fmt::join(words.first(words.size() - 1), ", "), conjunction,
+                     words.back());
+}
+
+std::string to_utf8(std::string_view bytes) {
+  if (!is_utf16(bytes)) return std::string(bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+  // Not iconv, which a static binary lacks the modules for.
+  std::u16string units(bytes.size() / 2, 0);
+  std::memcpy(units.data(), bytes.data(), 2 * units.size());
+  if (units[0] != u'\uFEFF') swab(bytes.data(), units.data(), std::ssize(bytes));
+  return boost::locale::conv::utf_to_utf<char>(units.data() + 1, units.data() + units.size());
+}
+
+bool is_utf16(std::string_view bytes) {
+  return bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
 }
 
 std::string format_count(double value) {

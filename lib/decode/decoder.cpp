@@ -1,11 +1,9 @@
 #include "feedbench/decode/decoder.h"
 
-#include <fmt/format.h>
-
-#include "decode/image_header.h"
 #include "decode/jpeg_decoder.h"
 #include "decode/opencv.h"
 #include "decode/resampler.h"
+#include "feedbench/decode/image_header.h"
 
 namespace feedbench {
 namespace {
@@ -71,13 +69,13 @@ class ImageDecoder final : public Decoder {
 }  // namespace
 
 DecoderFactory decoder_named(const std::string& name) {
-  if (name == "none")
+  const auto kind = parse_named<DecoderKind>("decoder", name);
+  if (kind == DecoderKind::none)
     return [](const Transform&, const Limits&) { return std::make_unique<NoDecoder>(); };
-  if (name != "turbo" && name != "opencv")
-    throw UsageError(fmt::format("unknown decoder '{}': use turbo, opencv or none", name));
-  if (name == "opencv" && opencv_version().empty())
+  if (kind == DecoderKind::opencv && opencv_version().empty())
     throw UsageError("this build leaves out OpenCV: use the turbo decoder");
-  return [opencv_only = name == "opencv"](const Transform& transform, const Limits& limits) {
+  return [opencv_only = kind == DecoderKind::opencv](const Transform& transform,
+                                                     const Limits& limits) {
     return std::make_unique<ImageDecoder>(transform, limits, opencv_only);
   };
 }

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "feedbench/core/arithmetic.h"
+
 namespace feedbench {
 
 bool Filter::reshape(const FilterShape& wanted) {
@@ -71,7 +73,7 @@ void PackedFilter::pack(const Filter& filter, std::size_t vector_lanes) {
   for (group_size = lanes; !groups_fit();) --group_size;
 
   const std::size_t group_bytes = static_cast<std::size_t>(1 + steps) * lanes * 4;
-  vectors.resize((outputs + group_size - 1) / group_size * group_bytes);
+  vectors.resize(divide_up(outputs, group_size) * group_bytes);
   std::memset(vectors.data(), 0, vectors.size());
   for (std::size_t begin = 0; begin < outputs; begin += group_size) {
     const std::size_t end = std::min(begin + group_size, outputs);

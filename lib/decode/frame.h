@@ -4,6 +4,7 @@
 
 #include "decode/huffman.h"
 #include "decode/planes.h"
+#include "feedbench/core/arithmetic.h"
 
 namespace feedbench::baseline {
 
@@ -61,10 +62,6 @@ struct Frame {
 /// An interval's last block must end in its last byte.
 inline bool ends_at(std::uint64_t position, std::uint64_t end) {
   return position <= end && position + 8 > end;
-}
-
-inline std::size_t divide_up(std::size_t amount, std::size_t step) {
-  return (amount + step - 1) / step;
 }
 
 }  // namespace feedbench::baseline

@@ -1,10 +1,11 @@
-#include "decode/image_header.h"
+#include "feedbench/decode/image_header.h"
 
 #include <fmt/format.h>
 
 #include <cstdlib>
 
 #include "decode/libjpeg.h"
+#include "feedbench/core/names.h"
 #include "feedbench/core/text.h"
 
 namespace feedbench {
@@ -81,8 +82,8 @@ Size read_jpeg(Bytes image, const Limits& limits, int& orientation) {
       size = Size{load(body, 3, 2, true), load(body, 1, 2, true)};
     } else if (marker == JpegMarkers::kStartOfScan) {
       if (++scans > limits.max_scans) {
-        throw Error(
-            fmt::format("it has more than the limit of {} scans (--max-scans)", limits.max_scans));
+        throw Error(fmt::format("it has more than the limit of {} scans ({})", limits.max_scans,
+                                option_name("max_scans", "--max-scans")));
       }
       if (!progressive) break;
     }
@@ -180,8 +181,8 @@ ImageHeader inspect_image(Bytes image, const Limits& limits) {
   }
   if (size.width == 0 || size.height == 0) throw Error("its header is cut short or gives no size");
   if (size.width * size.height > limits.max_pixels || std::max(size.width, size.height) > 1 << 20) {
-    throw Error(fmt::format("{} x {} is past the limit of {} pixels (--max-pixels)", size.width,
-                            size.height, limits.max_pixels));
+    throw Error(fmt::format("{} x {} is past the limit of {} pixels ({})", size.width, size.height,
+                            limits.max_pixels, option_name("max_pixels", "--max-pixels")));
   }
   header.width = static_cast<int>(size.width);
   header.height = static_cast<int>(size.height);

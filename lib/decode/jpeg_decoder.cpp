@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "decode/image_header.h"
 #include "feedbench/decode/decoder.h"
+#include "feedbench/decode/image_header.h"
 
 namespace feedbench {
 namespace {

@@ -1,31 +1,23 @@
 #include "feedbench/decode/transform.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
 #include <cmath>
 
-#include "feedbench/core/error.h"
+#include "feedbench/core/names.h"
 
 namespace feedbench {
-namespace {
 
-using namespace std::string_view_literals;
-
-constexpr std::array kFits = {"stretch"sv, "crop"sv, "pad"sv, "random-crop"sv};
-constexpr std::array kTypes = {"float32"sv, "uint8"sv};
-constexpr std::array kLayouts = {"nchw"sv, "nhwc"sv};
-
-template <class Choice, class Names>
-Choice parse(std::string_view what, std::string_view name, const Names& names) {
-  const auto found = std::find(names.begin(), names.end(), name);
-  if (found == names.end())
-    throw UsageError(fmt::format("unknown {} '{}': use {}", what, name, fmt::join(names, ", ")));
-  return static_cast<Choice>(found - names.begin());
-}
-
-}  // namespace
+template <>
+struct NamesOf<Fit> {
+  static constexpr std::array kNames = {"stretch", "crop", "pad", "random-crop"};
+};
+template <>
+struct NamesOf<DataType> {
+  static constexpr std::array kNames = {"float32", "uint8"};
+};
+template <>
+struct NamesOf<Layout> {
+  static constexpr std::array kNames = {"nchw", "nhwc"};
+};
 
 void Transform::validate() const {
   if (std::min(width, height) < 1 || std::max(width, height) > 16384) {
@@ -38,13 +30,15 @@ void Transform::validate() const {
   }
 }
 
-std::string_view name_of(Fit fit) { return kFits.at(static_cast<std::size_t>(fit)); }
-std::string_view name_of(DataType type) { return kTypes.at(static_cast<std::size_t>(type)); }
-std::string_view name_of(Layout layout) { return kLayouts.at(static_cast<std::size_t>(layout)); }
-Fit parse_fit(std::string_view name) { return parse<Fit>("fit", name, kFits); }
-DataType parse_data_type(std::string_view name) {
-  return parse<DataType>("data type", name, kTypes);
+std::string_view name_of(Fit fit) { return NamesOf<Fit>::kNames.at(static_cast<std::size_t>(fit)); }
+std::string_view name_of(DataType type) {
+  return NamesOf<DataType>::kNames.at(static_cast<std::size_t>(type));
 }
-Layout parse_layout(std::string_view name) { return parse<Layout>("layout", name, kLayouts); }
+std::string_view name_of(Layout layout) {
+  return NamesOf<Layout>::kNames.at(static_cast<std::size_t>(layout));
+}
+Fit parse_fit(std::string_view name) { return parse_named<Fit>("fit", name); }
+DataType parse_data_type(std::string_view name) { return parse_named<DataType>("data type", name); }
+Layout parse_layout(std::string_view name) { return parse_named<Layout>("layout", name); }
 
 }  // namespace feedbench

@@ -3,9 +3,9 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "core/cgroup.h"
+#include "feedbench/core/cgroup.h"
+#include "feedbench/host/processes.h"
 #include "host/proc_text.h"
-#include "host/processes.h"
 
 namespace feedbench {
 namespace {
@@ -116,7 +116,7 @@ ProcessCounters read_process_counters(bool with_children) {
 CacheEvidence judge_cache(Backing backing, std::optional<double> process_bytes,
                           const StorageCounters& change, double expected_bytes) {
   std::optional<double> delivered;
-  if (backing == Backing::memory) return {"warm", 0};
+  if (backing == Backing::memory) return {name_of(CacheState::warm), 0};
   if (backing == Backing::device || (backing == Backing::stacked && process_bytes > 0))
     delivered = process_bytes;
   // The mount's count includes other programs, and some kernels leave NFS out of the process's.
@@ -125,9 +125,13 @@ CacheEvidence judge_cache(Backing backing, std::optional<double> process_bytes,
                                   : change.nfs->server_bytes;
   // A process is charged for holes and for reads that never reach the device.
   if (delivered && change.disk) delivered = std::min(*delivered, change.disk->read_bytes);
-  if (!delivered || expected_bytes <= 0) return {"unproven", delivered};
+  if (!delivered || expected_bytes <= 0) return {name_of(CacheState::unproven), delivered};
   const double share = *delivered / expected_bytes;
-  return {share >= 0.98 ? "cold" : share <= 0.02 ? "warm" : "mixed", delivered};
+  constexpr double kTolerance = 0.02;  // For metadata, and for reads in flight at either end.
+  return {name_of(share >= 1 - kTolerance ? CacheState::cold
+                  : share <= kTolerance   ? CacheState::warm
+                                          : CacheState::mixed),
+          delivered};
 }
 
 }  // namespace feedbench

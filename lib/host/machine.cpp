@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/cgroup.h"
+#include "feedbench/core/cgroup.h"
 #include "feedbench/core/parallel.h"
 #include "host/proc_text.h"
 
@@ -47,6 +47,8 @@ Machine describe_machine(const std::string& root) {
   machine.cloud = cloud_vendor(root);
   return machine;
 }
+
+std::string boot_id() { return read_value("/proc/sys/kernel/random/boot_id"); }
 
 double available_memory_bytes() { return within_limit("", "MemAvailable"); }
 

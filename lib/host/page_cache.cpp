@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <mutex>
 #include <set>
 
 #include "feedbench/core/file.h"
+#include "feedbench/core/mutex.h"
 #include "feedbench/core/parallel.h"
 
 namespace feedbench {
@@ -17,7 +17,7 @@ void flush_file_system(const std::string& path) {
 }
 
 void evict_files(const std::vector<std::string>& paths) {
-  std::mutex mutex;
+  Mutex flushing;  // Guards `flushed`, and holds the others back until a flush is done.
   std::set<dev_t> flushed;
   parallel_for(paths.size(), waiting_threads(), [&](std::size_t i) {
     const Descriptor file = open_to_read(paths[i]);
@@ -25,7 +25,7 @@ void evict_files(const std::vector<std::string>& paths) {
     if (!file || fstat(file.get(), &status) != 0) return;
     {
       // Dirty pages are never dropped. One flush per file system costs far less than one per file.
-      const std::lock_guard lock(mutex);
+      const MutexLock lock(flushing);
       if (flushed.insert(status.st_dev).second) syncfs(file.get());
     }
     posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED);

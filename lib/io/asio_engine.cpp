@@ -5,11 +5,10 @@
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
-#include <condition_variable>
-#include <mutex>
 
 #include "feedbench/core/error.h"
-#include "io/transfer.h"
+#include "feedbench/core/mutex.h"
+#include "feedbench/io/engine.h"
 
 namespace feedbench {
 namespace {
@@ -17,7 +16,8 @@ namespace {
 // Blocking reads on a pool that grows, as reads pile up, to one thread per read in flight.
 class AsioEngine final : public Engine {
  public:
-  explicit AsioEngine(int depth) : depth_(static_cast<std::size_t>(depth)) {}
+  AsioEngine(int depth, std::function<void(Read&)> read)
+      : depth_(static_cast<std::size_t>(depth)), read_(std::move(read)) {}
 
   ~AsioEngine() override {
     context_.stop();
@@ -27,9 +27,9 @@ class AsioEngine final : public Engine {
   void submit(Read& read) override {
     if (threads_.size() < std::min(++outstanding_, depth_)) add_thread();
     boost::asio::post(context_, [this, &read] {
-      read_blocking(read);
+      read_(read);
       {
-        const std::lock_guard lock(mutex_);
+        const MutexLock lock(mutex_);
         finished_.push_back(&read);
       }
       changed_.notify_one();
@@ -37,8 +37,10 @@ class AsioEngine final : public Engine {
   }
 
   void wait(std::vector<Read*>& finished, Duration timeout) override {
-    std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, timeout, [this] { return !finished_.empty(); });
+    const Instant deadline = Clock::now() + timeout;
+    const MutexLock lock(mutex_);
+    while (finished_.empty() && changed_.wait_until(mutex_, deadline)) {
+    }
     finished.insert(finished.end(), finished_.begin(), finished_.end());
     outstanding_ -= finished_.size();
     finished_.clear();
@@ -65,9 +67,10 @@ class AsioEngine final : public Engine {
 
   std::size_t depth_;
   std::size_t outstanding_ = 0;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::vector<Read*> finished_;
+  std::function<void(Read&)> read_;
+  Mutex mutex_;
+  Condition changed_;
+  std::vector<Read*> finished_ FEEDBENCH_GUARDED_BY(mutex_);
   boost::asio::io_context context_;
   boost::asio::executor_work_guard<boost::asio::io_context::executor_type> keep_running_{
       context_.get_executor()};
@@ -76,6 +79,8 @@ class AsioEngine final : public Engine {
 
 }  // namespace
 
-std::unique_ptr<Engine> make_asio_engine(int depth) { return std::make_unique<AsioEngine>(depth); }
+std::unique_ptr<Engine> make_thread_pool_engine(int depth, std::function<void(Read&)> read) {
+  return std::make_unique<AsioEngine>(depth, std::move(read));
+}
 
 }  // namespace feedbench

@@ -30,11 +30,9 @@ class SyncEngine final : public Engine {
 }  // namespace
 
 EngineChoice choose_engine(const std::string& name, int depth) {
-  if (name != "auto" && name != "uring" && name != "asio" && name != "sync") {
-    throw UsageError(fmt::format("unknown engine '{}': use auto, uring, asio or sync", name));
-  }
+  const auto kind = parse_named<EngineKind>("engine", name);
   if (depth < 1 || depth > 4096) throw UsageError("the depth must be from 1 to 4096");
-  if (name == "sync") return {name, 1, ""};
+  if (kind == EngineKind::sync) return {.name = name, .blocking = true};
 
   // A read may hold two descriptors, one still closing; the program needs a few as well.
   EngineChoice choice{name, std::clamp((spare_descriptors() - 16) / 2, 1, depth), ""};
@@ -42,14 +40,14 @@ EngineChoice choose_engine(const std::string& name, int depth) {
     choice.note =
         fmt::format("The limit on open files (ulimit -n) lowers the depth to {}.", choice.depth);
   }
-  if (name == "asio") return choice;
+  if (kind == EngineKind::asio) return choice;
   try {
     make_uring_engine(choice.depth);
-    choice.name = "uring";
+    choice.name = name_of(EngineKind::uring);
   } catch (const Error& error) {
     const std::string why = fmt::format("io_uring is not available here ({})", error.what());
-    if (name == "uring") throw UsageError(why + ": use the asio engine");
-    choice.name = "asio";
+    if (kind == EngineKind::uring) throw UsageError(why + ": use the asio engine");
+    choice.name = name_of(EngineKind::asio);
     choice.note =
         why + ", so the asio engine is used." + (choice.note.empty() ? "" : " ") + choice.note;
   }
@@ -57,9 +55,10 @@ EngineChoice choose_engine(const std::string& name, int depth) {
 }
 
 std::unique_ptr<Engine> make_engine(const EngineChoice& choice) {
-  if (choice.name == "uring") return make_uring_engine(choice.depth);
-  if (choice.name == "asio") return make_asio_engine(choice.depth);
-  if (choice.name == "sync") return std::make_unique<SyncEngine>();
+  const auto kind = find_named<EngineKind>(choice.name);
+  if (kind == EngineKind::uring) return make_uring_engine(choice.depth);
+  if (kind == EngineKind::asio) return make_thread_pool_engine(choice.depth, read_blocking);
+  if (kind == EngineKind::sync) return std::make_unique<SyncEngine>();
   throw UsageError(fmt::format("unknown engine '{}'", choice.name));
 }
 

@@ -37,6 +37,5 @@ class Transfer {
 };
 
 std::unique_ptr<Engine> make_uring_engine(int depth);
-std::unique_ptr<Engine> make_asio_engine(int depth);
 
 }  // namespace feedbench

@@ -1,33 +1,14 @@
 #include "loader/pipeline.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
+
+#include "feedbench/core/arithmetic.h"
 
 namespace feedbench {
 namespace {
 
 using namespace std::chrono_literals;
-
-// Lets go of a lock for a scope.
-class Unlocked {
- public:
-  explicit Unlocked(std::unique_lock<std::mutex>& lock) : lock_(lock) { lock_.unlock(); }
-  Unlocked(const Unlocked&) = delete;
-  Unlocked& operator=(const Unlocked&) = delete;
-  ~Unlocked() { lock_.lock(); }
-
- private:
-  std::unique_lock<std::mutex>& lock_;
-};
-
-std::string why_unread(const Read& read) {
-  if (read.error == EFBIG)
-    return fmt::format("it is past the limit of {} bytes (--max-record-bytes)", read.max_bytes);
-  if (read.error == ESPIPE) return "it is not a regular file";
-  return "cannot read it: " + errno_text(read.error);
-}
 
 bool all_supplied(const Reader& reader, const Plan& plan) {
   const std::span<const Unit> units = reader.units();
@@ -35,22 +16,15 @@ bool all_supplied(const Reader& reader, const Plan& plan) {
                      [&](std::uint32_t unit) { return units[unit].kind == Unit::Kind::supplied; });
 }
 
-Stats started_now() {
-  Stats stats;
-  stats.started = Clock::now();
-  return stats;
-}
-
 }  // namespace
 
-Pipeline::Pipeline(LoaderParts& parts, Plan plan)
+Pipeline::Pipeline(LoaderParts& parts, Plan plan, Stats stats)
     : parts_(parts),
       reader_(*parts.reader),
       options_(parts.options),
       plan_(std::move(plan)),
-      workers_fetch_((parts.engine.name == "sync" && !options_.make_engine) ||
-                     all_supplied(reader_, plan_)),
-      stats_(started_now()),
+      workers_fetch_(parts.engine.blocking || all_supplied(reader_, plan_)),
+      stats_(std::move(stats)),
       records_(plan_, reader_.units(), options_.shuffle_buffer),
       window_(reader_, plan_, options_,
               static_cast<std::size_t>(workers_fetch_ ? options_.threads : parts.engine.depth),
@@ -72,7 +46,7 @@ Pipeline::~Pipeline() {
 }
 
 void Pipeline::stop() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   stopping_ = true;
   for (auto* wake : {&fetcher_wake_, &worker_wake_, &chunk_wake_, &consumer_wake_})
     wake->notify_all();
@@ -84,7 +58,7 @@ void Pipeline::spawn(std::function<void()> body) {
       body();
     } catch (...) {
       {
-        const std::lock_guard lock(mutex_);
+        const MutexLock lock(mutex_);
         if (!failure_) failure_ = std::current_exception();
       }
       stop();
@@ -98,16 +72,15 @@ void Pipeline::note(Stage stage, int thread, Instant begin, Instant end) {
 }
 
 void Pipeline::note_consumer_wait(Instant begin, Instant end) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   note(Stage::wait_batch, TraceEvent::kConsumer, begin, end);
 }
 
 void Pipeline::run_fetcher() {
-  const std::unique_ptr<Engine> engine =
-      options_.make_engine ? options_.make_engine(parts_.engine.depth) : make_engine(parts_.engine);
+  const std::unique_ptr<Engine> engine = parts_.store->make_engine(parts_.engine);
   std::vector<Read*> issued;
   std::vector<Read*> finished;
-  Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   while (!stopping_ && !input_ended_) {
     while (window_.can_issue()) {
       Piece& piece = window_.issue();
@@ -120,9 +93,9 @@ void Pipeline::run_fetcher() {
     if (window_.in_flight() == 0) {
       worker_wake_.notify_all();
       if (window_.has_room()) {
-        fetcher_wake_.wait_until(lock, window_.next_due());
+        fetcher_wake_.wait_until(mutex_, window_.next_due());
       } else {
-        fetcher_wake_.wait(lock);
+        fetcher_wake_.wait(mutex_);
       }
       continue;
     }
@@ -131,7 +104,7 @@ void Pipeline::run_fetcher() {
     const bool at_depth = window_.all_issued() ||
                           window_.in_flight() >= static_cast<std::size_t>(parts_.engine.depth);
     {
-      const Unlocked unlocked(lock);
+      const MutexUnlock unlocked(mutex_);
       for (Read* read : issued) engine->submit(*read);
       engine->wait(finished, at_depth ? 50ms : 1ms);
     }
@@ -148,7 +121,7 @@ void Pipeline::on_fetched(Piece& piece, int thread) {
   if (piece.kind != Unit::Kind::supplied) {
     piece.bytes = piece.buffer->bytes();
     stats_.bytes_read += piece.bytes.size();
-    stats_.page_bytes += read.size ? piece.bytes.size() : (piece.bytes.size() + 4095) / 4096 * 4096;
+    stats_.page_bytes += read.size ? piece.bytes.size() : round_up_to_pages(piece.bytes.size());
     note(Stage::open, thread, read.started, read.opened);
     note(Stage::read, thread, read.opened, read.finished);
   }
@@ -161,7 +134,7 @@ void Pipeline::on_fetched(Piece& piece, int thread) {
 }
 
 void Pipeline::run_worker(int worker) {
-  Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   while (!stopping_) {
     sequence();
     const bool can_decode = records_.size() > 0 && drafts_.has_slot();
@@ -172,33 +145,33 @@ void Pipeline::run_worker(int worker) {
     if (jobs > 1) worker_wake_.notify_one();
 
     if (can_parse) {
-      parse_stream(lock, worker);
+      parse_stream(worker);
     } else if (can_decode) {
-      decode(lock, worker);
+      decode(worker);
     } else if (!to_unpack_.empty() && !input_ended_) {
       Piece& piece = *to_unpack_.front();
       to_unpack_.pop_front();
-      unpack(lock, worker, piece);
+      unpack(worker, piece);
     } else if (can_fetch_here()) {
-      fetch_here(lock, worker);
+      fetch_here(worker);
     } else if (no_more_claims()) {
       worker_wake_.notify_all();
       return wake_consumer();
     } else {
-      idle(lock, worker);
+      idle(worker);
     }
   }
 }
 
-void Pipeline::idle(Lock& lock, int worker) {
+void Pipeline::idle(int worker) {
   const Stage stage = records_.size() > 0 ? Stage::wait_output : Stage::wait_input;
   const Instant begin = Clock::now();
   const int starved = stage == Stage::wait_input ? 1 : 0;
   starved_workers_ += starved;
   if (workers_fetch_ && !input_ended_ && window_.has_room()) {
-    worker_wake_.wait_until(lock, window_.next_due());
+    worker_wake_.wait_until(mutex_, window_.next_due());
   } else {
-    worker_wake_.wait(lock);
+    worker_wake_.wait(mutex_);
   }
   starved_workers_ -= starved;
   note(stage, worker, begin, Clock::now());
@@ -222,7 +195,7 @@ void Pipeline::sequence() {
       input_ended_ = true;
       fetcher_wake_.notify_one();
     } else if (can_move && front->kind == Unit::Kind::stream) {
-      stream_.emplace(OpenStream{front->unit, front->place});
+      open_stream(*front);
     } else if (can_move && front->state == Piece::State::unpacked) {
       const std::unique_ptr<Piece> piece = pop_piece();
       for (Record& record : piece->records) records_.push(std::move(record));
@@ -236,20 +209,20 @@ bool Pipeline::can_fetch_here() const {
   return workers_fetch_ && !input_ended_ && window_.can_issue();
 }
 
-void Pipeline::fetch_here(Lock& lock, int worker) {
+void Pipeline::fetch_here(int worker) {
   Piece& piece = window_.issue();
   if (piece.kind != Unit::Kind::supplied) {
-    const Unlocked unlocked(lock);
-    read_blocking(piece.read);
+    const MutexUnlock unlocked(mutex_);
+    parts_.store->read(piece.read);
   }
   on_fetched(piece, worker);
 }
 
-void Pipeline::unpack(Lock& lock, int worker, Piece& piece) {
+void Pipeline::unpack(int worker, Piece& piece) {
   const Instant begin = Clock::now();
   Instant end;
   {
-    const Unlocked unlocked(lock);
+    const MutexUnlock unlocked(mutex_);
     const Unit& unit = reader_.units()[piece.unit];
     if (piece.read.error != 0) {
       const auto offset =
@@ -275,6 +248,15 @@ void Pipeline::unpack(Lock& lock, int worker, Piece& piece) {
   note(Stage::unpack, worker, begin, end);
 }
 
+void Pipeline::open_stream(const Piece& first) {
+  const bool head_only = plan_.stream_bytes < reader_.units()[first.unit].size;
+  auto parser = std::make_unique<StreamParser>(reader_, first.unit, head_only, [this] {
+    const MutexLock lock(mutex_);
+    return take_chunk();
+  });
+  stream_.emplace(OpenStream{first.unit, first.place, std::move(parser)});
+}
+
 bool Pipeline::can_parse_stream() const {
   if (input_ended_ || !stream_ || stream_->worker) return false;
   // Parsing may have to wait for a chunk, so unless that is here it comes after decoding.
@@ -286,7 +268,7 @@ bool Pipeline::can_parse_stream() const {
 }
 
 // The open stream's next piece; null at its end.
-std::unique_ptr<Piece> Pipeline::take_chunk(Lock& lock) {
+std::unique_ptr<Piece> Pipeline::take_chunk() {
   while (!stopping_) {
     const Piece* front = window_.front();
     if (front != nullptr ? front->place != stream_->place : window_.issued_units() > stream_->place)
@@ -294,10 +276,10 @@ std::unique_ptr<Piece> Pipeline::take_chunk(Lock& lock) {
     if (front != nullptr && front->state != Piece::State::fetching) return pop_piece();
     const Instant begin = Clock::now();
     if (front == nullptr && workers_fetch_) {
-      fetch_here(lock, *stream_->worker);
+      fetch_here(*stream_->worker);
     } else {
       ++starved_workers_;
-      chunk_wake_.wait(lock);
+      chunk_wake_.wait(mutex_);
       --starved_workers_;
       note(Stage::wait_input, *stream_->worker, begin, Clock::now());
     }
@@ -306,25 +288,7 @@ std::unique_ptr<Piece> Pipeline::take_chunk(Lock& lock) {
   return nullptr;
 }
 
-Bytes Pipeline::next() {
-  Lock lock(mutex_);
-  OpenStream& stream = *stream_;
-  stream.chunk = stream.failure ? nullptr : take_chunk(lock);
-  if (!stream.chunk) {
-    stream.ran_out = true;
-    return {};
-  }
-  const Read& read = stream.chunk->read;
-  if (read.error != 0 || stream.chunk->bytes.size() < read.size) {
-    stream.failure = Record::bad(
-        read.offset + stream.chunk->bytes.size(),
-        read.error != 0 ? why_unread(read) : "the shard has shrunk since it was listed");
-    stream.ran_out = stream.chunk->bytes.empty();
-  }
-  return stream.chunk->bytes;
-}
-
-void Pipeline::parse_stream(Lock& lock, int worker) {
+void Pipeline::parse_stream(int worker) {
   OpenStream& stream = *stream_;
   stream.worker = worker;
   stream.waited = {};
@@ -332,29 +296,22 @@ void Pipeline::parse_stream(Lock& lock, int worker) {
   std::vector<Record> records;
   bool more = false;
   {
-    const Unlocked unlocked(lock);
-    if (!stream.parser) stream.parser = reader_.open_stream(stream.unit, *this);
+    const MutexUnlock unlocked(mutex_);
     more = stream.parser->read(records);
   }
   note(Stage::unpack, worker, begin + stream.waited, Clock::now());
-
-  // The parser takes an end that we caused for a shard that is cut short.
-  const bool we_ended_it = stream.failure || plan_.stream_bytes < reader_.units()[stream.unit].size;
-  if (!more && stream.ran_out && we_ended_it && !records.empty() && !records.back().problem.empty())
-    records.pop_back();
-  if (!more && stream.failure) records.push_back(*stream.failure);
   for (Record& record : records) {
     record.unit = stream.unit;
     records_.push(std::move(record));
   }
   if (more) return stream.worker.reset();
   window_.abandon_stream(stream.place);
-  while (take_chunk(lock)) {
+  while (take_chunk()) {
   }
   stream_.reset();
 }
 
-void Pipeline::decode(Lock& lock, int worker) {
+void Pipeline::decode(int worker) {
   // Without pixels a record is too little work to take the lock for.
   const DraftQueue::Claim claim = drafts_.claim(parts_.image_bytes > 0 ? 1 : records_.size());
   std::vector<RecordQueue::Entry> entries(claim.count);
@@ -366,7 +323,7 @@ void Pipeline::decode(Lock& lock, int worker) {
   const Instant begin = Clock::now();
   Instant end;
   {
-    const Unlocked unlocked(lock);
+    const MutexUnlock unlocked(mutex_);
     for (std::size_t i = 0; i < claim.count; ++i) {
       auto& [record, position] = entries[i];
       const std::size_t slot = claim.first + i;
@@ -401,28 +358,27 @@ void Pipeline::wake_consumer() {
   if (drafts_.front_is_complete(no_more_claims()) || no_more_claims()) consumer_wake_.notify_one();
 }
 
-std::unique_ptr<Draft> Pipeline::next_draft() {
-  Lock lock(mutex_);
-  while (true) {
+std::optional<std::unique_ptr<Draft>> Pipeline::next_draft(Instant deadline) {
+  const MutexLock lock(mutex_);
+  do {
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
     if (stopping_ || (no_more_claims() && drafts_.empty())) return nullptr;
     if (drafts_.front_is_complete(no_more_claims())) {
       worker_wake_.notify_one();
       return drafts_.pop();
     }
-    if (consumer_wake_.wait_for(lock, 100ms) == std::cv_status::no_timeout) continue;
+  } while (consumer_wake_.wait_until(mutex_, deadline));
+  return std::nullopt;
+}
 
-    std::string stalled;
-    const Piece* front = window_.front();
-    if (front != nullptr && front->state == Piece::State::fetching &&
-        front->issued != reported_stall_ && Clock::now() - front->issued > 5s) {
-      reported_stall_ = front->issued;
-      stalled = reader_.path(front->unit);
-    }
-    const Unlocked unlocked(lock);
-    if (!stalled.empty() && options_.on_stall) options_.on_stall(stalled);
-    if (options_.on_wait) options_.on_wait();
-  }
+std::optional<std::uint32_t> Pipeline::take_stalled_unit(Duration patience) {
+  const MutexLock lock(mutex_);
+  const Piece* front = window_.front();
+  if (front == nullptr || front->state != Piece::State::fetching ||
+      front->issued == reported_stall_ || Clock::now() - front->issued <= patience)
+    return std::nullopt;
+  reported_stall_ = front->issued;
+  return front->unit;
 }
 
 }  // namespace feedbench

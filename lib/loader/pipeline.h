@@ -1,18 +1,19 @@
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
 #include <thread>
 
+#include "feedbench/core/mutex.h"
 #include "loader/draft_queue.h"
 #include "loader/read_window.h"
 #include "loader/record_queue.h"
+#include "loader/stream_parser.h"
 
 namespace feedbench {
 
 /// What a Loader keeps from epoch to epoch.
 struct LoaderParts {
   std::shared_ptr<const Reader> reader;
+  std::shared_ptr<const Store> store;
   LoaderOptions options;
   EngineChoice engine;
   std::vector<std::unique_ptr<Decoder>> decoders;
@@ -24,13 +25,18 @@ struct LoaderParts {
 /// One epoch's threads: a fetcher that drives the engine, and workers that unpack and decode. They
 /// take the plan through a ReadWindow, a RecordQueue and a DraftQueue, all under one mutex, and do
 /// every slow thing outside it.
-class Pipeline final : private ChunkSource {
+class Pipeline {
  public:
-  Pipeline(LoaderParts& parts, Plan plan);
-  ~Pipeline() override;
+  /// It counts on from `stats`.
+  Pipeline(LoaderParts& parts, Plan plan, Stats stats);
+  ~Pipeline();
 
-  /// Waits for the next draft; null at the end. Rethrows what failed on another thread.
-  std::unique_ptr<Draft> next_draft();
+  /// The next draft; null at the end; unset if neither came before `deadline`. Rethrows what failed
+  /// on another thread.
+  std::optional<std::unique_ptr<Draft>> next_draft(Instant deadline);
+
+  /// The unit that holds everything up, once for each read that has taken longer than `patience`.
+  std::optional<std::uint32_t> take_stalled_unit(Duration patience);
 
   /// Tells the threads to end, without waiting for them.
   void stop();
@@ -38,22 +44,17 @@ class Pipeline final : private ChunkSource {
   /// Calls `use` with the Stats, under the mutex.
   template <class Use>
   auto with_stats(const Use& use) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return use(stats_);
   }
 
   void note_consumer_wait(Instant begin, Instant end);
 
  private:
-  using Lock = std::unique_lock<std::mutex>;
-
   struct OpenStream {
     std::uint32_t unit = 0;
     std::size_t place = 0;
-    std::unique_ptr<RecordStream> parser;
-    std::unique_ptr<Piece> chunk;
-    std::optional<Record> failure;
-    bool ran_out = false;
+    std::unique_ptr<StreamParser> parser;
     std::optional<int> worker;  // Who is parsing it now.
     Duration waited{};
   };
@@ -62,46 +63,48 @@ class Pipeline final : private ChunkSource {
   void run_fetcher();
   void run_worker(int worker);
 
-  // These are entered and left with the lock held.
-  void sequence();
-  bool can_parse_stream() const;
-  bool can_fetch_here() const;
-  void parse_stream(Lock& lock, int worker);
-  void decode(Lock& lock, int worker);
-  void unpack(Lock& lock, int worker, Piece& piece);
-  void fetch_here(Lock& lock, int worker);
-  void idle(Lock& lock, int worker);
-  void on_fetched(Piece& piece, int thread);
-  std::unique_ptr<Piece> pop_piece();
-  std::unique_ptr<Piece> take_chunk(Lock& lock);
-  void note(Stage stage, int thread, Instant begin, Instant end);
-  bool no_more_claims() const { return input_ended_ && records_.size() == 0; }
-  void wake_consumer();
+  void sequence() FEEDBENCH_REQUIRES(mutex_);
+  void open_stream(const Piece& first) FEEDBENCH_REQUIRES(mutex_);
+  bool can_parse_stream() const FEEDBENCH_REQUIRES(mutex_);
+  bool can_fetch_here() const FEEDBENCH_REQUIRES(mutex_);
+  void on_fetched(Piece& piece, int thread) FEEDBENCH_REQUIRES(mutex_);
+  std::unique_ptr<Piece> pop_piece() FEEDBENCH_REQUIRES(mutex_);
+  void note(Stage stage, int thread, Instant begin, Instant end) FEEDBENCH_REQUIRES(mutex_);
+  bool no_more_claims() const FEEDBENCH_REQUIRES(mutex_) {
+    return input_ended_ && records_.size() == 0;
+  }
+  void wake_consumer() FEEDBENCH_REQUIRES(mutex_);
 
-  Bytes next() override;
+  // These let go of the mutex while they work or wait.
+  void parse_stream(int worker) FEEDBENCH_REQUIRES(mutex_);
+  void decode(int worker) FEEDBENCH_REQUIRES(mutex_);
+  void unpack(int worker, Piece& piece) FEEDBENCH_REQUIRES(mutex_);
+  void fetch_here(int worker) FEEDBENCH_REQUIRES(mutex_);
+  void idle(int worker) FEEDBENCH_REQUIRES(mutex_);
+  std::unique_ptr<Piece> take_chunk() FEEDBENCH_REQUIRES(mutex_);
 
   LoaderParts& parts_;
   const Reader& reader_;
   const LoaderOptions& options_;
-  Plan plan_;
-  bool workers_fetch_;
+  Plan plan_;  // Constant once the threads run.
+  const bool workers_fetch_;
 
-  std::mutex mutex_;
-  std::condition_variable fetcher_wake_;
-  std::condition_variable worker_wake_;
-  std::condition_variable chunk_wake_;
-  std::condition_variable consumer_wake_;
-  Stats stats_;
-  RecordQueue records_;
-  ReadWindow window_;
-  DraftQueue drafts_;
-  std::deque<Piece*> to_unpack_;
-  std::optional<OpenStream> stream_;
-  int starved_workers_ = 0;
-  bool input_ended_ = false;
-  bool stopping_ = false;
-  std::exception_ptr failure_;
-  Instant reported_stall_;
+  Mutex mutex_;
+  Condition fetcher_wake_;
+  Condition worker_wake_;
+  Condition chunk_wake_;
+  Condition consumer_wake_;
+  Stats stats_ FEEDBENCH_GUARDED_BY(mutex_);
+  RecordQueue records_ FEEDBENCH_GUARDED_BY(mutex_);
+  ReadWindow window_ FEEDBENCH_GUARDED_BY(mutex_);
+  DraftQueue drafts_ FEEDBENCH_GUARDED_BY(mutex_);
+  std::deque<Piece*> to_unpack_ FEEDBENCH_GUARDED_BY(mutex_);
+  std::optional<OpenStream> stream_ FEEDBENCH_GUARDED_BY(mutex_);
+  int starved_workers_ FEEDBENCH_GUARDED_BY(mutex_) = 0;
+  bool input_ended_ FEEDBENCH_GUARDED_BY(mutex_) = false;
+  bool stopping_ FEEDBENCH_GUARDED_BY(mutex_) = false;
+  std::exception_ptr failure_ FEEDBENCH_GUARDED_BY(mutex_);
+  Instant reported_stall_ FEEDBENCH_GUARDED_BY(mutex_);
 
   std::vector<std::jthread> threads_;
 };

@@ -3,39 +3,17 @@
 #include <algorithm>
 #include <numeric>
 
+#include "feedbench/core/arithmetic.h"
 #include "feedbench/core/error.h"
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/random.h"
-#include "feedbench/io/engine.h"
+#include "feedbench/readers/scan.h"
 
 namespace feedbench {
 namespace {
 
 // A stream that is counted and turns out to be empty has nothing left to read.
 bool is_uncounted(const Unit& unit) { return unit.records == 0 && unit.size > 0; }
-
-class BlockingSource final : public ChunkSource {
- public:
-  explicit BlockingSource(std::string path) {
-    read_.path = std::move(path);
-    read_.size = 1 << 20;
-    read_.buffer = &buffer_;
-  }
-
-  Bytes next() override {
-    read_.offset += buffer_.size();
-    if (read_.error == 0) read_blocking(read_);
-    return read_.error == 0 ? buffer_.bytes() : Bytes();
-  }
-
-  void throw_if_failed() const {
-    if (read_.error != 0) throw Error(read_.path + ": cannot read: " + errno_text(read_.error));
-  }
-
- private:
-  Read read_;
-  Buffer buffer_;
-};
 
 }  // namespace
 
@@ -69,7 +47,8 @@ Plan make_plan(std::span<const Unit> units, const PlanOptions& options) {
 
   const std::uint64_t begin = *total * rank / ranks;
   plan.records =
-      options.equal_shares ? (*total + ranks - 1) / ranks : *total * (rank + 1) / ranks - begin;
+      options.equal_shares ? divide_up(*total, ranks) : *total * (rank + 1) / ranks - begin;
+  plan.fill_up = options.equal_shares;
   std::uint64_t passed = 0;
   for (std::size_t i = 0; plan.records > 0 && passed < begin + plan.records; ++i) {
     const std::uint32_t unit = order[i % order.size()];
@@ -83,17 +62,17 @@ Plan make_plan(std::span<const Unit> units, const PlanOptions& options) {
 }
 
 std::vector<Unit> count_records(const Reader& reader) {
+  return count_records(reader, *store_of(reader));
+}
+
+std::vector<Unit> count_records(const Reader& reader, const Store& store) {
   std::vector<Unit> units(reader.units().begin(), reader.units().end());
   parallel_for(units.size(), default_threads(), [&](std::size_t i) {
     if (!is_uncounted(units[i])) return;
-    BlockingSource source(reader.path(i));
-    const auto stream = reader.open_stream(i, source);
-    std::vector<Record> records;
-    for (bool more = true; more; records.clear()) {
-      more = stream->read(records);
+    scan_unit(reader, store, i, [&](const std::vector<Record>& records, std::uint64_t /*bytes*/) {
       for (const Record& record : records) units[i].records += record.notice ? 0 : 1;
-    }
-    source.throw_if_failed();
+      return true;
+    });
     if (units[i].records == 0) units[i].size = 0;
   });
   return units;

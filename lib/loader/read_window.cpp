@@ -1,6 +1,9 @@
 #include "loader/read_window.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cerrno>
 
 namespace feedbench {
 namespace {
@@ -9,6 +12,14 @@ namespace {
 constexpr std::uint64_t kChunkBytes = 1 << 20;
 
 }  // namespace
+
+std::string why_unread(const Read& read) {
+  if (read.error == EFBIG)
+    return fmt::format("it is past the limit of {} bytes ({})", read.max_bytes,
+                       option_name("max_record_bytes", "--max-record-bytes"));
+  if (read.error == ESPIPE) return "it is not a regular file";
+  return "cannot read it: " + errno_text(read.error);
+}
 
 ReadWindow::ReadWindow(const Reader& reader, const Plan& plan, const LoaderOptions& options,
                        std::size_t depth, BufferPool& buffers, Instant started)

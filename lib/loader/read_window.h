@@ -21,6 +21,9 @@ struct Piece {
   std::vector<Record> records;
 };
 
+/// The problem of the records that a failed read would have brought.
+std::string why_unread(const Read& read);
+
 /// The pieces that are being fetched or wait their turn, in plan order and bounded in number and in
 /// bytes. Not thread-safe.
 class ReadWindow {
@@ -70,8 +73,8 @@ class ReadWindow {
   std::uint64_t stream_offset_ = 0;
   std::size_t in_flight_ = 0;
   std::uint64_t known_bytes_ = 0;
-  std::size_t unknown_sizes_ =
-      0;  // Whole files in flight, which count as `typical_file_bytes_` each.
+  // Whole files in flight, which count as `typical_file_bytes_` each.
+  std::size_t unknown_sizes_ = 0;
   double typical_file_bytes_ = 4 << 20;
   std::uint64_t files_seen_ = 0;
 };

@@ -4,17 +4,15 @@
 #include <sys/stat.h>
 
 #include <filesystem>
-#include <mutex>
 #include <unordered_set>
 
+#include "feedbench/core/mutex.h"
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/random.h"
 #include "feedbench/core/text.h"
 #include "feedbench/host/page_cache.h"
 #include "feedbench/prepare/recode.h"
 #include "feedbench/prepare/scratch.h"
-#include "feedbench/readers/tar.h"
-#include "feedbench/readers/tfrecord.h"
 #include "prepare/destination.h"
 
 namespace feedbench {
@@ -112,8 +110,7 @@ class Converter {
     Loader trial(source_.reader, quiet);
     trial.start(std::move(plan));
     double bytes = 0;
-    // Half a block is lost to each file, and a tar spends three headers on a sample.
-    const double overhead = options_.format == DatasetFormat::tfrecord ? 150 : 2048;
+    const double overhead = format_of(options_.format).written_overhead_bytes;
     while (const auto batch = trial.next())
       bytes += static_cast<double>(batch->samples[0].decoded.attachment.size()) + overhead;
     const Stats stats = trial.stats();
@@ -210,9 +207,7 @@ class Converter {
     };
     while (const auto batch = loader_.next()) {
       const Sample& sample = batch->samples[0];
-      if (!shard)
-        shard = (options_.format == DatasetFormat::tar ? make_tar_writer : make_tfrecord_writer)(
-            shard_path(progress_.shards));
+      if (!shard) shard = format_of(options_.format).make_writer(shard_path(progress_.shards));
       shard->add(reader_.key(sample.unit, sample.offset), as_bytes(sample.decoded.attachment),
                  batch->labels[0]);
       progress_.position = batch->position();
@@ -246,9 +241,11 @@ Prepared prepare(const Dataset& source, const std::string& destination,
                  const PrepareOptions& options) {
   if (is_inside(destination, source.folders))
     throw UsageError(destination + ": it lies inside the data set, which is never written to");
-  PrepareOptions settled = options;
-  settled.resize = options.resize || options.format == DatasetFormat::files;
-  return Converter(source, destination, std::move(settled)).run();
+  if (options.format != DatasetFormat::files && !format_of(options.format).make_writer)
+    throw UsageError(format_of(options.format).title + " shards can be read, but not written");
+  PrepareOptions complete = options;
+  complete.resize = options.resize || options.format == DatasetFormat::files;
+  return Converter(source, destination, std::move(complete)).run();
 }
 
 Prepared write_synthetic_set(const std::string& destination, SyntheticKind kind,
@@ -261,12 +258,12 @@ Prepared write_synthetic_set(const std::string& destination, SyntheticKind kind,
   for (std::uint64_t i = 0; i < count && fs::exists(path_of(i)); ++i) ++result.already_there;
   folder.require_space(static_cast<double>(count - result.already_there) *
                        (kind == SyntheticKind::camera ? 6e6 : 1.2e5));
-  std::mutex mutex;
+  Mutex mutex;  // Guards `result` and `on_progress`.
   parallel_for(count - result.already_there, default_threads(), [&](std::size_t i) {
     const std::uint64_t number = result.already_there + i;
     const std::string image = make_synthetic_jpeg(kind, mix_seed(seed, number));
     write_file(path_of(number), as_bytes(image));
-    const std::lock_guard lock(mutex);
+    const MutexLock lock(mutex);
     ++result.written;
     result.bytes += image.size();
     if (on_progress) on_progress(result.already_there + result.written);

@@ -14,7 +14,9 @@ class Recoder final : public Decoder {
     if (transform.fit == Fit::random_crop) transform.fit = Fit::stretch;
     transform_ = transform;
     pixels_.resize(transform.image_bytes());
-    decoder_ = decoder_named(recoding == Recoding::keep ? "none" : "turbo")(transform, limits);
+    decoder_ =
+        decoder_named(name_of(recoding == Recoding::keep ? DecoderKind::none : DecoderKind::turbo))(
+            transform, limits);
   }
 
   Decoded decode(const Record& record, std::uint64_t seed,

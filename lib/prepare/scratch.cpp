@@ -8,10 +8,10 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <mutex>
 #include <set>
 
 #include "feedbench/core/error.h"
+#include "feedbench/core/mutex.h"
 #include "feedbench/core/parallel.h"
 #include "feedbench/host/mount.h"
 
@@ -24,8 +24,8 @@ constexpr std::string_view kPrefix = ".feedbench-scratch-";
 constexpr const char* kMarker = "/feedbench-scratch.lock";
 
 struct Registry {
-  std::mutex mutex;
-  std::set<std::string> paths;
+  Mutex mutex;
+  std::set<std::string> paths FEEDBENCH_GUARDED_BY(mutex);
 };
 
 // Never destroyed: a signal may come while the process exits.
@@ -85,7 +85,8 @@ Scratch::Scratch(const std::string& parent) {
   remove_abandoned(parent);
   max_bytes_ = free_bytes(parent) / 10;
   path_ = (fs::absolute(parent).lexically_normal() / kPrefix).string() + "XXXXXX";
-  const std::lock_guard guard(registry().mutex);
+  Registry& living = registry();
+  const MutexLock guard(living.mutex);
   if (mkdtemp(path_.data()) == nullptr) throw_errno(parent, "create a scratch folder");
   try {
     lock_ = Descriptor(open((path_ + kMarker).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
@@ -98,18 +99,20 @@ Scratch::Scratch(const std::string& parent) {
     remove_scratch(path_, std::move(lock_));
     throw;
   }
-  registry().paths.insert(path_);
+  living.paths.insert(path_);
 }
 
 Scratch::~Scratch() {
-  const std::lock_guard guard(registry().mutex);
+  Registry& living = registry();
+  const MutexLock guard(living.mutex);
   remove_scratch(path_, std::move(lock_));
-  registry().paths.erase(path_);
+  living.paths.erase(path_);
 }
 
 void Scratch::remove_all_now() {
-  const std::lock_guard guard(registry().mutex);
-  for (const std::string& path : registry().paths) {
+  Registry& living = registry();
+  const MutexLock guard(living.mutex);
+  for (const std::string& path : living.paths) {
     // Under another name, threads that still write can no longer add to it.
     const std::string doomed = path + "-removing";
     remove_scratch(rename(path.c_str(), doomed.c_str()) == 0 ? doomed : path, Descriptor());

@@ -105,9 +105,7 @@ Recipe choose_recipe(SyntheticKind kind, Random& random) {
 }  // namespace
 
 SyntheticKind parse_synthetic_kind(const std::string& name) {
-  if (name != "imagenet" && name != "camera")
-    throw UsageError("unknown kind '" + name + "': use imagenet or camera");
-  return name == "camera" ? SyntheticKind::camera : SyntheticKind::imagenet;
+  return parse_named<SyntheticKind>("kind", name);
 }
 
 std::string make_synthetic_jpeg(SyntheticKind kind, std::uint64_t seed) {

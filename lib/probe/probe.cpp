@@ -80,7 +80,7 @@ class Prober::Work {
         team_(*options_.team),
         engine_(choose_engine(options_.engine, kMaxDepth)),
         files_((announce("writing"), site_), share(0.1)) {
-    if (engine_.name == "sync")
+    if (engine_.blocking)
       throw UsageError("probing needs several reads in flight: use the uring or asio engine");
   }
 
@@ -96,7 +96,7 @@ class Prober::Work {
     measure_bandwidth(probe);
     repeat_burst_steps(probe);
     measure_small_files(probe);
-    if (probe.limit == "cap" && !probe.cached)
+    if (limit_ == ProbeLimit::cap && !probe.cached)
       probe.tiers = matching_tiers(probe.iops, probe.bytes_per_s);
     return probe;
   }
@@ -164,7 +164,8 @@ class Prober::Work {
           return step.iops >= 0.9 * best;
         })->depth;
     const bool went_flat = probe.knee_depth < probe.depths.back().depth;
-    probe.limit = cpu_share > 0.9 ? "cpu" : went_flat ? "cap" : "latency";
+    limit_ = cpu_share > 0.9 ? ProbeLimit::cpu : went_flat ? ProbeLimit::cap : ProbeLimit::latency;
+    probe.limit = name_of(limit_);
     // Past the knee, where a late wake-up does not leave the device idle.
     best_depth_ = std::clamp(best_depth_, 8, kMaxDepth);
   }
@@ -279,6 +280,7 @@ class Prober::Work {
   EngineChoice engine_;
   ProbeFiles files_;
   int best_depth_ = 1;
+  ProbeLimit limit_ = ProbeLimit::latency;
   double iops_ = 0;
   double rough_bytes_per_s_ = 0;
   std::uint64_t walks_ = 0;

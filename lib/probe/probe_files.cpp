@@ -13,7 +13,7 @@
 #include "feedbench/core/random.h"
 #include "feedbench/core/text.h"
 #include "feedbench/host/page_cache.h"
-#include "readers/folder_walk.h"
+#include "feedbench/readers/file_names.h"
 
 namespace feedbench {
 namespace {

@@ -81,8 +81,7 @@ double median_rate(std::span<const RatePoint> timeline) {
   std::vector<double> rates(timeline.size());
   std::transform(timeline.begin(), timeline.end(), rates.begin(),
                  [](const RatePoint& point) { return point.rate; });
-  std::sort(rates.begin(), rates.end());
-  return (rates[(rates.size() - 1) / 2] + rates[rates.size() / 2]) / 2;
+  return median_of(rates);
 }
 
 Throughput run_workload(const std::string& engine_name, const Workload& workload) {

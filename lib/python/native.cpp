@@ -7,7 +7,6 @@
 #include <thread>
 
 #include "feedbench/core/text.h"
-#include "feedbench/host/mount.h"
 #include "feedbench/report/report.h"
 #include "feedbench/result/json.h"
 #include "feedbench/suite/measurement.h"
@@ -31,7 +30,9 @@ LoaderOptions options_from(const py::dict& given) {
   take("engine", options.engine), take("depth", options.depth), take("decoder", options.decoder),
       take("prefetch", options.prefetch);
   take("shuffle_buffer", options.shuffle_buffer), take("skip_bad", options.skip_bad_samples),
-      take("max_pixels", options.limits.max_pixels);
+      take("max_pixels", options.limits.max_pixels), take("max_scans", options.limits.max_scans);
+  take("max_record_bytes", options.limits.max_record_bytes),
+      take("max_inflate_bytes", options.limits.max_inflate_bytes);
   take("width", transform.width), take("height", transform.height), take("mean", transform.mean),
       take("std", transform.deviation), take("upright", transform.upright);
   transform.fit = parse_fit(given["fit"].cast<std::string>());
@@ -52,11 +53,9 @@ class NativeLoader {
     options.on_stall = [this](const std::string& path) {
       messages_.push_back("still waiting to read " + printable(path));
     };
-    options.on_wait = [] { throw StillWaiting(); };
     const py::gil_scoped_release released;
     data_ = open_dataset(paths, shards);
     messages_ = data_.notes;
-    if (options.depth == 0) options.depth = find_mount(data_.reader->path(0)).default_depth();
     loader_ = std::make_unique<Loader>(data_.reader, std::move(options));
   }
 
@@ -67,27 +66,24 @@ class NativeLoader {
     if (stalled_) std::thread([doomed = std::move(loader_)] {}).detach();
   }
 
-  std::uint64_t count() { return total_records(counted_units()).value_or(0); }
+  std::uint64_t batches_per_epoch(int world_size) { return loader_->batches_per_epoch(world_size); }
 
   void start(bool shuffle, std::uint64_t seed, std::uint64_t epoch, int rank, int world_size,
-             std::uint64_t position) {
-    Plan plan = make_plan(world_size > 1 ? counted_units() : data_.reader->units(),
-                          {shuffle, seed, epoch, rank, world_size, true});
+             std::uint64_t position, std::uint64_t batches) {
+    Plan plan = loader_->plan({shuffle, seed, epoch, rank, world_size, true});
     plan.resume_at = position;
+    plan.resume_after_batches = batches;
     loader_->start(std::move(plan));
   }
 
-  // A batch; None at the end; or False after 100 ms, so that Python can handle signals.
+  bool wait(double seconds) {
+    stalled_ = !loader_->wait(from_seconds(seconds));
+    return !stalled_;
+  }
+
+  // After `wait` has returned true: a batch, or None at the end.
   py::object next() {
-    std::optional<Batch> batch;
-    try {
-      const py::gil_scoped_release released;
-      batch = loader_->next();
-      stalled_ = false;
-    } catch (const StillWaiting&) {
-      stalled_ = true;
-      return py::bool_(false);
-    }
+    const std::optional<Batch> batch = loader_->next();
     if (!batch) return py::none();
 
     const Transform& transform = loader_->options().transform;
@@ -110,16 +106,7 @@ class NativeLoader {
   std::vector<std::string> take_messages() { return std::exchange(messages_, {}); }
 
  private:
-  struct StillWaiting {};
-
-  std::span<const Unit> counted_units() {
-    if (counted_.empty() && !total_records(data_.reader->units()))
-      counted_ = count_records(*data_.reader);
-    return counted_.empty() ? data_.reader->units() : counted_;
-  }
-
   Dataset data_;
-  std::vector<Unit> counted_;
   std::vector<std::string> messages_;
   std::unique_ptr<Loader> loader_;
   bool stalled_ = false;
@@ -150,8 +137,9 @@ PYBIND11_MODULE(_native, module) {
 
   py::class_<NativeLoader>(module, "Loader")
       .def(py::init<const std::vector<std::string>&, const py::dict&>())
-      .def("count", &NativeLoader::count, WithoutGil())
+      .def("batches_per_epoch", &NativeLoader::batches_per_epoch, WithoutGil())
       .def("start", &NativeLoader::start, WithoutGil())
+      .def("wait", &NativeLoader::wait, WithoutGil())
       .def("next", &NativeLoader::next)
       .def("classes", &NativeLoader::classes)
       .def("take_messages", &NativeLoader::take_messages);

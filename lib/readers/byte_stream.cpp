@@ -7,16 +7,16 @@
 #include <utility>
 
 #include "feedbench/core/text.h"
-#include "readers/tfrecord_format.h"
+#include "feedbench/readers/format.h"
 
 namespace feedbench {
 namespace {
 
 constexpr std::size_t kInflatedBlockBytes = std::size_t{256} << 10;
 
-// A plain shard can start with either magic number, so its own checksum is asked first.
+// A plain shard can start with either magic number, so the formats are asked first.
 std::uint32_t detect_wrapper(Bytes head) {
-  if (head.size() < 3 || tfrecord::read_header(head) || starts_with_tar_header(head)) return 0;
+  if (head.size() < 3 || format_of_content(head)) return 0;
   if (head[0] == 0x1F && head[1] == 0x8B && head[2] == 8) return ISAL_GZIP;
   // Nor is a length with a damaged CRC taken for zlib, whose first 8 bytes never end in three
   // zeros.
@@ -28,23 +28,9 @@ std::uint32_t detect_wrapper(Bytes head) {
 
 }  // namespace
 
-bool starts_with_tar_header(Bytes bytes) {
-  if (bytes.size() < 512) return false;
-  const std::string field(as_text(bytes.subspan(148, 8)));
-  long as_unsigned = 0;
-  long as_signed = 0;
-  for (std::size_t i = 0; i < 512; ++i) {
-    const std::uint8_t byte = i >= 148 && i < 156 ? ' ' : bytes[i];
-    as_unsigned += byte;
-    as_signed += static_cast<std::int8_t>(byte);
-  }
-  const long stored = std::strtol(field.c_str(), nullptr, 8);
-  return stored > 0 && (stored == as_unsigned || stored == as_signed);
-}
-
 std::string lfs_pointer_problem(Bytes head) {
   if (!as_text(head).starts_with("version https://git-lfs")) return {};
-  return "this is a Git LFS pointer, not the data: run 'git lfs pull'";
+  return kLfsPointerProblem;
 }
 
 ByteStream::ByteStream(ChunkSource& source, std::uint64_t max_inflate_bytes)
@@ -111,8 +97,8 @@ Bytes ByteStream::inflate_block() {
   while (failure_.empty()) {
     if (fruitless_bytes_ > max_inflate_bytes_) {
       failure_ = "it inflates past the limit of " +
-                 format_bytes(static_cast<double>(max_inflate_bytes_)) +
-                 " without a sample (--max-inflate-bytes)";
+                 format_bytes(static_cast<double>(max_inflate_bytes_)) + " without a sample (" +
+                 option_name("max_inflate_bytes", "--max-inflate-bytes") + ")";
       break;
     }
     if (state.block_state == ISAL_BLOCK_FINISH) {
@@ -131,6 +117,7 @@ Bytes ByteStream::inflate_block() {
     if (status != ISAL_DECOMP_OK) {
       failure_ = "the compressed data is damaged; nothing after this point can be reached";
     } else if (produced == 0 && !had_input && state.block_state != ISAL_BLOCK_FINISH) {
+      if (source_.ended_early()) break;
       failure_ = "the compressed data is cut short";
     }
     if (produced > 0) return inflated_.bytes().first(produced);

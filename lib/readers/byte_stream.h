@@ -25,8 +25,12 @@ class ByteStream {
 
   /// Call when a sample has come out: the inflate limit counts from there.
   void note_sample() { fruitless_bytes_ = 0; }
-  /// Why inflating ended early; empty if it did not.
+  /// Why inflating failed; empty if it did not.
   const std::string& failure() const { return failure_; }
+  /// Once the bytes have run out: see ChunkSource.
+  bool ended_early() { return source_.ended_early(); }
+  /// Whether they ran out because the shard ends there, so that a record left open is damage.
+  bool ended_by_itself() { return failure_.empty() && !ended_early(); }
 
  private:
   Bytes next_block();
@@ -49,8 +53,8 @@ class ByteStream {
   Buffer inflated_;
 };
 
-/// Whether `bytes` start like a tar archive: a header block whose checksum holds.
-bool starts_with_tar_header(Bytes bytes);
+inline constexpr const char* kLfsPointerProblem =
+    "this is a Git LFS pointer, not the data: run 'git lfs pull'";
 
 /// A Record::problem for a Git LFS pointer; empty if `head` is something else.
 std::string lfs_pointer_problem(Bytes head);

@@ -1,34 +1,19 @@
 #include "readers/folder_walk.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <memory>
 
 #include "feedbench/core/error.h"
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/parallel.h"
-#include "feedbench/core/text.h"
+#include "feedbench/readers/file_names.h"
 
 namespace feedbench {
 namespace {
 
-using namespace std::string_view_literals;
-
-bool is_sidecar(std::string_view name) {
-  constexpr std::array kExtensions = {"txt"sv,   "csv"sv,   "json"sv, "xml"sv, "idx"sv,
-                                      "index"sv, "md"sv,    "yaml"sv, "yml"sv, "tsv"sv,
-                                      "cache"sv, "pbtxt"sv, "cls"sv};
-  return std::find(kExtensions.begin(), kExtensions.end(), extension_of(name)) != kExtensions.end();
-}
-
 struct Ancestor {
-  dev_t device;
-  ino_t inode;
+  Store::FolderId id;
   std::shared_ptr<const Ancestor> parent;
 };
 
@@ -39,53 +24,44 @@ struct Visit {
   bool is_loop = false;
 };
 
-// DT_REG for a file, and for a dangling link that may have been meant as data: reading will name
-// it.
-unsigned char resolve_type(DIR* listing, const dirent& entry, const std::string& path) {
-  if (entry.d_type == DT_LNK && has_image_extension(entry.d_name)) return DT_REG;
-  if (entry.d_type != DT_LNK && entry.d_type != DT_UNKNOWN) return entry.d_type;
-  struct stat status {};
-  if (fstatat(dirfd(listing), entry.d_name, &status, 0) == 0) return IFTODT(status.st_mode);
-  if (errno != ENOENT && errno != ELOOP && errno != ENOTDIR)
-    throw_errno(path + entry.d_name, "list");
-  return DT_LNK;
+// What an entry leads to; `link` only if it dangles. A link that is named as an image is taken for
+// one without a look: if it dangles, reading will name it.
+EntryKind resolve_entry(const Store& store, const std::string& folder, std::string_view name,
+                        EntryKind kind) {
+  if (kind == EntryKind::link && has_image_extension(name)) return EntryKind::file;
+  if (kind != EntryKind::link && kind != EntryKind::unknown) return kind;
+  const std::string path = folder + std::string(name);
+  const EntryStatus status = store.status(path);
+  if (status.error == 0) return status.kind;
+  if (status.error == ENOENT || status.error == ELOOP || status.error == ENOTDIR)
+    return EntryKind::link;
+  errno = status.error;
+  throw_errno(path, "list");
 }
 
-void list_folder(const std::string& root, Visit& visit) {
+void list_folder(const Store& store, const std::string& root, Visit& visit) {
   ListedFolder& folder = visit.folder;
   const std::string path = root + folder.key;
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(path.c_str()), closedir);
-  struct stat status {};
-  if (!listing || fstat(dirfd(listing.get()), &status) != 0) throw_errno(path, "list");
-  for (const Ancestor* above = visit.ancestors.get(); above != nullptr;
-       above = above->parent.get()) {
-    if (above->device == status.st_dev && above->inode == status.st_ino) visit.is_loop = true;
-  }
-  if (visit.is_loop) return;
-  visit.ancestors =
-      std::make_shared<Ancestor>(Ancestor{status.st_dev, status.st_ino, visit.ancestors});
-
-  while (true) {
-    errno = 0;
-    const dirent* entry = readdir(listing.get());
-    if (entry == nullptr) break;
-    const std::string_view name = entry->d_name;
-    if (name == "." || name == "..") continue;
-    const unsigned char type =
-        is_litter(name) ? DT_WHT + 0 : resolve_type(listing.get(), *entry, path);
-    const bool dangling = type == DT_LNK;
-    if (type == DT_DIR) {
+  const Store::FolderId id = store.list(path, [&](std::string_view name, EntryKind listed) {
+    const EntryKind kind =
+        is_litter(name) ? EntryKind::other : resolve_entry(store, path, name, listed);
+    const bool dangles = kind == EntryKind::link;
+    const bool is_file = kind == EntryKind::file || dangles;
+    if (kind == EntryKind::folder) {
       visit.subfolders.emplace_back(name);
-    } else if (((type == DT_REG || dangling) && has_image_extension(name)) ||
-               (dangling && extension_of(name).empty())) {
+    } else if ((is_file && has_image_extension(name)) || (dangles && extension_of(name).empty())) {
       folder.images.add(name);
-    } else if ((type == DT_REG || dangling) && !is_sidecar(name)) {
+    } else if (is_file && !is_sidecar(name)) {
       folder.others.add(name);
     } else {
       ++folder.ignored;
     }
+  });
+  for (const Ancestor* above = visit.ancestors.get(); id && above != nullptr;
+       above = above->parent.get()) {
+    if (above->id == id) visit.is_loop = true;
   }
-  if (errno != 0) throw_errno(path, "list");
+  visit.ancestors = std::make_shared<Ancestor>(Ancestor{id, visit.ancestors});
   folder.images.sort();
   folder.others.sort();
 }
@@ -120,27 +96,12 @@ void NameList::sort() {
   for (std::size_t i = 0; i < size(); ++i) starts_[i] = order[i].second;
 }
 
-bool is_litter(std::string_view name) {
-  constexpr std::array kNames = {
-      "__MACOSX"sv,     "lost+found"sv, "Thumbs.db"sv,   "desktop.ini"sv,
-      "$RECYCLE.BIN"sv, "@eaDir"sv,     "__pycache__"sv, "System Volume Information"sv};
-  return name.starts_with('.') || std::find(kNames.begin(), kNames.end(), name) != kNames.end();
-}
-
-bool has_shard_name(std::string_view name) {
-  const std::string lower = lower_case(name);
-  constexpr std::array kMarks = {".tfrec"sv, ".record"sv, ".tar"sv, ".tgz"sv, "-of-0"sv};
-  return !is_sidecar(name) && !has_image_extension(name) &&
-         std::any_of(kMarks.begin(), kMarks.end(),
-                     [&](std::string_view mark) { return lower.find(mark) != std::string::npos; });
-}
-
-std::vector<ListedFolder> walk_folders(const std::string& root) {
+std::vector<ListedFolder> walk_folders(const Store& store, const std::string& root) {
   const int threads = waiting_threads();
   std::vector<ListedFolder> folders;
   std::vector<Visit> level(1);
   while (!level.empty()) {
-    parallel_for(level.size(), threads, [&](std::size_t i) { list_folder(root, level[i]); });
+    parallel_for(level.size(), threads, [&](std::size_t i) { list_folder(store, root, level[i]); });
     std::vector<Visit> below;
     for (Visit& visit : level) {
       if (visit.is_loop) {

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "feedbench/store/store.h"
+
 namespace feedbench {
 
 /// Many names in one allocation.
@@ -31,13 +33,7 @@ struct ListedFolder {
 };
 
 /// Lists `root` (ending in a slash) and all below it in parallel, in torchvision's order. Follows
-/// links but not loops. Calls `stat` only where the entry's type is not enough. Throws Error.
-std::vector<ListedFolder> walk_folders(const std::string& root);
-
-/// Hidden entries, and what operating systems leave behind.
-bool is_litter(std::string_view name);
-
-/// Whether the name is that of a TFRecord or tar shard.
-bool has_shard_name(std::string_view name);
+/// links but not loops. Asks for a status only where the entry's type is not enough. Throws Error.
+std::vector<ListedFolder> walk_folders(const Store& store, const std::string& root);
 
 }  // namespace feedbench

@@ -59,7 +59,7 @@ void add_load_charts(const Result& result, std::vector<Chart>& charts) {
 
   const auto waits = bars_of(cases, several, [](const Case& row, Bar& bar) {
     Histogram all;
-    for (const Pass* pass : row.passes) all.merge(pass->stage("wait_batch"));
+    for (const Pass* pass : row.passes) all.merge(pass->stage(Stage::wait_batch));
     bar.value = all.percentile_ms(0.5);
     bar.range = {all.percentile_ms(0.1), all.percentile_ms(0.99)};
   });
@@ -76,9 +76,10 @@ void add_load_charts(const Result& result, std::vector<Chart>& charts) {
     const std::string name = several ? pass.reader + " on " + pass.mount : pass.reader;
     if (pass.timeline.size() > 1) rates.push_back(line_of(name, pass.timeline));
     bool first = true;
-    for (const std::string& stage : kStageOrder) {
-      if (stage == "wait_batch" || pass.busy(stage) < 0.01) continue;
-      stages.push_back({stage,
+    for (std::size_t number = 0; number < kStageNames.size(); ++number) {
+      const auto stage = static_cast<Stage>(number);
+      if (stage == Stage::wait_batch || pass.busy(stage) < 0.01) continue;
+      stages.push_back({name_of(stage),
                         name,
                         100 * pass.busy(stage),
                         {},

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "feedbench/core/text.h"
+#include "feedbench/decode/decoder.h"
 #include "report/content.h"
 
 namespace feedbench {
@@ -111,8 +112,9 @@ void compare_facts(const Result& a, const Result& b, Comparison& comparison) {
   for (const Difference& fact : all) {
     if (fact.a == fact.b || (fact.what == "Data" && !other_data)) continue;
     comparison.differences.push_back(fact);
-    const bool is_work = fact.what == "Data" || fact.what == "Output" || fact.what == "Step" ||
-                         (fact.what == "Decoder" && (fact.a == "none" || fact.b == "none"));
+    const bool is_work =
+        fact.what == "Data" || fact.what == "Output" || fact.what == "Step" ||
+        (fact.what == "Decoder" && !(decodes_images(fact.a) && decodes_images(fact.b)));
     if (is_work)
       comparison.warnings.push_back(
           fmt::format("The {} differs, so this is not the same work.", lower_case(fact.what)));
@@ -187,8 +189,10 @@ Comparison compare(const Result& a, const Result& b) {
   const Result& slower = !comparison.ratios.empty() && comparison.ratios[0].ratio < 1 ? b : a;
   if (comparison.summary.size() > 1 && !slower.advice.empty()) {
     // The first that leaves the data on disk suits a data set of any size.
-    const auto on_disk = std::find_if(slower.advice.begin(), slower.advice.end(),
-                                      [](const Advice& advice) { return advice.kind != "memory"; });
+    const auto on_disk =
+        std::find_if(slower.advice.begin(), slower.advice.end(), [](const Advice& advice) {
+          return find_named<ChangeKind>(advice.kind) != ChangeKind::memory;
+        });
     const Advice& best = on_disk != slower.advice.end() ? *on_disk : slower.advice[0];
     comparison.summary.push_back(
         fmt::format("What to do there: {}{}.", best.change,

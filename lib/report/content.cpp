@@ -7,6 +7,7 @@
 #include <set>
 
 #include "feedbench/core/text.h"
+#include "feedbench/readers/format.h"
 
 namespace feedbench {
 namespace {
@@ -27,7 +28,7 @@ std::string describe_data(const DataShape& data) {
       fmt::format("about {} and {} megapixels each", format_bytes(data.mean_bytes),
                   format_count(data.mean_megapixels));
   if (data.synthetic) return "synthetic JPEGs, " + shape;
-  const std::string container = data.format == "files" ? "image files"
+  const std::string container = data.format == name_of(DatasetFormat::files) ? "image files"
                                 : data.files == 0
                                     ? "samples"
                                     : fmt::format("samples in {} {} shard{}", count_of(data.files),
@@ -58,12 +59,13 @@ std::vector<std::string> footnotes(const Result& result, const std::vector<Case>
   std::vector<std::string> repeated;
   for (const Conversion& made : result.conversions) {
     if (made.images > made.distinct_images)
-      repeated.push_back(fmt::format("{} has {} copies of {}", made.reader, count_of(made.images),
+      repeated.push_back(fmt::format("the {} reader's {} copies are of {} different images",
+                                     made.reader, count_of(made.images),
                                      count_of(made.distinct_images)));
   }
   if (!repeated.empty())
-    notes.push_back(fmt::format("Copies repeat images as separately stored bytes: {}.",
-                                fmt::join(repeated, ", ")));
+    notes.push_back(fmt::format("Copies repeat images, each time as separately stored bytes: {}.",
+                                fmt::join(repeated, "; ")));
   if (result.data && result.data->shuffle_run > 1.5) {
     const std::uint64_t buffer = result.settings.shuffle_buffer;
     notes.push_back(fmt::format(
@@ -88,9 +90,9 @@ Section loading_section(const Result& result, const std::vector<Case>& cases) {
   Section section{"Time per batch"};
   std::string work = fmt::format("Decoder {}, engine {}, {} thread{}", first.decoder, first.engine,
                                  first.threads_used, first.threads_used == 1 ? "" : "s");
-  if (first.engine == "own") work = "The user's own loader";
+  if (first.is_own_loader()) work = "The user's own loader";
   if (first.ranks.size() > 1) work += fmt::format(" over {} ranks", first.ranks.size());
-  if (first.decoder != "none" && !result.settings.size.empty())
+  if (first.decodes() && !result.settings.size.empty())
     work += fmt::format(", to {} {}", result.settings.size, result.settings.dtype);
   section.paragraphs = {
       result.data ? fmt::format("Data: {}. {}.", describe_data(*result.data), work) : work + "."};
@@ -134,11 +136,12 @@ Section loading_section(const Result& result, const std::vector<Case>& cases) {
 
 std::string describe_probe(const Probe& probe) {
   if (probe.cached) return "memory answered these reads, so the figures are not those of a disk.";
+  const auto limit = find_named<ProbeLimit>(probe.limit);
   std::string text =
-      probe.limit == "cap"
+      limit == ProbeLimit::cap
           ? fmt::format("a hard cap: from depth {} on, only latency grows.", probe.knee_depth)
-      : probe.limit == "cpu" ? "one CPU could not issue reads faster, so the mount may do more."
-                             : "latency-bound: IOPS still grew at the deepest queue.";
+      : limit == ProbeLimit::cpu ? "one CPU could not issue reads faster, so the mount may do more."
+                                 : "latency-bound: IOPS still grew at the deepest queue.";
   if (!probe.tiers.empty())
     text += fmt::format(" {} IOPS, {}/s: as {} (a match, not a fact).", format_count(probe.iops),
                         format_bytes(probe.bytes_per_s), fmt::join(probe.tiers, ", or "));
@@ -256,7 +259,8 @@ Section stages_section(const Result& result, const Pass& pass) {
                                          format_seconds(result.data->list_seconds));
   section.table.columns = {
       {"stage"}, {"count", true}, {"p50 ms", true}, {"p99 ms", true}, {"busy", true}};
-  for (const std::string& name : kStageOrder) {
+  for (const std::string_view stage_name : kStageNames) {
+    const std::string name(stage_name);
     const Histogram& stage = pass.stage(name);
     if (stage.count == 0) continue;
     section.table.rows.push_back(
@@ -335,7 +339,7 @@ std::vector<std::pair<std::string, std::string>> facts_of(const Result& result) 
   for (const auto& [name, version] : machine.libraries)
     libraries.push_back(fmt::format("{} {}", name, version));
   std::vector<std::pair<std::string, std::string>> facts = {
-      {"Host", machine.host_name == "HOST" ? "" : machine.host_name},
+      {"Host", machine.host_name == kHiddenHost ? "" : machine.host_name},
       {"Cloud", machine.cloud},
       {"CPU", machine.cpu},
       {"SIMD", machine.simd},

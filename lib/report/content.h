@@ -14,8 +14,4 @@ std::vector<std::pair<std::string, std::string>> facts_of(const Result& result);
 /// Whether the passes read from more than one mount.
 bool has_several_mounts(const Result& result);
 
-/// The stages that a Pass can have, in the pipeline's order.
-inline const std::vector<std::string> kStageOrder = {
-    "open", "read", "unpack", "decode", "resize", "wait_input", "wait_output", "wait_batch"};
-
 }  // namespace feedbench

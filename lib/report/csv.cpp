@@ -37,8 +37,8 @@ std::vector<std::pair<const char*, std::string>> columns_of(const Pass& pass) {
           {"seconds", cell(pass.seconds)},
           {"images_per_s", cell(pass.images_per_s())},
           {"batch_ms", cell(pass.batch_ms())},
-          {"batch_ms_p50", cell(pass.stage("wait_batch").percentile_ms(0.5))},
-          {"batch_ms_p99", cell(pass.stage("wait_batch").percentile_ms(0.99))},
+          {"batch_ms_p50", cell(pass.stage(Stage::wait_batch).percentile_ms(0.5))},
+          {"batch_ms_p99", cell(pass.stage(Stage::wait_batch).percentile_ms(0.99))},
           {"first_batch_ms", cell(pass.first_batch_ms)},
           {"cpu_ms_per_image", cell(pass.cpu_ms_per_image())},
           {"cache", cell(pass.cache)},
@@ -59,7 +59,7 @@ std::string csv_report(const Result& result) {
   for (const auto& [name, value] : columns_of({})) out += fmt::format("{},", name);
   out.back() = '\n';
   for (const Pass& pass : result.passes) {
-    if (pass.role != "load") continue;
+    if (!pass.has_role(PassRole::load)) continue;
     for (const auto& [name, value] : columns_of(pass)) out += value + ",";
     out.back() = '\n';
   }

@@ -97,10 +97,15 @@ void fields(LiveStreams& value, Visit& visit) {
       FIELD(latency_ms_p50), FIELD(latency_ms_p99), FIELD(streams_held);
 }
 template <class Visit>
+void fields(AdviceStep& value, Visit& visit) {
+  FIELD(kind), FIELD(text);
+}
+template <class Visit>
 void fields(Advice& value, Visit& visit) {
   FIELD(kind), FIELD(change), FIELD(images_per_s), FIELD(measured), FIELD(speedup),
       FIELD(epoch_seconds);
-  FIELD(conversion_seconds), FIELD(conversion_bytes), FIELD(pays_after_epochs), FIELD(needs);
+  FIELD(conversion_seconds), FIELD(conversion_bytes), FIELD(pays_after_epochs), FIELD(needs),
+      FIELD(steps);
 }
 template <class Visit>
 void fields(Verdict& value, Visit& visit) {
@@ -218,8 +223,8 @@ Json pass_row(const Pass& pass) {
   row["short"] = pass.is_short();
   row["images_per_s"] = pass.images_per_s();
   row["cpu_ms_per_image"] = pass.cpu_ms_per_image();
-  row["batch_ms_p50"] = pass.stage("wait_batch").percentile_ms(0.5);
-  row["batch_ms_p99"] = pass.stage("wait_batch").percentile_ms(0.99);
+  row["batch_ms_p50"] = pass.stage(Stage::wait_batch).percentile_ms(0.5);
+  row["batch_ms_p99"] = pass.stage(Stage::wait_batch).percentile_ms(0.99);
   row["operations_per_image"] =
       pass.storage_operations ? Json(ratio(*pass.storage_operations, pass.images)) : Json();
   for (const auto& [name, count] : pass.nfs_rpcs)
@@ -229,13 +234,25 @@ Json pass_row(const Pass& pass) {
   return row;
 }
 
-double aggregate(std::string_view statistic, std::vector<double> values) {
-  const double mean = ratio(std::accumulate(values.begin(), values.end(), 0.0), values.size());
-  if (statistic == "mean") return mean;
-  if (statistic != "median") return relative_spread(values) * (statistic == "stddev" ? mean : 1);
-  std::sort(values.begin(), values.end());
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+// Google Benchmark's aggregate rows.
+struct Statistic {
+  const char* name;
+  const char* unit;
+  double (*of)(const std::vector<double>& values);
+};
+
+double mean_of(const std::vector<double>& values) {
+  return ratio(std::accumulate(values.begin(), values.end(), 0.0), values.size());
 }
+
+double deviation_of(const std::vector<double>& values) {
+  return relative_spread(values) * mean_of(values);
+}
+
+constexpr std::array<Statistic, 4> kStatistics = {{{"mean", "time", mean_of},
+                                                   {"median", "time", median_of},
+                                                   {"stddev", "time", deviation_of},
+                                                   {"cv", "percentage", relative_spread}}};
 
 Json benchmark_rows(const Result& result) {
   Json rows = Json::array();
@@ -258,17 +275,17 @@ Json benchmark_rows(const Result& result) {
                           {"repetition_index", rows.size() - 1 - first}});
     }
     if (row.passes.size() < 2) continue;
-    for (const std::string_view statistic : {"mean", "median", "stddev", "cv"}) {
+    for (const Statistic& statistic : kStatistics) {
       Json summary = common;
-      summary.update({{"name", fmt::format("{}_{}", name, statistic)},
+      summary.update({{"name", fmt::format("{}_{}", name, statistic.name)},
                       {"run_type", "aggregate"},
-                      {"aggregate_name", statistic},
-                      {"aggregate_unit", statistic == "cv" ? "percentage" : "time"},
+                      {"aggregate_name", statistic.name},
+                      {"aggregate_unit", statistic.unit},
                       {"iterations", row.passes.size()}});
       for (const char* key : {"real_time", "cpu_time", "images_per_s"}) {
         std::vector<double> values(row.passes.size());
         for (std::size_t i = 0; i < values.size(); ++i) rows[first + i][key].get_to(values[i]);
-        summary[key] = aggregate(statistic, std::move(values));
+        summary[key] = statistic.of(values);
       }
       rows.push_back(std::move(summary));
     }
@@ -285,15 +302,11 @@ Result read_result(const Json& json, const std::string& name) {
   }
   Result result;
   read(json, result);
-  for (const auto& [key, value] : json.at("context").get_ref<const Json::object_t&>()) {
-    if (key == "date") {
-      value.get_to(result.date);
-    } else if (key == "host_name") {
-      value.get_to(result.machine.host_name);
-    } else {
-      result.context[key] = value.dump();
-    }
-  }
+  Json::object_t context = json.at("context").get_ref<const Json::object_t&>();
+  if (const auto date = context.extract("date")) date.mapped().get_to(result.date);
+  if (const auto host = context.extract("host_name"))
+    host.mapped().get_to(result.machine.host_name);
+  for (const auto& [key, value] : context) result.context[key] = value.dump();
   for (const Json& row : json["benchmarks"]) {
     if (row.at("run_type") == "iteration") read(row, result.passes.emplace_back());
   }
@@ -332,7 +345,7 @@ std::string to_json_text(const Result& result) {
   json["benchmarks"] = benchmark_rows(result);
   json["diagnostics"] = Json::array();
   for (const Pass& pass : result.passes) {
-    if (pass.role != "load") json["diagnostics"].push_back(pass_row(pass));
+    if (!pass.has_role(PassRole::load)) json["diagnostics"].push_back(pass_row(pass));
   }
   return lay_out(json, "") + "\n";
 }

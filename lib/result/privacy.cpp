@@ -40,7 +40,7 @@ std::string public_options(std::string_view options) {
 }  // namespace
 
 Result redacted(Result result) {
-  result.machine.host_name = "HOST";
+  result.machine.host_name = kHiddenHost;
   result.command = result.public_command;
   for (Mount& mount : result.mounts) {
     mount.point.clear();

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "feedbench/decode/decoder.h"
+
 namespace feedbench {
 namespace {
 
@@ -26,13 +28,24 @@ const Histogram& Pass::stage(const std::string& name) const {
   return found == stages.end() ? none : found->second;
 }
 
+const Histogram& Pass::stage(Stage which) const { return stage(name_of(which)); }
+
 double Pass::busy(const std::string& name) const {
+  const auto which = find_named<Stage>(name);
   const int consumers = std::max(1, static_cast<int>(ranks.size()));
-  const int lanes = name == "open" || name == "read" ? depth
-                    : name == "wait_batch"           ? consumers
-                                                     : threads_used;
+  const int lanes = which == Stage::open || which == Stage::read ? depth
+                    : which == Stage::wait_batch                 ? consumers
+                                                                 : threads_used;
   return ratio(stage(name).total_seconds(), seconds * lanes);
 }
+
+double Pass::busy(Stage which) const { return busy(name_of(which)); }
+
+double Pass::working_share() const {
+  return std::min(busy(Stage::unpack) + busy(Stage::decode) + busy(Stage::resize), 1.0);
+}
+
+bool Pass::decodes() const { return decodes_images(decoder); }
 
 std::string Pass::name() const {
   return fmt::format("{}/{}/batch:{}/mount:{}", role, reader, batch, mount);
@@ -66,6 +79,12 @@ double relative_spread(const std::vector<double>& values) {
   return ratio(std::sqrt(ratio(squares, values.size() - 1)), mean);
 }
 
+double median_of(const std::vector<double>& values) {
+  std::vector<double> sorted = values;
+  std::sort(sorted.begin(), sorted.end());
+  return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
+}
+
 std::optional<double> Case::spread() const {
   if (passes.size() < 2) return std::nullopt;
   std::vector<double> rates(passes.size());
@@ -79,14 +98,14 @@ std::string Case::cache() const {
   return std::all_of(passes.begin(), passes.end(),
                      [&](const Pass* pass) { return pass->cache == label; })
              ? label
-             : "mixed";
+             : name_of(CacheState::mixed);
 }
 
 std::vector<Case> cases_of(const Result& result) {
   std::vector<Case> cases;
   std::map<std::string, std::size_t> places;
   for (const Pass& pass : result.passes) {
-    if (pass.role != "load") continue;
+    if (!pass.has_role(PassRole::load)) continue;
     const auto [place, is_new] = places.try_emplace(pass.name(), cases.size());
     if (is_new) cases.emplace_back();
     cases[place->second].passes.push_back(&pass);
@@ -124,7 +143,7 @@ Pass merge_ranks(const std::vector<Pass>& ranks) {
     for (const auto& [name, count] : pass.nfs_rpcs) all.nfs_rpcs[name] += count;
     add(all.storage_bytes, pass.storage_bytes);
     add(all.storage_operations, pass.storage_operations);
-    if (pass.images > 0 && pass.cache != all.cache) all.cache = "mixed";
+    if (pass.images > 0 && pass.cache != all.cache) all.cache = name_of(CacheState::mixed);
     if (pass.accelerator_utilization) {
       all.accelerator_utilization =
           std::min(all.accelerator_utilization.value_or(1), *pass.accelerator_utilization);

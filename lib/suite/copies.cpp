@@ -12,16 +12,13 @@
 #include "feedbench/host/mount.h"
 #include "feedbench/host/page_cache.h"
 #include "feedbench/readers/image_file_reader.h"
-#include "feedbench/readers/tar.h"
-#include "feedbench/readers/tfrecord.h"
 
 namespace feedbench {
 namespace {
 
-bool is_spent(const Allowance& allowance, std::uint64_t samples, Instant start,
-              std::uint64_t bytes) {
-  return samples > 0 && (samples >= allowance.samples ||
-                         seconds_since(start) >= allowance.seconds || bytes >= allowance.bytes);
+bool is_spent(const WorkLimit& limit, std::uint64_t samples, Instant start, std::uint64_t bytes) {
+  return samples > 0 && (samples >= limit.samples || seconds_since(start) >= limit.seconds ||
+                         bytes >= limit.bytes);
 }
 
 void flush_in_steps(const std::string& path) {
@@ -36,13 +33,13 @@ void flush_in_steps(const std::string& path) {
 
 }  // namespace
 
-Pool gather(const std::shared_ptr<const Reader>& reader, Plan plan, const LoaderOptions& options,
-            Recoding recoding, const Allowance& allowance) {
-  Pool pool;
+SampleSet gather(const std::shared_ptr<const Reader>& reader, Plan plan,
+                 const LoaderOptions& options, Recoding recoding, const WorkLimit& limit) {
+  SampleSet set;
   Loader loader(reader, recoding_options(options, recoding));
   const Instant start = Clock::now();
   loader.start(std::move(plan));
-  while (!is_spent(allowance, pool.samples->size(), start, pool.samples->held_bytes())) {
+  while (!is_spent(limit, set.samples->size(), start, set.samples->held_bytes())) {
     const std::optional<Batch> batch = loader.next();
     if (!batch) break;
     const Sample& sample = batch->samples[0];
@@ -54,70 +51,76 @@ Pool gather(const std::shared_ptr<const Reader>& reader, Plan plan, const Loader
       record.pixel_width = options.transform.width;
       record.pixel_height = options.transform.height;
     }
-    pool.samples->add(reader->path(sample.unit), std::move(record));
+    set.samples->add(reader->path(sample.unit), std::move(record));
   }
-  if (pool.samples->size() == 0)
+  if (set.samples->size() == 0)
     throw UsageError(reader->path(0) + ": neither this nor any other sample can be loaded");
-  pool.seconds_per_image = ratio(seconds_since(start), pool.samples->size());
-  return pool;
+  set.seconds_per_image = ratio(seconds_since(start), set.samples->size());
+  return set;
 }
 
-Pool synthesise(SyntheticKind kind, std::uint64_t seed, int threads, const Allowance& allowance) {
-  Pool pool;
+SampleSet synthesise(SyntheticKind kind, std::uint64_t seed, int threads, const WorkLimit& limit) {
+  SampleSet set;
   const Instant start = Clock::now();
-  while (!is_spent(allowance, pool.samples->size(), start, pool.samples->held_bytes())) {
-    const std::size_t first = pool.samples->size();
+  while (!is_spent(limit, set.samples->size(), start, set.samples->held_bytes())) {
+    const std::size_t first = set.samples->size();
     const std::size_t round =
         static_cast<std::size_t>(threads) * (kind == SyntheticKind::camera ? 1 : 16);
-    std::vector<std::string> images(std::min<std::uint64_t>(round, allowance.samples - first));
+    std::vector<std::string> images(std::min<std::uint64_t>(round, limit.samples - first));
     parallel_for(images.size(), threads, [&](std::size_t i) {
       images[i] = make_synthetic_jpeg(kind, mix_seed(seed, first + i));
     });
     for (const std::string& image : images)
-      pool.samples->add("synthetic", {.image = as_bytes(image)});
+      set.samples->add("synthetic", {.image = as_bytes(image)});
   }
-  return pool;
+  return set;
 }
 
-bool reads_back_as_written(const Source& copies, const MemoryReader& pool) {
+bool reads_back_as_written(const Source& copies, const MemoryReader& samples,
+                           const EngineFactory& make_engine) {
   Plan plan = make_plan(copies.reader->units(), {.shuffle = false});
   const Unit::Kind kind = copies.reader->units()[0].kind;
   plan.units.resize(std::min<std::size_t>(plan.units.size(), kind == Unit::Kind::file    ? 256
                                                              : kind == Unit::Kind::range ? 16
                                                                                          : 3));
-  set_cache(copies, plan, true);
-  Loader loader(copies.reader, recoding_options({.depth = copies.depth, .skip_bad_samples = true},
-                                                Recoding::keep));
+  set_cache(copies, plan, true, make_engine);
+  Loader loader(copies.reader,
+                recoding_options(
+                    {.depth = copies.depth, .make_engine = make_engine, .skip_bad_samples = true},
+                    Recoding::keep));
   loader.start(std::move(plan));
   for (const Instant start = Clock::now(); seconds_since(start) < 0.5;) {
     const auto batch = loader.next();
     if (!batch) break;
     const Sample& sample = batch->samples[0];
-    if (sample.decoded.attachment != as_text(pool.record(sample.position % pool.size()).image))
+    if (sample.decoded.attachment !=
+        as_text(samples.record(sample.position % samples.size()).image))
       return false;
   }
   return loader.stats().skipped == 0;
 }
 
-Copies write_copies(const MemoryReader& pool, DatasetFormat format, const std::string& folder,
-                    const ShardOptions& options, const Allowance& allowance, bool one_at_a_time) {
+Copies write_copies(const MemoryReader& samples, DatasetFormat format, const std::string& folder,
+                    const ShardOptions& options, const WorkLimit& limit, bool one_at_a_time) {
   std::filesystem::create_directory(folder);  // Not its parent, which Ctrl-C may just have removed.
+  const Format& row = format_of(format);
   const int threads = find_mount(folder).is_remote() ? waiting_threads() : 1;
   const Instant start = Clock::now();
   const auto record = [&](std::uint64_t i) -> const Record& {
-    return pool.record(i % pool.size());
+    return samples.record(i % samples.size());
   };
   FileTable files;
   std::uint64_t images = 0;
   std::uint64_t bytes = 0;
   // In rounds that are flushed, so that the clock sees the disk and not the cache.
-  while (!is_spent(allowance, images, start, bytes)) {
+  while (!is_spent(limit, images, start, bytes)) {
     const std::uint64_t first = images;
     const std::uint64_t round_end =
-        std::min(bytes + std::clamp<std::uint64_t>(bytes, 2 << 20, 32 << 20), allowance.bytes);
+        std::min(bytes + std::clamp<std::uint64_t>(bytes, 2 << 20, 32 << 20), limit.bytes);
     do {
-      bytes += record(images++).image.size() + (format == DatasetFormat::files ? 2048 : 0);
-    } while (images < allowance.samples && bytes < round_end);
+      bytes += record(images++).image.size() +
+               (format == DatasetFormat::files ? row.written_overhead_bytes : 0);
+    } while (images < limit.samples && bytes < round_end);
 
     const std::size_t first_file = files.size();
     if (format == DatasetFormat::files) {
@@ -131,8 +134,7 @@ Copies write_copies(const MemoryReader& pool, DatasetFormat format, const std::s
       });
     } else {
       files.add(folder + "/", fmt::format("{}.{}", files.size(), name_of(format)));
-      const auto shard = (format == DatasetFormat::tar ? make_tar_writer : make_tfrecord_writer)(
-          files.path(files.size() - 1));
+      const auto shard = row.make_writer(files.path(files.size() - 1));
       for (std::uint64_t i = first; i < images; ++i)
         shard->add(std::to_string(i), record(i).image, record(i).label);
       shard->finish(false);
@@ -148,14 +150,11 @@ Copies write_copies(const MemoryReader& pool, DatasetFormat format, const std::s
     copies.bytes = static_cast<double>(bytes);
     return copies;
   }
-  ShardOptions ours{.limits = options.limits};
-  if (format == DatasetFormat::tfrecord) ours.image_key = "image/encoded";  // Whatever that holds.
-  ours.opaque = options.opaque;
-  if (format == DatasetFormat::tar) {
-    copies.reader = std::make_shared<TarReader>(std::move(files), ours);
-  } else {
-    copies.reader = std::make_shared<TfRecordReader>(std::move(files), ours);
-  }
+  // The writer's key is named, since opaque samples would not be recognised as images.
+  const ShardOptions ours{
+      .image_key = row.written_image_key, .opaque = options.opaque, .limits = options.limits};
+  std::vector<std::string> unwanted_notes;
+  copies.reader = row.open(std::move(files), ours, unwanted_notes);
   for (const Unit& unit : copies.reader->units()) copies.bytes += static_cast<double>(unit.size);
   return copies;
 }

@@ -8,15 +8,17 @@
 
 namespace feedbench {
 
+inline constexpr double kNoLimit = std::numeric_limits<double>::infinity();
+
 /// Work stops at whichever comes first.
-struct Allowance {
+struct WorkLimit {
   std::uint64_t samples = 0;
   double seconds = 0;
   std::uint64_t bytes = 0;
 };
 
 /// Distinct samples in memory, from which copies are written.
-struct Pool {
+struct SampleSet {
   std::shared_ptr<MemoryReader> samples = std::make_shared<MemoryReader>();
   double seconds_per_image = 0;
 
@@ -24,10 +26,10 @@ struct Pool {
 };
 
 /// Throws UsageError if no sample of `plan` is any good.
-Pool gather(const std::shared_ptr<const Reader>& reader, Plan plan, const LoaderOptions& options,
-            Recoding recoding, const Allowance& allowance);
+SampleSet gather(const std::shared_ptr<const Reader>& reader, Plan plan,
+                 const LoaderOptions& options, Recoding recoding, const WorkLimit& limit);
 
-Pool synthesise(SyntheticKind kind, std::uint64_t seed, int threads, const Allowance& allowance);
+SampleSet synthesise(SyntheticKind kind, std::uint64_t seed, int threads, const WorkLimit& limit);
 
 struct Copies {
   std::shared_ptr<const Reader> reader;
@@ -36,12 +38,13 @@ struct Copies {
   double seconds = 0;  ///< Flushing included.
 };
 
-/// Writes the pool's samples into the new folder `folder`, over and over if more are allowed.
+/// Writes `samples` into the new folder `folder`, over and over if more are allowed.
 /// With `one_at_a_time`, storage gets a write only when the one before is done.
-Copies write_copies(const MemoryReader& pool, DatasetFormat format, const std::string& folder,
-                    const ShardOptions& options, const Allowance& allowance, bool one_at_a_time);
+Copies write_copies(const MemoryReader& samples, DatasetFormat format, const std::string& folder,
+                    const ShardOptions& options, const WorkLimit& limit, bool one_at_a_time);
 
 /// Whether storage returns the first of the copies as they were written.
-bool reads_back_as_written(const Source& copies, const MemoryReader& pool);
+bool reads_back_as_written(const Source& copies, const MemoryReader& samples,
+                           const EngineFactory& make_engine);
 
 }  // namespace feedbench

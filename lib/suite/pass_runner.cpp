@@ -3,10 +3,19 @@
 #include <thread>
 
 #include "feedbench/result/json.h"
-#include "suite/evidence.h"
+#include "suite/pass_counters.h"
 
 namespace feedbench {
 namespace {
+
+// `run_for` takes a pass of this share of the time that it was asked for, and aims a little past
+// it.
+constexpr double kLongEnoughShare = 0.7;
+constexpr double kOvershoot = 1.1;
+// It grows in steps, since a short pass may have run on a throttle's first burst.
+constexpr double kLeastGrowth = 1.5;
+constexpr double kMostGrowth = 12;
+constexpr double kMostSamples = 1e7;
 
 // Images per second over time, in at most 16 points: batches come in bunches.
 std::vector<RatePoint> timeline_of(const std::vector<RatePoint>& images_by_time) {
@@ -27,8 +36,8 @@ std::vector<RatePoint> timeline_of(const std::vector<RatePoint>& images_by_time)
 Instant consume(Loader& loader, Instant start, double step_seconds, Team& team, Pass& pass) {
   std::vector<RatePoint> images_by_time;
   std::optional<Instant> first_step;
-  Instant free_at =
-      start;  // When the accelerator ends its step; without one, when the latest batch came.
+  // When the accelerator ends its step; without one, when the latest batch came.
+  Instant free_at = start;
   const bool in_lockstep = step_seconds > 0 && team.size() > 1;
   for (double images = 0;;) {
     const std::optional<Batch> batch = loader.next();
@@ -90,26 +99,26 @@ Pass PassRunner::run(const Source& source, const PassSpec& spec, std::uint64_t s
   Loader loader(source.reader, std::move(options));
   session_.note(loader.engine().note);
   loader.warm_up();
-  set_cache(source, plan, spec.cold);
+  set_cache(source, plan, spec.cold, spec.loader.make_engine);
 
   Pass pass;
   team.barrier();
-  const Evidence evidence(source.mount ? &*source.mount : nullptr, false);
+  const PassCounters counters(source.mount ? &*source.mount : nullptr, false);
   const Instant start = Clock::now();
   loader.start(std::move(plan));
   pass.seconds = to_seconds(consume(loader, start, spec.step_seconds, team, pass) - start);
   const Stats stats = loader.stats();
 
-  pass.role = spec.role;
+  pass.role = name_of(spec.role);
   pass.reader = source.name;
   pass.engine = source.mount ? loader.engine().name : "none";
   pass.decoder = loader.options().decoder;
   pass.mount = source.mount_label();
   pass.batch = static_cast<int>(loader.options().batch_size);
   pass.threads_used = loader.options().threads;
-  pass.depth = !source.mount           ? 0
-               : pass.engine == "sync" ? pass.threads_used
-                                       : loader.engine().depth;
+  pass.depth = !source.mount              ? 0
+               : loader.engine().blocking ? pass.threads_used
+                                          : loader.engine().depth;
   pass.images = stats.images;
   pass.skipped = stats.skipped;
   pass.batches = stats.batches;
@@ -120,7 +129,7 @@ Pass PassRunner::run(const Source& source, const PassSpec& spec, std::uint64_t s
   for (std::size_t i = 0; i < kStageNames.size(); ++i) {
     if (stats.stages[i].count > 0) pass.stages[std::string(kStageNames[i])] = stats.stages[i];
   }
-  evidence.record(pass, static_cast<double>(stats.page_bytes), team);
+  counters.record(pass, static_cast<double>(stats.page_bytes), team);
   if (spec.trace != nullptr) spec.trace->add_pass(pass.name(), stats);
   return merge_over(team, pass);
 }
@@ -133,71 +142,14 @@ Pass PassRunner::run_for(const Source& source, const PassSpec& spec, double seco
     Pass pass = run(source, spec, static_cast<std::uint64_t>(samples));
     const std::uint64_t seen = pass.images + pass.skipped;
     // A stream's smallest sample may be more than was asked for, so only a shortfall shows the end.
-    const bool ran_out = static_cast<double>(seen) < samples * 0.5 ||
+    const bool ran_out = static_cast<double>(seen) < samples / 2 ||
                          (seen == had && static_cast<double>(seen) < samples);
-    if (pass.seconds >= 0.7 * seconds || ran_out || samples > 1e7) return pass;
+    if (pass.seconds >= kLongEnoughShare * seconds || ran_out || samples > kMostSamples)
+      return pass;
     had = seen;
-    // In steps, since a short pass may have run on a throttle's first burst.
     samples = std::max(samples, static_cast<double>(seen)) *
-              std::clamp(ratio(1.1 * seconds, pass.seconds), 1.5, 12.0);
+              std::clamp(ratio(kOvershoot * seconds, pass.seconds), kLeastGrowth, kMostGrowth);
   }
-}
-
-LiveStreams PassRunner::play(const Source& source, const PassSpec& spec, int streams, double fps,
-                             double seconds) {
-  const auto per_tick = static_cast<std::size_t>(streams);
-  const std::size_t wanted = per_tick * static_cast<std::size_t>(std::max(seconds * fps, 8.0));
-  LoaderOptions options = session_.reporting(spec.loader);
-  options.batch_size = 1;
-  options.prefetch = 4 * static_cast<std::size_t>(options.threads);
-  options.shuffle_buffer = 0;
-  Loader loader(source.reader, options);
-  loader.warm_up();
-
-  LiveStreams live{source.name, streams, fps};
-  Histogram latency;
-  // A small data set plays several times, with the cache set anew in between.
-  for (std::size_t played = 0; played < wanted;) {
-    Plan plan = sample_plan(source, wanted - played, true, {.seed = seed_, .epoch = epoch_++});
-    played += std::max(plan.units.size(), wanted / 8);
-    plan.tick = from_seconds(1 / fps);
-    plan.units_per_tick = per_tick;
-    set_cache(source, plan, spec.cold);
-    loader.start(plan);
-    const Instant start = loader.stats().started;
-    while (const auto frame = loader.next()) {
-      const Duration delay =
-          Clock::now() -
-          (start + plan.tick * static_cast<Duration::rep>(frame->samples[0].position / per_tick));
-      latency.add(delay);
-      live.late_frames += delay > plan.tick ? 1 : 0;
-      if (to_seconds(delay) > seconds) {  // Hopelessly behind.
-        played = wanted;
-        break;
-      }
-    }
-  }
-  live.frames = latency.count;
-  live.latency_ms_p50 = latency.percentile_ms(0.5);
-  live.latency_ms_p99 = latency.percentile_ms(0.99);
-  return live;
-}
-
-LiveStreams PassRunner::run_live(const Source& source, const PassSpec& spec, int streams,
-                                 double fps, double images_per_s) {
-  const auto holds = [](const LiveStreams& trial) {
-    return trial.frames > 0 && trial.late_frames * 100 <= trial.frames;
-  };
-  LiveStreams live = play(source, spec, streams, fps, 3);
-  int held = holds(live) ? streams : 0;
-  int too_many =
-      holds(live) ? std::max(streams, static_cast<int>(images_per_s / fps)) + 1 : streams;
-  for (int trials = 0; too_many - held > 1 && trials < 6; ++trials) {
-    const int tried = (held + too_many) / 2;
-    (holds(play(source, spec, tried, fps, 1)) ? held : too_many) = tried;
-  }
-  live.streams_held = held;
-  return live;
 }
 
 }  // namespace feedbench

@@ -7,7 +7,7 @@
 namespace feedbench {
 
 struct PassSpec {
-  std::string role = "load";
+  PassRole role = PassRole::load;
   LoaderOptions loader;
   bool cold = true;
   double step_seconds = 0;  ///< Of the emulated accelerator; 0 for none.
@@ -27,15 +27,10 @@ class PassRunner {
   /// Ever longer passes, until one takes about `seconds` or the data runs out. Returns the last.
   Pass run_for(const Source& source, const PassSpec& spec, double seconds, double rate_guess = 0);
 
-  /// Treats the samples as frames of `streams` cameras, and finds how many the machine holds.
-  LiveStreams run_live(const Source& source, const PassSpec& spec, int streams, double fps,
-                       double images_per_s);
+  /// This rank's part of a fresh sample.
+  Plan next_plan(const Source& source, std::uint64_t samples, bool exact);
 
  private:
-  Plan next_plan(const Source& source, std::uint64_t samples, bool exact);
-  LiveStreams play(const Source& source, const PassSpec& spec, int streams, double fps,
-                   double seconds);
-
   Session& session_;
   std::uint64_t seed_;
   std::uint64_t epoch_ = 0;

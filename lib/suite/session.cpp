@@ -39,7 +39,7 @@ LoaderOptions Session::reporting(LoaderOptions options) {
 }
 
 MountInfo Session::mount_of(const std::string& path) {
-  MountInfo mount = find_mount(path);
+  MountInfo mount = store_of(path)->mount_of(path);
   mount.facts.label = label_mount(mount, mounts_);
   if (result.mount_of(mount.facts.label) == nullptr) result.mounts.push_back(mount.facts);
   return mount;
@@ -65,6 +65,8 @@ void Session::probe(ProbeSite site, const std::optional<std::string>& parent,
                     ProbeOptions options) {
   const std::string label = site.mount.facts.label;
   if (result.probe_of(label) != nullptr) return;
+  if (site.mount.backing == Backing::service)
+    return note(label + " was not probed: it is not a mounted file system.");
   if (parent) {
     const Scratch& scratch = scratch_in(*parent);
     site.scratch = scratch.path();

@@ -47,8 +47,8 @@ class Session {
   std::vector<MountInfo> mounts_;
   std::set<std::pair<std::string, std::optional<std::uint64_t>>> reported_;
   std::map<std::string, Scratch> scratches_;
-  std::vector<std::unique_ptr<Prober>>
-      probers_;  // After the scratch folders, which hold their files.
+  // After the scratch folders, which hold their files.
+  std::vector<std::unique_ptr<Prober>> probers_;
 };
 
 }  // namespace feedbench

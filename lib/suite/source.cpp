@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "feedbench/host/page_cache.h"
 #include "feedbench/loader/loader.h"
+#include "feedbench/readers/scan.h"
 
 namespace feedbench {
 namespace {
@@ -14,11 +14,11 @@ void sample_streams(Plan& plan, std::span<const Unit> units, double bytes, doubl
       bytes / static_cast<double>(std::clamp<std::size_t>(plan.units.size(), 1, 16));
   const double each = std::max({spread_out, std::min(bytes, 8e6), 3 * record_bytes, 65536.0});
   plan.stream_bytes = static_cast<std::uint64_t>(std::min(each, 1e18));
-  std::size_t kept = 0;
-  for (double taken = 0; kept < plan.units.size() && taken < bytes; ++kept) {
-    taken += static_cast<double>(std::min(units[plan.units[kept]].size, plan.stream_bytes));
+  std::size_t count = 0;
+  for (double taken = 0; count < plan.units.size() && taken < bytes; ++count) {
+    taken += static_cast<double>(std::min(units[plan.units[count]].size, plan.stream_bytes));
   }
-  plan.units.resize(kept);
+  plan.units.resize(count);
 }
 
 }  // namespace
@@ -40,22 +40,23 @@ Plan sample_plan(const Source& source, std::uint64_t samples, bool exact,
        !plan.units.empty() && plan.units.size() < std::min(samples, source.repeat_up_to); ++i) {
     plan.units.push_back(plan.units[i]);
   }
-  std::size_t kept = 0;
-  for (std::uint64_t records = 0; kept < plan.units.size() && records < plan.first_record + samples;
-       ++kept) {
-    records += units[plan.units[kept]].records;
+  std::size_t count = 0;
+  for (std::uint64_t records = 0;
+       count < plan.units.size() && records < plan.first_record + samples; ++count) {
+    records += units[plan.units[count]].records;
   }
-  plan.units.resize(kept);
+  plan.units.resize(count);
   if (exact) plan.records = std::min(plan.records, samples);
   return plan;
 }
 
-void set_cache(const Source& source, const Plan& plan, bool cold) {
+void set_cache(const Source& source, const Plan& plan, bool cold,
+               const EngineFactory& make_engine) {
   if (!source.mount) return;
   if (!cold) {
     Loader loader(
         source.reader,
-        {.decoder = "none", .depth = source.mount->default_depth(), .skip_bad_samples = true});
+        {.decoder = "none", .depth = 0, .make_engine = make_engine, .skip_bad_samples = true});
     loader.start(plan);
     while (loader.next()) {
     }
@@ -66,7 +67,11 @@ void set_cache(const Source& source, const Plan& plan, bool cold) {
                  [&](std::uint32_t unit) { return source.reader->path(unit); });
   std::sort(paths.begin(), paths.end());
   paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
-  evict_files(paths);
+  store_of(*source.reader)->evict(paths);
+}
+
+int suited_depth(const Source& source) {
+  return store_of(*source.reader)->suited_depth(source.reader->path(0));
 }
 
 }  // namespace feedbench

@@ -15,8 +15,8 @@ struct Source {
   std::shared_ptr<const Reader> reader;
   std::optional<MountInfo> mount;  ///< Unset for memory.
   bool shared = false;             ///< All ranks see the same units, and split them.
-  std::uint64_t repeat_up_to =
-      0;  ///< For memory: a pass may cycle through it to this many samples.
+  /// For memory: a pass may cycle through it to this many samples.
+  std::uint64_t repeat_up_to = 0;
   double file_bytes_per_record = 0;  ///< For sampling streams.
   int depth = 64;
 
@@ -29,6 +29,9 @@ Plan sample_plan(const Source& source, std::uint64_t samples, bool exact,
                  const PlanOptions& options);
 
 /// Evicts the files that `plan` reads, or with `cold` false reads them once.
-void set_cache(const Source& source, const Plan& plan, bool cold);
+void set_cache(const Source& source, const Plan& plan, bool cold, const EngineFactory& make_engine);
+
+/// Reads in flight that suit it when nothing has been measured.
+int suited_depth(const Source& source);
 
 }  // namespace feedbench

@@ -1,27 +1,20 @@
 #include "watch/tree_sampler.h"
 
-#include <fmt/format.h>
-#include <sched.h>
-#include <sys/syscall.h>
-
 #include <algorithm>
-#include <array>
 #include <filesystem>
 
 #include "feedbench/core/image_format.h"
-#include "host/proc_text.h"
-#include "readers/folder_walk.h"
+#include "feedbench/readers/file_names.h"
 
 namespace feedbench {
 namespace {
 
-bool is_metadata_call(const std::string& thread_folder) {
-  constexpr std::array kCalls = {SYS_openat, SYS_close,      SYS_statx,    SYS_newfstatat,
-                                 SYS_fstat,  SYS_getdents64, SYS_faccessat};
-  const std::string call = read_value(thread_folder + "/syscall");
-  return !call.empty() && std::count(kCalls.begin(), kCalls.end(),
-                                     parse_number<int>(split(call)[0]).value_or(-1)) > 0;
-}
+// A thread that was running or ready to run for this share of the time hardly slept.
+constexpr double kSleeplessShare = 0.85;
+// More than a log or a socket gives between two samples.
+constexpr double kReaderBytes = 16384;
+// Enough for a probe to find files in.
+constexpr std::size_t kMostFolders = 64;
 
 }  // namespace
 
@@ -30,54 +23,34 @@ double TreeSampler::usable_cpus() const {
   return std::min(cpus, cgroup_.cpu_quota().value_or(cpus));
 }
 
-void TreeSampler::sample_thread(const std::string& folder, int thread, TreeSample& sample,
-                                std::map<int, ThreadTotals>& totals) {
-  const std::string state = stat_after_name(folder + "/stat").substr(0, 1);
-  const std::string schedule = read_value(folder + "/schedstat");
-  const auto fields = split(schedule);
-  const ThreadTotals before = threads_[thread];
-  ThreadTotals& now =
-      totals[thread] = {number_at(fields, 0) / 1e9, number_at(fields, 1) / 1e9, before.read_bytes};
-  run_queue_seconds_ += std::max(now.queued_seconds - before.queued_seconds, 0.0);
-
-  // Waits for FUSE are interruptible, so they do not show as D.
-  const bool ran = now.running_seconds > before.running_seconds;
-  if (state == "D" ||
-      (state == "S" && ran && read_value(folder + "/wchan") == "request_wait_answer")) {
+TreeSampler::ThreadTotals TreeSampler::sample_thread(const ThreadInfo& thread, TreeSample& sample) {
+  const ThreadTotals before = threads_[thread.id()];
+  ThreadTotals now{thread.schedule(), before.read_bytes};
+  const double ran = now.schedule.running_seconds - before.schedule.running_seconds;
+  const double queued = now.schedule.queued_seconds - before.schedule.queued_seconds;
+  run_queue_seconds_ += std::max(queued, 0.0);
+  if (thread.waits_for_storage(ran > 0)) {
     ++sample.waiting_for_io;
-    sample.waiting_in_metadata += is_metadata_call(folder) ? 1 : 0;
+    sample.waiting_in_metadata += thread.is_in_metadata_call() ? 1 : 0;
   }
-  const double awake =
-      now.running_seconds + now.queued_seconds - before.running_seconds - before.queued_seconds;
-  if (awake < 0.85 * to_seconds(sample.at - previous_)) return;
+  if (ran + queued < kSleeplessShare * to_seconds(sample.at - previous_)) return now;
   // A thread that spins while it waits for the GPU is busy too, but it reads nothing.
-  now.read_bytes = number_after(read_value(folder + "/io"), "rchar");
-  sample.busy_readers += now.read_bytes > before.read_bytes + 16384 ? 1 : 0;
+  now.read_bytes = thread.read_bytes();
+  sample.busy_readers += now.read_bytes > before.read_bytes + kReaderBytes ? 1 : 0;
+  return now;
 }
 
-// By link and mount number alone: a stat could hang on the very mount that is slow.
 void TreeSampler::find_open_files(int pid, TreeSample& sample) {
-  std::vector<int> descriptors = numbered_entries(fmt::format("/proc/{}/fd", pid));
-  if (descriptors.size() > 256) descriptors.erase(descriptors.begin(), descriptors.end() - 256);
-  for (const int fd : descriptors) {
-    std::error_code closed;
-    const std::filesystem::path path =
-        std::filesystem::read_symlink(fmt::format("/proc/{}/fd/{}", pid, fd), closed);
-    const std::string& name = path.native();
-    if (fd <= 2 || !name.starts_with('/') || name.starts_with("/dev/") ||
-        name.starts_with("/proc/") || name.starts_with("/sys/"))
-      continue;
-    const bool is_data = has_image_extension(name) || has_shard_name(path.filename().native());
-    const std::string id(
-        value_after(read_value(fmt::format("/proc/{}/fdinfo/{}", pid, fd)), "mnt_id"));
-    if (id.empty()) continue;
-    std::string& label = label_of_mount_id_[id];
-    if (label.empty()) label = label_mount(find_mount(name), mounts_);
+  for (const OpenFile& file : open_files_of(pid)) {
+    const std::filesystem::path path = file.path;
+    const bool is_data = has_image_extension(file.path) || has_shard_name(path.filename().native());
+    std::string& label = label_of_mount_id_[file.mount_id];
+    if (label.empty()) label = label_mount(find_mount(file.path), mounts_);
     // Once data has been seen, only its folders are of use to a probe.
     if (is_data && !seen_data_) folders_.clear();
     seen_data_ = seen_data_ || is_data;
     sample.has_data_open = sample.has_data_open || is_data;
-    if (is_data == seen_data_ && folders_[label].size() < 64)
+    if (is_data == seen_data_ && folders_[label].size() < kMostFolders)
       folders_[label].insert(path.parent_path());
   }
 }
@@ -94,16 +67,12 @@ TreeSample TreeSampler::sample() {
   sample.throttled_seconds = cgroup_.throttled_seconds();
   std::map<int, ThreadTotals> totals;
   for (const int pid : tree_) {
-    for (const int thread : numbered_entries(fmt::format("/proc/{}/task", pid))) {
-      sample_thread(fmt::format("/proc/{}/task/{}", pid, thread), thread, sample, totals);
-    }
+    for (const ThreadInfo& thread : ThreadInfo::of_process(pid))
+      totals[thread.id()] = sample_thread(thread, sample);
     find_open_files(pid, sample);
-    cpu_set_t mask;
-    if (sched_getaffinity(pid, sizeof mask, &mask) != 0) continue;
-    if (pid == root_) cpus_.clear();
-    for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-      if (CPU_ISSET(cpu, &mask)) cpus_.insert(cpu);
-    }
+    const std::vector<int> cpus = allowed_cpus(pid);
+    if (pid == root_ && !cpus.empty()) cpus_.clear();
+    cpus_.insert(cpus.begin(), cpus.end());
   }
   threads_ = std::move(totals);
   sample.run_queue_seconds = run_queue_seconds_;

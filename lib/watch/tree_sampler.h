@@ -3,9 +3,9 @@
 #include <map>
 #include <set>
 
-#include "core/cgroup.h"
+#include "feedbench/core/cgroup.h"
 #include "feedbench/host/counters.h"
-#include "host/processes.h"
+#include "feedbench/host/processes.h"
 
 namespace feedbench {
 
@@ -36,13 +36,11 @@ class TreeSampler {
 
  private:
   struct ThreadTotals {
-    double running_seconds = 0;
-    double queued_seconds = 0;
+    ThreadInfo::Schedule schedule;
     double read_bytes = 0;
   };
 
-  void sample_thread(const std::string& folder, int thread, TreeSample& sample,
-                     std::map<int, ThreadTotals>& totals);
+  ThreadTotals sample_thread(const ThreadInfo& thread, TreeSample& sample);
   void find_open_files(int pid, TreeSample& sample);
 
   int root_;
@@ -55,7 +53,7 @@ class TreeSampler {
   bool seen_data_ = false;
   std::set<int> cpus_;
   std::vector<MountInfo> mounts_;
-  std::map<std::string, std::string> label_of_mount_id_;
+  std::map<int, std::string> label_of_mount_id_;
   std::map<std::string, std::set<std::string>> folders_;
 };
 

@@ -42,11 +42,6 @@ int spawn(std::vector<std::string> command) {
   return pid;
 }
 
-bool is_alive(int pid) {
-  const std::string stat = stat_after_name(fmt::format("/proc/{}/stat", pid));
-  return !stat.empty() && stat[0] != 'Z';
-}
-
 WatchedMount summarise_mount(const std::string& label, Samples samples) {
   while (!samples.front().storage.contains(label)) samples = samples.subspan(1);
   const double seconds = to_seconds(samples.back().at - samples.front().at);
@@ -134,7 +129,7 @@ void probe_busiest_mount(const WatchOptions& options, TreeSampler& sampler, Resu
 }  // namespace
 
 Result watch(const WatchOptions& options) {
-  if (options.command.empty() && !is_alive(options.pid))
+  if (options.command.empty() && !is_process_alive(options.pid))
     throw UsageError(fmt::format("there is no process {}", options.pid));
   Result result = describe_this_run();
   const int pid = options.command.empty() ? options.pid : spawn(options.command);
@@ -155,7 +150,7 @@ Result watch(const WatchOptions& options) {
   while (goes_on()) {
     const double cpu_before = cpu_seconds_used();
     TreeSample sample = sampler.sample();
-    if (!is_alive(pid)) break;
+    if (!is_process_alive(pid)) break;
     samples.push_back(std::move(sample));
     usable_cpus = sampler.usable_cpus();
     if (samples.size() > 1 && options.on_sample) {
@@ -183,12 +178,8 @@ Result watch(const WatchOptions& options) {
     watched.exit_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
   }
   for (const MountInfo& mount : sampler.mounts()) result.mounts.push_back(mount.facts);
+  if (options.probe && needs_ceilings(result)) probe_busiest_mount(options, sampler, result);
   diagnose(result);
-  if (options.probe && result.verdict.bottleneck == "unclear" && watched.samples >= 4 &&
-      watched.waiting_for_io > 0.35 && !watched.mounts.empty()) {
-    probe_busiest_mount(options, sampler, result);
-    diagnose(result);
-  }
   return result;
 }
 

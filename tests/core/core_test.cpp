@@ -74,4 +74,13 @@ TEST_CASE("parallel_for rethrows on the caller", "[core]") {
   CHECK_THROWS_WITH(parallel_for(100, 4, fail_once), "37");
 }
 
+TEST_CASE("UTF-16 of either byte order becomes UTF-8", "[core]") {
+  using namespace std::string_view_literals;
+  const std::string expected = "a\xC3\xA9\xF0\x9F\x90\x9D";
+  CHECK(to_utf8("\xFF\xFE\x61\0\xE9\0\x3D\xD8\x1D\xDC"sv) == expected);
+  CHECK(to_utf8("\xFE\xFF\0\x61\0\xE9\xD8\x3D\xDC\x1D\0"sv) == expected);
+  CHECK(to_utf8("\xEF\xBB\xBF" + expected) == expected);
+  CHECK(to_utf8("\xFF\xFE").empty());
+}
+
 }  // namespace feedbench::test

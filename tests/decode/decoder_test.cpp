@@ -94,7 +94,7 @@ TEST_CASE("what cannot be decoded says why", "[decode]") {
   CHECK_THROWS_WITH(decoded(with_frame_byte(4, 12), {}), says("12-bit"));
   CHECK_THROWS_WITH(decoded(jpeg(1), {}, {.max_pixels = 383}), says("24 x 16 is past the limit"));
   CHECK_THROWS_WITH(decoded(jpeg(1, 24, 16, {.progressive = true}), {}, {.max_scans = 9}),
-                    says("--max-scans"));
+                    says("(max_scans)"));
   CHECK_THROWS_WITH(decoded(std::string("\x89PNG\r\n\x1A\n\0\0\0\rIHDR\0\1\0\0\0\1\0\0", 24), {}),
                     says("65536 x 65536"));
 }

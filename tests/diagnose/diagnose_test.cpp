@@ -132,6 +132,23 @@ TEST_CASE("the verdict prefers a change on disk that is as fast as memory", "[di
   CHECK_THAT(result.verdict.sentences.at(3), says("pack into TFRecord shards"));
 }
 
+TEST_CASE("of changes that are about as good, the verdict takes the one with the fewest steps",
+          "[diagnose]") {
+  Result result = saved_run();
+  // One step, with a longer sentence than resizing and packing have together.
+  const std::string reader = "the-reader-of-my-own-whose-name-goes-on-and-on";
+  Pass mine = cases_of(result).at(4).typical();
+  REQUIRE(mine.reader == "tfrecord");
+  mine.reader = reader;
+  mine.seconds /= GENERATE(0.95, 0.9);
+  const bool is_about_as_good = mine.images_per_s() > 0.93 * cases_of(result).at(4).images_per_s();
+  result.passes.push_back(mine);
+  diagnose(result);
+  CHECK_THAT(result.verdict.sentences.at(3), says(is_about_as_good ? reader : "pack into"));
+  REQUIRE(advice_of(result, "pack") != nullptr);
+  CHECK(advice_of(result, "pack")->steps.at(0).kind == "resize");
+}
+
 TEST_CASE("a watched program is judged by what its threads wait for", "[diagnose]") {
   const auto verdict = [](Watched watched) {
     Result result;

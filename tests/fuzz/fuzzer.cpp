@@ -5,13 +5,14 @@
 #include <map>
 #include <utility>
 
-#include "decode/image_header.h"
 #include "feedbench/core/text.h"
 #include "feedbench/decode/decoder.h"
-#include "readers/example.h"
-#include "readers/file_list.h"
-#include "readers/shard_streams.h"
-#include "readers/tfrecord_format.h"
+#include "feedbench/decode/image_header.h"
+#include "readers/formats/tar/stream.h"
+#include "readers/formats/tfrecord/example.h"
+#include "readers/formats/tfrecord/framing.h"
+#include "readers/formats/tfrecord/stream.h"
+#include "readers/layouts/list/lines.h"
 #include "support/jpeg_oracle.h"
 
 namespace feedbench {
@@ -89,7 +90,7 @@ void fuzz_index(Bytes bytes) {
 
 void fuzz_list(Bytes bytes) {
   std::size_t line = 0;
-  parse_file_list(decode_list_text(as_text(bytes)), [&](const ListEntry& entry) {
+  parse_file_list(to_utf8(as_text(bytes)), [&](const ListEntry& entry) {
     require(entry.line > std::exchange(line, entry.line), "one entry per line");
     require(printable(entry.path).find('\n') == std::string::npos, "a name prints on one line");
   });

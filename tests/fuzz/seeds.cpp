@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "feedbench/core/file.h"
-#include "readers/example.h"
+#include "readers/formats/tfrecord/example.h"
 #include "support/fixtures.h"
 
 int main(int /*argc*/, char** argv) {  // NOLINT(bugprone-exception-escape)

@@ -1,6 +1,6 @@
 #include <filesystem>
 
-#include "core/cgroup.h"
+#include "feedbench/core/cgroup.h"
 #include "feedbench/host/counters.h"
 #include "feedbench/host/machine.h"
 #include "support/catch.h"

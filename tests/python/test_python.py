@@ -120,6 +120,12 @@ def test_wrong_arguments_are_python_errors(numbered):
             feedbench.Loader(numbered, **options)
 
 
+@pytest.mark.parametrize("limit", ["max_pixels", "max_record_bytes"])
+def test_errors_name_arguments_and_not_flags(numbered, limit):
+    with pytest.raises(feedbench.Error, match=rf"\({limit}\)$"):
+        list(feedbench.Loader(numbered, **{limit: 100}))
+
+
 def test_other_threads_run_and_ctrl_c_works_while_a_read_hangs(numbered):
     helpers.need_rig("slow-fuse")
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.

@@ -3,8 +3,8 @@
 
 #include "feedbench/readers/tar.h"
 #include "feedbench/readers/tfrecord.h"
-#include "readers/example.h"
-#include "readers/tfrecord_format.h"
+#include "readers/formats/tfrecord/example.h"
+#include "readers/formats/tfrecord/framing.h"
 #include "support/catch.h"
 #include "support/fixtures.h"
 
@@ -75,8 +75,8 @@ TEST_CASE("the image and the label are found from the bytes", "[readers]") {
   const std::string doubtful = bytes_feature("left", jpeg(2)) + bytes_feature("right", image) +
                                number_feature("fine_label", 5) + number_feature("coarse_label", 6);
   CHECK_THAT(parse(doubtful).problem,
-             says("--image-key (keys: coarse_label, fine_label, left, right)"));
-  CHECK_THAT(parse(doubtful, {.image_key = "right"}).problem, says("--label-key"));
+             says("image_key (keys: coarse_label, fine_label, left, right)"));
+  CHECK_THAT(parse(doubtful, {.image_key = "right"}).problem, says("label_key"));
   const Record settled = parse(doubtful, {.image_key = "right", .label_key = "fine_label"});
   CHECK(as_text(settled.image) == image);
   CHECK(settled.label == 5);
@@ -243,12 +243,12 @@ TEST_CASE("records and inflation past their limits are refused", "[readers]") {
   const Epoch records = load_shard<TfRecordReader>(folder, large + tfrecord_of(1),
                                                    {.limits = {.max_record_bytes = 4000}});
   CHECK(records.labels == up_to(1));
-  CHECK_THAT(records.problems.at(0).reason, says("--max-record-bytes"));
+  CHECK_THAT(records.problems.at(0).reason, says("(max_record_bytes)"));
   const Epoch bomb = load_shard<TfRecordReader>(
       folder, deflate_as(tfrecord_of(1) + std::string(8 << 20, '\0'), true),
       {.limits = {.max_inflate_bytes = 1 << 20}});
   CHECK(bomb.labels == up_to(1));
-  CHECK_THAT(bomb.problems.back().reason, says("--max-inflate-bytes"));
+  CHECK_THAT(bomb.problems.back().reason, says("(max_inflate_bytes)"));
 }
 
 }  // namespace feedbench::test

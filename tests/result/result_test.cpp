@@ -62,7 +62,7 @@ TEST_CASE("ranks merge over their common window", "[result]") {
   CHECK(all.images_per_s() == 50);
   CHECK(all.ranks.at(1).images_per_s == 25);
   CHECK(all.cache == "mixed");
-  CHECK(all.stage("wait_batch").percentile_ms(0.99) == Approx(100).epsilon(0.02));
+  CHECK(all.stage(Stage::wait_batch).percentile_ms(0.99) == Approx(100).epsilon(0.02));
 }
 
 }  // namespace feedbench::test

@@ -46,7 +46,7 @@ TEST_CASE("a loader that is not ours gets our statistics", "[suite]") {
   const Pass pass = measurement.result().passes.at(0);
   CHECK(pass.name() == "load/theirs/batch:8/mount:unknown");
   CHECK(pass.images == 24);
-  CHECK(pass.stage("wait_batch").percentile_ms(0.5) > 9.8);
+  CHECK(pass.stage(Stage::wait_batch).percentile_ms(0.5) > 9.8);
   CHECK(pass.cache == "unproven");
 }
 

@@ -10,8 +10,8 @@
 
 #include "feedbench/core/file.h"
 #include "feedbench/core/random.h"
-#include "readers/example.h"
-#include "readers/tfrecord_format.h"
+#include "readers/formats/tfrecord/example.h"
+#include "readers/formats/tfrecord/framing.h"
 
 namespace feedbench::test {
 

@@ -25,6 +25,9 @@ class Buffer {
   /// Unless it is empty, this many bytes past `size()` may be read: vector loops need no tail.
   static constexpr std::size_t kSlack = 256;
 
+  /// The memory that an empty Buffer takes when it is resized to `size`.
+  static std::size_t capacity_for(std::size_t size);
+
   Buffer() = default;
   explicit Buffer(std::size_t size) { resize(size); }
   Buffer(const Buffer&) = delete;
@@ -42,11 +45,11 @@ class Buffer {
 
  private:
   friend class BufferPool;
-  class Shelf;
+  class FreeList;
 
   void release();
 
-  std::shared_ptr<Shelf> shelf_;  // Of its pool, if it has one.
+  std::shared_ptr<FreeList> free_list_;  // Of its pool, if it has one.
   std::uint8_t* data_ = nullptr;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
@@ -63,7 +66,7 @@ class BufferPool {
   std::shared_ptr<Buffer> acquire();
 
  private:
-  std::shared_ptr<Buffer::Shelf> shelf_;
+  std::shared_ptr<Buffer::FreeList> free_list_;
 };
 
 }  // namespace feedbench

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,14 @@ std::string lower_case(std::string_view text);
 
 /// The non-empty pieces of `text` between any of `separators`. They point into `text`.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators = " \t\n");
+
+/// "a", "a or b", "a, b or c", with `conjunction` for "or".
+std::string join_words(std::span<const std::string> words, std::string_view conjunction);
+
+/// Text that starts with a byte-order mark, as UTF-8 without it. Any other is returned as it is.
+std::string to_utf8(std::string_view bytes);
+/// Whether `bytes` start with the byte-order mark of UTF-16.
+bool is_utf16(std::string_view bytes);
 
 /// The number that `text` holds, and nothing else.
 template <class Number>

@@ -8,6 +8,7 @@
 #include "feedbench/core/clock.h"
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/limits.h"
+#include "feedbench/core/names.h"
 #include "feedbench/core/record.h"
 #include "feedbench/decode/transform.h"
 
@@ -40,10 +41,23 @@ class Decoder {
 
 using DecoderFactory = std::function<std::unique_ptr<Decoder>(const Transform&, const Limits&)>;
 
-/// "turbo": libjpeg-turbo at the smallest scale that covers the output, and OpenCV for other
-/// formats. "opencv": a full decode and cv::resize. "none": nothing, which leaves only I/O. Throws
-/// UsageError for another name, or for "opencv" in a build without it.
+enum class DecoderKind : std::uint8_t {
+  turbo,   ///< JPEG at the smallest scale that covers the output, and OpenCV for other formats.
+  opencv,  ///< A full decode and cv::resize.
+  none,    ///< Nothing, which leaves only I/O.
+};
+template <>
+struct NamesOf<DecoderKind> {
+  static constexpr std::array kNames = {"turbo", "opencv", "none"};
+};
+
+/// Throws UsageError unless `name` is that of a DecoderKind which this build has.
 DecoderFactory decoder_named(const std::string& name);
+
+/// False for "none" alone: any other name, yours too, stands for a decoder.
+inline bool decodes_images(std::string_view name) {
+  return find_named<DecoderKind>(name) != DecoderKind::none;
+}
 
 /// The SIMD instruction set that the kernels use on this CPU, such as "AVX2".
 std::string simd_target();

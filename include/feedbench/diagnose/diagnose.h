@@ -8,6 +8,9 @@ namespace feedbench {
 /// advice. A pure function of the measurements in `result`: docs/verdict.md gives the rules.
 void diagnose(Result& result);
 
+/// Whether a watched program waits for storage, and only its busiest mount's ceilings can say why.
+bool needs_ceilings(const Result& result);
+
 /// The row that stands for the data as the user has it; unset if the Result has no passes.
 std::optional<Case> baseline_of(const Result& result);
 

@@ -41,8 +41,8 @@ StorageCounters operator-(StorageCounters after, const StorageCounters& before);
 /// This process, and the CPUs that it may use.
 struct ProcessCounters {
   double cpu_seconds = 0;
-  double machine_busy_seconds =
-      0;  ///< Of all programs on those CPUs, and stolen by the hypervisor.
+  /// Of all programs on those CPUs, and stolen by the hypervisor.
+  double machine_busy_seconds = 0;
   double throttled_seconds = 0;
   std::optional<double> storage_bytes;  ///< Unset on a kernel without /proc/self/io.
 };

@@ -12,8 +12,9 @@ enum class Backing : std::uint8_t {
   device,   ///< A block device: the process's counters show what it delivered.
   stacked,  ///< overlayfs: the same, when they move at all.
   nfs,
-  memory,  ///< tmpfs or a RAM disk: never cold.
-  opaque,  ///< FUSE, ZFS, a buffered loop device and the like: a cache may hide below.
+  memory,   ///< tmpfs or a RAM disk: never cold.
+  opaque,   ///< FUSE, ZFS, a buffered loop device and the like: a cache may hide below.
+  service,  ///< No file system of this machine: a Store that is reached by address.
 };
 
 struct MountInfo {
@@ -24,15 +25,16 @@ struct MountInfo {
 
   /// Whether every operation may be a round trip to a server.
   bool is_remote() const {
-    return backing == Backing::nfs || (backing == Backing::opaque && disk_stat.empty());
+    return backing == Backing::nfs || backing == Backing::service ||
+           (backing == Backing::opaque && disk_stat.empty());
   }
 
   /// Reads in flight that suit it when nothing has been measured.
   int default_depth() const { return is_remote() ? 128 : 64; }
 };
 
-/// The mount that holds `path`, which need not exist. `root`
-/// prefixes /proc and /sys, for saved trees.
+/// The mount that holds `path`, which need not exist. `root` prefixes /proc and /sys, for saved
+/// trees.
 MountInfo find_mount(const std::string& path, const std::string& root = "");
 
 /// The label of `mount` among `known`, such as "nfs-2". A new file system is added.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,11 +10,11 @@
 #include "feedbench/core/buffer.h"
 #include "feedbench/core/clock.h"
 #include "feedbench/core/limits.h"
+#include "feedbench/core/names.h"
 
 namespace feedbench {
 
-/// One open, read and close. The caller owns it, and leaves it alone until the engine hands it
-/// back.
+/// One open, read and close. The caller owns it, and leaves it alone while an engine has it.
 struct Read {
   std::string path;
   int fd = -1;  ///< If set, this descriptor is read instead of `path`, and stays open.
@@ -45,11 +46,22 @@ class Engine {
   virtual void wait(std::vector<Read*>& finished, Duration timeout) = 0;
 };
 
+using EngineFactory = std::function<std::unique_ptr<Engine>(int depth)>;
+
+enum class EngineKind : std::uint8_t { automatic, uring, asio, sync };
+template <>
+struct NamesOf<EngineKind> {
+  static constexpr std::array kNames = {"auto", "uring", "asio", "sync"};
+};
+
 /// The engine that will really run.
 struct EngineChoice {
   std::string name;  ///< "uring", "asio" or "sync".
   int depth = 1;     ///< As asked, or lower if descriptors would run out.
   std::string note;  ///< Why this differs from what was asked; empty if it does not.
+  /// It reads on the calling thread, one read at a time. A Loader then has each decode thread read
+  /// for itself.
+  bool blocking = false;
 };
 
 /// Resolves "auto", "uring", "asio" or "sync". Only "auto" falls back; otherwise an engine that
@@ -60,5 +72,8 @@ std::unique_ptr<Engine> make_engine(const EngineChoice& choice);
 
 /// Does `read` on the calling thread. Any thread may call it.
 void read_blocking(Read& read);
+
+/// An engine that calls `read` on a pool of up to `depth` threads.
+std::unique_ptr<Engine> make_thread_pool_engine(int depth, std::function<void(Read&)> read);
 
 }  // namespace feedbench

@@ -24,13 +24,12 @@ struct LoaderOptions {
   std::string decoder = "turbo";  ///< See decoder_named. With `make_decoder`, only a label.
   DecoderFactory make_decoder;    ///< Your own, called once per thread by the constructor.
 
-  std::string engine =
-      "auto";      ///< See choose_engine. With "sync", each decode thread reads for itself.
-  int depth = 64;  ///< Reads in flight.
-  std::function<std::unique_ptr<Engine>(int depth)>
-      make_engine;  ///< Your own, called once per epoch.
+  /// See Store::choose_engine. With "sync", each decode thread reads for itself.
+  std::string engine = "auto";
+  int depth = 64;             ///< Reads in flight. 0: what suits the data's store and mount.
+  EngineFactory make_engine;  ///< Your own: called once per epoch, and once to count records.
 
-  /// Memory is these two, plus the batches that the consumer holds.
+  /// These two bound the memory: see docs/architecture.md.
   std::size_t read_ahead_bytes = std::size_t{64} << 20;
   std::size_t prefetch = 0;  ///< Batches being filled or waiting. 0: two, or more for many threads.
 
@@ -41,7 +40,7 @@ struct LoaderOptions {
   bool skip_bad_samples = false;
   bool trace = false;
 
-  // These run inside Loader::next, on its thread. An exception from them passes through it.
+  // These run inside Loader::next and Loader::wait, whose caller gets any exception from them.
   std::function<void(const Problem&)> on_problem;         ///< Each skip and warning, in plan order.
   std::function<void(const std::string& path)> on_stall;  ///< A read has taken 5 s and is not done.
   std::function<void()> on_wait;                          ///< Every 100 ms of waiting.
@@ -60,12 +59,24 @@ class Loader {
 
   /// Begins an epoch, and ends any that is under way.
   void start(Plan plan);
-  void start(const PlanOptions& options = {}) { start(make_plan(reader().units(), options)); }
+  void start(const PlanOptions& options = {}) { start(plan(options)); }
 
-  /// The next batch, or nothing once the epoch is over. Only the last one can be smaller.
+  /// `make_plan` of the reader's units. Streams are counted first if equal shares need that, which
+  /// takes reading them once in the Loader's life.
+  Plan plan(const PlanOptions& options);
+  /// The batches that each rank gets from a plan of equal shares; for one rank, if no sample is
+  /// bad. It counts streams likewise.
+  std::uint64_t batches_per_epoch(int world_size = 1);
+
+  /// The next batch, or nothing once the epoch is over. Only the last one can be smaller, and
+  /// the one before a rank starts to fill up (see Plan::fill_up).
   /// Throws Error, naming the file, for a bad sample unless those are skipped. That ends the epoch,
   /// as does an exception from a reader, decoder or engine, which is rethrown here.
   std::optional<Batch> next();
+
+  /// Whether `next` would now return at once; waits up to `timeout` for that. Throws as `next`
+  /// does.
+  bool wait(Duration timeout);
 
   /// Touches the batches' memory now, so that the first epoch is as fast as later ones.
   void warm_up();

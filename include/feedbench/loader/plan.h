@@ -7,6 +7,7 @@
 
 #include "feedbench/core/clock.h"
 #include "feedbench/readers/reader.h"
+#include "feedbench/store/store.h"
 
 namespace feedbench {
 
@@ -18,7 +19,8 @@ struct PlanOptions {
   std::uint64_t epoch = 0;
   int rank = 0;
   int world_size = 1;
-  /// Give every rank the same number of samples, by repeating fewer than `world_size` of them.
+  /// Give every rank the same number of samples, by repeating fewer than `world_size` of them, and
+  /// the same number of batches even if samples are skipped.
   bool equal_shares = false;
 };
 
@@ -34,6 +36,12 @@ struct Plan {
   /// If `tick` is set, `units_per_tick` units fall due at each tick, and none is fetched before.
   Duration tick{};
   std::size_t units_per_tick = 1;
+
+  /// If skipping leaves fewer batches than `records` would have made, go round again until there
+  /// are as many, since other ranks would wait for them. Positions then go on past `records`.
+  bool fill_up = false;
+  /// With `fill_up` and `resume_at`: the batches that came before. Unset: as if none was skipped.
+  std::optional<std::uint64_t> resume_after_batches;
 };
 
 /// Pure: the same arguments give the same plan on every machine. Ranks get disjoint shares that
@@ -43,6 +51,7 @@ Plan make_plan(std::span<const Unit> units, const PlanOptions& options = {});
 
 /// The reader's units with every stream's `records` filled in, which takes reading the streams.
 std::vector<Unit> count_records(const Reader& reader);
+std::vector<Unit> count_records(const Reader& reader, const Store& store);
 
 /// The records in `units`; unset if a stream among them is uncounted.
 std::optional<std::uint64_t> total_records(std::span<const Unit> units);

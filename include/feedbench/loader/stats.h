@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "feedbench/core/histogram.h"
+#include "feedbench/core/names.h"
 
 namespace feedbench {
 
@@ -22,6 +23,11 @@ enum class Stage : std::uint8_t {
 
 inline constexpr std::array<std::string_view, 8> kStageNames = {
     "open", "read", "unpack", "decode", "resize", "wait_input", "wait_output", "wait_batch"};
+
+template <>
+struct NamesOf<Stage> {
+  static constexpr auto kNames = kStageNames;
+};
 
 struct TraceEvent {
   static constexpr int kConsumer = -1;

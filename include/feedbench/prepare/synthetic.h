@@ -3,11 +3,17 @@
 #include <cstdint>
 #include <string>
 
+#include "feedbench/core/names.h"
+
 namespace feedbench {
 
 enum class SyntheticKind : std::uint8_t {
   imagenet,  ///< Mostly 500 x 375 at high quality, about 110 kB.
   camera,    ///< 6000 x 4000, about 5.5 MB.
+};
+template <>
+struct NamesOf<SyntheticKind> {
+  static constexpr std::array kNames = {"imagenet", "camera"};
 };
 
 /// "imagenet" or "camera". Throws UsageError.

@@ -4,27 +4,29 @@
 #include <string>
 #include <vector>
 
-#include "feedbench/readers/shard_reader.h"
+#include "feedbench/readers/format.h"
 
 namespace feedbench {
-
-enum class DatasetFormat : std::uint8_t { files, tfrecord, tar };
-
-/// "files", "tfrecord" or "tar".
-std::string_view name_of(DatasetFormat format);
 
 /// What was found at some paths.
 struct Dataset {
   std::shared_ptr<const Reader> reader;
   DatasetFormat format = DatasetFormat::files;
   std::vector<std::string> classes;  ///< The top folders, in label order.
-  std::vector<std::string> roots;    ///< The folders that hold the data, as absolute paths.
-  std::vector<std::string>
-      folders;              ///< Those of them that were given as folders, and are data throughout.
-  std::size_t files = 0;    ///< Image files or shards.
-  std::size_t ignored = 0;  ///< Entries that are not meant as samples.
+  /// The folders of this machine that hold the data, as absolute paths.
+  std::vector<std::string> roots;
+  /// Those of them that were given as folders, and are data throughout.
+  std::vector<std::string> folders;
+  std::size_t files = 0;           ///< Image files or shards.
+  std::size_t ignored = 0;         ///< Entries that are not meant as samples.
   std::vector<std::string> notes;  ///< What the user should know. They hold no names.
   double list_seconds = 0;
+};
+
+/// Shards whose records can be read, but hold no images. `ShardOptions::opaque` opens them.
+class NoImagesError : public UsageError {
+ public:
+  using UsageError::UsageError;
 };
 
 /// Lists `paths`: folders of images, images, text files that list images, shards or their folders.

@@ -17,6 +17,12 @@ class ChunkSource {
   /// Waits for the next chunk, which stays valid until the next call. Empty at the end. Never
   /// throws: a failed read ends the stream, and the loader reports it.
   virtual Bytes next() = 0;
+
+  /// Once `next` has come back empty: whether that was before the shard's end, since the loader
+  /// wants only its head or could not read on. Such an end is no damage, and is not the parser's to
+  /// report. A parser that never asks cannot tell, so the problems that it appends after such an
+  /// end are left out.
+  virtual bool ended_early() { return false; }
 };
 
 /// Parses one stream unit. One thread calls it at a time, though not always the same one.
@@ -26,10 +32,13 @@ class RecordStream {
 
   /// Appends a few records, each with its `owner` set. False once there will be no more.
   virtual bool read(std::vector<Record>& records) = 0;
+
+  /// For the message about a shard that gave no record at all.
+  virtual std::string why_no_records() const { return "it holds no records"; }
 };
 
 /// Says where the bytes are and what they mean. It does not change once loading starts, and every
-/// method may be called from several threads at once.
+/// method may be called from several threads at once. All its paths lie in one Store.
 ///
 /// Override `units` and `path`, and then `unpack`, `open_stream` or `supply` for the kinds of unit
 /// that you list. Report damage as a Record with a `problem`: an exception ends the epoch.
@@ -53,8 +62,7 @@ class Reader {
   /// Starts parsing a stream unit. `source` outlives the result.
   virtual std::unique_ptr<RecordStream> open_stream(std::size_t unit, ChunkSource& source) const;
 
-  /// Produces a supplied unit's bytes on a decode thread, in `buffer` or in the reader's own
-  /// memory.
+  /// Produces a supplied unit's bytes on a decode thread, in `buffer` or in memory of its own.
   virtual Bytes supply(std::size_t unit, Buffer& buffer) const;
 };
 

@@ -3,16 +3,20 @@
 #include "feedbench/core/limits.h"
 #include "feedbench/readers/file_table.h"
 #include "feedbench/readers/reader.h"
+#include "feedbench/store/store.h"
 
 namespace feedbench {
 
 struct ShardOptions {
-  std::string
-      image_key;  ///< The TFRecord feature or tar field with the image. Empty: from the bytes.
-  std::string label_key;  ///< Likewise. Empty: the usual names, and `cls` in a tar.
-  bool opaque =
-      false;  ///< Deliver each record or member whole, image or not: for timing I/O alone.
+  /// The feature or field with the image. Empty: found from the bytes.
+  std::string image_key;
+  /// Likewise. Empty: the format's usual names.
+  std::string label_key;
+  /// Deliver each record or member whole, image or not: for timing I/O alone.
+  bool opaque = false;
   Limits limits;
+  /// What the data is listed and looked at through. Null: the `store_of` its path.
+  std::shared_ptr<const Store> store;
 };
 
 /// What the readers of shard files share. A sample's key is "shard:offset".
@@ -26,16 +30,18 @@ class ShardReader : public Reader {
   }
 
  protected:
-  ShardReader(FileTable shards, ShardOptions options)
-      : shards_(std::move(shards)), options_(std::move(options)) {}
+  ShardReader(FileTable shards, ShardOptions options);
 
   /// A unit for the whole of shard number `file`. Throws Error if its size cannot be had.
   Unit stream_unit(std::size_t file) const;
 
   FileTable shards_;
-  ShardOptions options_;
+  ShardOptions options_;  ///< With its `store` set.
   std::vector<Unit> units_;
 };
+
+/// The problem of a record that is past `max_record_bytes`.
+std::string oversize_problem(std::uint64_t size, const Limits& limits);
 
 /// Writes one shard, which appears under its name only after `finish`. Calls throw Error.
 class ShardWriter {

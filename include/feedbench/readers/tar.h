@@ -1,12 +1,11 @@
 #pragma once
 
-#include "feedbench/readers/shard_reader.h"
+#include "feedbench/readers/format.h"
 
 namespace feedbench {
 
 /// WebDataset tar shards, plain or gzip. Every member that holds an image is a sample, labelled by
-/// the
-/// `.cls` member with the same key.
+/// the `.cls` member with the same key.
 class TarReader final : public ShardReader {
  public:
   /// Throws Error if a shard is missing.
@@ -17,5 +16,8 @@ class TarReader final : public ShardReader {
 
 /// Writes KEY.cls, if there is a label, and then KEY.jpg (or the image's own format).
 std::unique_ptr<ShardWriter> make_tar_writer(const std::string& path);
+
+/// Its row in the table of formats.
+Format tar_format();
 
 }  // namespace feedbench

@@ -8,6 +8,8 @@
 
 #include "feedbench/core/error.h"
 #include "feedbench/core/histogram.h"
+#include "feedbench/loader/stats.h"
+#include "feedbench/result/kinds.h"
 
 /// Everything that was measured, as plain data. docs/json.md and docs/figures.md define each field.
 namespace feedbench {
@@ -16,6 +18,10 @@ inline constexpr int kSchemaVersion = 1;
 
 /// The `mount` of a pass that reads from memory.
 inline constexpr const char* kMemoryMount = "ram";
+/// The host name in a redacted result.
+inline constexpr const char* kHiddenHost = "HOST";
+/// The `engine` and `decoder` of a pass by a loader that is not ours.
+inline constexpr const char* kOwnLoader = "own";
 
 struct Machine {
   std::string host_name;
@@ -79,7 +85,7 @@ struct Probe {
   double iops_spread = 0;
   double latency_ms_p50 = 0;
   int knee_depth = 0;  ///< The depth at which more stops helping.
-  std::string limit;   ///< "cap", "latency" or "cpu": what ended the sweep of depths.
+  std::string limit;   ///< A ProbeLimit.
   std::vector<ProbeStep> depths;
   std::vector<ProbeStep> block_sizes;
 
@@ -108,9 +114,7 @@ struct RankFigures {
 
 /// One timed pass over a sample of the data.
 struct Pass {
-  /// "load" for a row of the table. The others serve the verdict: "io-only", "decode-only",
-  /// "deeper" (more reads in flight) and "pytorch" (the sync engine with the opencv decoder).
-  std::string role = "load";
+  std::string role = "load";  ///< A PassRole.
   std::string reader;
   std::string engine;
   std::string decoder;
@@ -133,7 +137,7 @@ struct Pass {
   std::map<std::string, Histogram> stages;
   std::vector<RatePoint> timeline;
 
-  std::string cache = "unproven";
+  std::string cache = "unproven";  ///< A CacheState.
   std::optional<double> storage_bytes;
   std::optional<double> storage_operations;
   std::map<std::string, double> nfs_rpcs;
@@ -160,11 +164,26 @@ struct Pass {
   double cpu_ms_per_image() const { return ratio(cpu_seconds * 1e3, images); }
   bool is_short() const { return seconds < 1 || batches < 8; }
 
+  bool has_role(PassRole wanted) const { return role == name_of(wanted); }
+  CacheState cache_state() const {
+    return find_named<CacheState>(cache).value_or(CacheState::unproven);
+  }
+  Bottleneck limit() const {
+    return find_named<Bottleneck>(bottleneck).value_or(Bottleneck::unclear);
+  }
+  bool reads_memory() const { return mount == kMemoryMount; }
+  bool is_own_loader() const { return engine == kOwnLoader; }
+  bool decodes() const;
+
   /// Empty if the pass had no such stage.
   const Histogram& stage(const std::string& name) const;
+  const Histogram& stage(Stage which) const;
   /// The share of the time that it was at work: of the decode threads, the reads in flight (open
   /// and read) or the consumer (wait_batch).
   double busy(const std::string& name) const;
+  double busy(Stage which) const;
+  /// The share of the decode threads' time that went to unpacking, decoding and resizing.
+  double working_share() const;
   /// Such as "load/raw/batch:64/mount:ext4-1".
   std::string name() const;
 };
@@ -182,7 +201,7 @@ struct Conversion {
 };
 
 struct DataShape {
-  std::string format;  ///< "files", "tfrecord" or "tar".
+  std::string format;  ///< A Format's name, or that of the user's own reader.
   bool synthetic = false;
   std::string mount;
   std::uint64_t files = 0;
@@ -248,9 +267,14 @@ struct Watched {
   double own_cpu_share = 0;  ///< What watching cost, of one core.
 };
 
+struct AdviceStep {
+  std::string kind;  ///< A ChangeKind.
+  std::string text;  ///< Such as "pack into tar shards".
+};
+
 struct Advice {
-  std::string kind;
-  std::string change;
+  std::string kind;                    ///< That of the step which matters most.
+  std::string change;                  ///< The steps as a sentence.
   std::optional<double> images_per_s;  ///< Unset where no rate can be foreseen.
   bool measured = false;
   std::optional<double> speedup;
@@ -259,6 +283,7 @@ struct Advice {
   std::optional<double> conversion_bytes;
   std::optional<double> pays_after_epochs;
   std::map<std::string, double> needs;  ///< What the change takes: iops, bytes_per_s, cpus, depth.
+  std::vector<AdviceStep> steps;        ///< Empty in a result that release 0.1.0 saved.
 };
 
 struct Verdict {
@@ -272,8 +297,8 @@ struct Result {
   std::string version;
   std::string date;
   std::string command;
-  std::string
-      public_command;  ///< `command` with placeholders for names, which `redacted` puts there.
+  /// `command` with placeholders for names, which `redacted` puts there.
+  std::string public_command;
   std::map<std::string, std::string> context;  ///< Google Benchmark's: values are JSON text.
   Machine machine;
   std::vector<Mount> mounts;
@@ -318,6 +343,9 @@ std::vector<Case> cases_of(const Result& result);
 
 /// The sample standard deviation of `values` over their mean; 0 for fewer than two.
 double relative_spread(const std::vector<double>& values);
+
+/// Of one value or more.
+double median_of(const std::vector<double>& values);
 
 /// One pass out of each rank's: totals over the common window, and merged histograms.
 Pass merge_ranks(const std::vector<Pass>& ranks);

@@ -11,8 +11,8 @@ namespace feedbench {
 
 struct MeasurementOptions {
   std::string name = "own";  ///< The row's reader.
-  std::vector<std::string>
-      data;            ///< What the loader reads. Without it there is no storage evidence.
+  /// What the loader reads. Without it there is no storage evidence.
+  std::vector<std::string> data;
   bool cold = false;   ///< Evict `data` before each pass.
   bool probe = false;  ///< Measure the mount's ceilings, which a storage verdict needs.
   int workers = 0;     ///< The loader's threads or processes. 0: the usable CPUs.

@@ -51,8 +51,7 @@ struct RunOptions {
   std::vector<std::string> readers = {"raw", "resized", "tfrecord", "memory"};
   std::vector<NamedReader> own_readers;  ///< Measured where they lie, before the built-in ones.
   std::vector<int> batches = {64, 128};
-  /// Its batch size and callbacks are replaced, and bad samples are skipped. Depth 0 suits the
-  /// mount.
+  /// Its batch size and callbacks are replaced, and bad samples are skipped.
   LoaderOptions loader = {.depth = 0};
   ShardOptions shards;
 
@@ -69,8 +68,8 @@ struct RunOptions {
   double fps = 30;
 
   std::string trace_path;
-  std::vector<std::string>
-      benchmark_flags;  ///< Google Benchmark's, such as --benchmark_filter=raw.
+  /// Google Benchmark's, such as --benchmark_filter=raw.
+  std::vector<std::string> benchmark_flags;
   Listener listener;
   Team* team = &Team::alone();  ///< All ranks call with the same options, and get the same passes.
 };
@@ -92,7 +91,7 @@ struct ProbeRunOptions {
 /// Measures the ceilings of each folder's mount. It never writes into what looks like a data set.
 Result run_probes(const ProbeRunOptions& options);
 
-/// This library's version, such as "0.1.0".
+/// This library's version, as MAJOR.MINOR.PATCH.
 std::string version();
 
 /// A Result with only the version, the date and the machine.

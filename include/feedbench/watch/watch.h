@@ -17,8 +17,8 @@ struct WatchOptions {
   /// ceilings.
   bool probe = true;
 
-  std::function<void(int pid)>
-      on_child;  ///< With the command's id when it starts, and 0 when it has ended.
+  /// With the command's id when it starts, and 0 when it has ended.
+  std::function<void(int pid)> on_child;
   std::function<void(const Watched& latest)> on_sample;
   std::function<bool()> should_stop;  ///< Asked between samples. It does not end a command.
   std::function<void(const std::string& line)> on_note;

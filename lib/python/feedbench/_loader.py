@@ -9,6 +9,9 @@ from typing import Any, Literal
 from . import _native
 from ._paths import Paths, encode_paths
 
+# Python handles signals only between calls, so no call waits longer than this.
+_POLL_SECONDS = 0.1
+
 
 class Loader:
     """Stands in for a DataLoader: iterating gives one epoch of `(images, labels)`.
@@ -51,11 +54,24 @@ class Loader:
         image_key: str = "",
         label_key: str = "",
         max_pixels: int = 1 << 28,
+        max_scans: int = 256,
+        max_record_bytes: int = 1 << 28,
+        max_inflate_bytes: int = 1 << 29,
     ) -> None:
         for holds, rule in (
             (0 <= rank < world_size, "rank must be at least 0 and below world_size"),
             (
-                min(batch_size, shuffle_buffer, seed, prefetch, max_pixels) >= 0,
+                min(
+                    batch_size,
+                    shuffle_buffer,
+                    seed,
+                    prefetch,
+                    max_pixels,
+                    max_scans,
+                    max_record_bytes,
+                    max_inflate_bytes,
+                )
+                >= 0,
                 "counts and the seed cannot be negative",
             ),
             (len(mean) == len(std) == 3, "mean and std need three values each"),
@@ -69,7 +85,8 @@ class Loader:
             "batch_size": batch_size, "width": width, "height": height, "fit": fit, "dtype": dtype, "layout": layout,
             "mean": tuple(mean), "std": tuple(std), "upright": upright, "shuffle_buffer": shuffle_buffer, "drop_last": drop_last,
             "skip_bad": skip_bad, "threads": threads, "engine": engine, "depth": depth, "prefetch": prefetch, "decoder": decoder,
-            "image_key": image_key, "label_key": label_key, "max_pixels": max_pixels,
+            "image_key": image_key, "label_key": label_key, "max_pixels": max_pixels, "max_scans": max_scans,
+            "max_record_bytes": max_record_bytes, "max_inflate_bytes": max_inflate_bytes,
         }  # fmt: skip
         self._native = _native.Loader(encode_paths(path), options)
         self.batch_size = batch_size
@@ -89,8 +106,7 @@ class Loader:
     def __len__(self) -> int:
         """Batches per epoch. Shards without an index are read once, to count them."""
         with self._lock:
-            samples = -(-self._native.count() // self._world_size)
-        return samples // self.batch_size if self.drop_last else -(-samples // self.batch_size)
+            return self._native.batches_per_epoch(self._world_size)
 
     def set_epoch(self, epoch: int) -> None:
         """Chooses the next iteration's epoch. A loaded state for that same epoch still holds."""
@@ -118,17 +134,22 @@ class Loader:
             self._move_to(self._epoch + 1)
         self._iteration += 1
         self._under_way = True
-        self._start(self._position)
+        with self._lock:
+            self._native.start(
+                self._shuffle,
+                self._seed,
+                self._epoch,
+                self._rank,
+                self._world_size,
+                self._position,
+                self._batches,
+            )
         return self._epoch_of(self._iteration)
 
     def _move_to(self, epoch: int, position: int = 0, batches: int = 0) -> None:
         self._epoch, self._position, self._batches = epoch, position, batches
         self._under_way = False
         self._iteration += 1
-
-    def _start(self, position: int) -> None:
-        with self._lock:
-            self._native.start(self._shuffle, self._seed, self._epoch, self._rank, self._world_size, position)
 
     def _warn(self) -> None:
         for message in self._native.take_messages():
@@ -137,26 +158,19 @@ class Loader:
     def _epoch_of(self, iteration: int) -> Iterator[tuple[Any, Any]]:
         as_torch = self._output == "torch" or (self._output == "auto" and "torch" in sys.modules)
         convert = import_module("torch").from_dlpack if as_torch else lambda array: array
-        wanted = len(self) if self._world_size > 1 else None
-        restarted_at = None
-        while self._batches != wanted:
+        while True:
             with self._lock:
                 if iteration != self._iteration:
                     raise _native.UsageError("a newer iteration of this Loader has begun")
-                batch = self._native.next()
+                is_ready = self._native.wait(_POLL_SECONDS)
                 self._warn()
+                if not is_ready:
+                    continue
+                batch = self._native.next()
             if batch is None:
-                if wanted is None:
-                    break
-                if restarted_at == self._batches:
-                    raise _native.Error(f"rank {self._rank} has too few good samples for a batch")
-                # Skipped samples left this rank short, and the others would wait for it for ever.
-                restarted_at = self._batches
-                self._start(0)
-            elif batch:
-                images, labels, position = batch
-                self._position = max(self._position, position)
-                self._batches += 1
-                yield convert(images), convert(labels)
+                break
+            images, labels, self._position = batch
+            self._batches += 1
+            yield convert(images), convert(labels)
         if iteration == self._iteration:
             self._move_to(self._epoch + 1)

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+/// What /proc says about other processes. One that has ended gives zeros and empty lists.
+namespace feedbench {
+
+/// False for a zombie too.
+bool is_process_alive(int pid);
+
+/// `root` and its living descendants; empty if it is gone.
+std::vector<int> process_tree(int root);
+
+/// Running totals, which include the children that these processes have waited for.
+struct ProcessUsage {
+  double cpu_seconds = 0;
+  double read_bytes = 0;     ///< Returned by read calls, from the cache or not.
+  double storage_bytes = 0;  ///< Fetched from storage.
+};
+
+ProcessUsage usage_of(const std::vector<int>& processes);
+
+/// The CPUs in the process's affinity mask.
+std::vector<int> allowed_cpus(int pid);
+
+/// One thread of a process. Each call reads the kernel's present answer.
+class ThreadInfo {
+ public:
+  struct Schedule {
+    double running_seconds = 0;
+    double queued_seconds = 0;  ///< Ready to run, without a CPU.
+  };
+
+  static std::vector<ThreadInfo> of_process(int pid);
+
+  int id() const { return id_; }
+  Schedule schedule() const;
+  /// Whether it is asleep on storage. A wait for FUSE takes a second look, which `look_for_fuse`
+  /// allows.
+  bool waits_for_storage(bool look_for_fuse) const;
+  /// Whether it is inside open, stat, close or a listing.
+  bool is_in_metadata_call() const;
+  /// What its read calls have returned.
+  double read_bytes() const;
+
+ private:
+  ThreadInfo(int pid, int id);
+
+  int id_;
+  std::string folder_;
+};
+
+struct OpenFile {
+  std::string path;
+  int mount_id = 0;  ///< As in mountinfo.
+};
+
+/// The files behind a process's highest descriptors, without its standard streams and those in
+/// /dev, /proc and /sys. It calls no `stat`, which could hang on the very mount that is slow.
+std::vector<OpenFile> open_files_of(int pid);
+
+}  // namespace feedbench

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+/// What the last part of a path says about a file.
+namespace feedbench {
+
+/// Hidden entries, and what operating systems leave behind.
+bool is_litter(std::string_view name);
+
+/// Labels, indexes and descriptions that lie beside the samples.
+bool is_sidecar(std::string_view name);
+
+/// Whether some Format claims the name.
+bool has_shard_name(std::string_view name);
+
+}  // namespace feedbench

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "feedbench/readers/shard_reader.h"
+
+namespace feedbench {
+
+/// Reads shards whose records lie at known places. It joins neighbours into ranges of just under
+/// 1 MiB, which shuffle, split over ranks and are read in parallel.
+///
+/// Call `add_record` for each record from your constructor, and override `parse_record`.
+class RangeReader : public ShardReader {
+ public:
+  void unpack(std::size_t unit, Bytes bytes, std::vector<Record>& records) const final;
+
+ protected:
+  using ShardReader::ShardReader;
+
+  /// In stored order. Records may have gaps between them.
+  void add_record(std::uint32_t file, std::uint64_t offset, std::uint32_t size);
+  /// For a shard whose records' places are not known: `open_stream` reads it.
+  void add_stream(const Unit& whole);
+
+  /// `bytes` are the whole record, and `number` counts the calls of `add_record` before its own.
+  /// The result may point into `bytes`. Its offset is filled in afterwards.
+  virtual Record parse_record(std::size_t number, Bytes bytes) const = 0;
+
+ private:
+  struct Place {
+    std::uint32_t start;  // In its range.
+    std::uint32_t size;
+  };
+
+  bool extends_last_range(std::uint32_t file, std::uint64_t offset, std::uint32_t size) const;
+
+  std::vector<Place> places_;
+  std::vector<std::size_t> first_record_;  // Each unit's first among `places_`.
+};
+
+}  // namespace feedbench

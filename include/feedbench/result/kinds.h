@@ -1,0 +1,75 @@
+#pragma once
+
+#include "feedbench/core/names.h"
+
+/// The closed sets behind a Result's strings.
+namespace feedbench {
+
+enum class PassRole : std::uint8_t {
+  load,         ///< A row of the table.
+  io_only,      ///< Without decoding.
+  decode_only,  ///< From memory.
+  deeper,       ///< With more reads in flight.
+  pytorch,      ///< The sync engine with the opencv decoder.
+  pilot,        ///< Sizes the others, and is not kept.
+};
+template <>
+struct NamesOf<PassRole> {
+  static constexpr std::array kNames = {"load",   "io-only", "decode-only",
+                                        "deeper", "pytorch", "pilot"};
+};
+
+/// The readers of a run that are no Format's.
+enum class BuiltInReader : std::uint8_t { raw, resized, memory, memory_decoded };
+template <>
+struct NamesOf<BuiltInReader> {
+  static constexpr std::array kNames = {"raw", "resized", "memory", "memory-decoded"};
+};
+
+enum class CacheState : std::uint8_t { unproven, cold, warm, mixed };
+template <>
+struct NamesOf<CacheState> {
+  static constexpr std::array kNames = {"unproven", "cold", "warm", "mixed"};
+};
+
+enum class Bottleneck : std::uint8_t {
+  unclear,
+  accelerator,
+  cpu,
+  iops,
+  bandwidth,
+  latency,
+  metadata
+};
+template <>
+struct NamesOf<Bottleneck> {
+  static constexpr std::array kNames = {"unclear",   "accelerator", "cpu",     "iops",
+                                        "bandwidth", "latency",     "metadata"};
+};
+
+/// What ended a probe's sweep of depths.
+enum class ProbeLimit : std::uint8_t { latency, cap, cpu };
+template <>
+struct NamesOf<ProbeLimit> {
+  static constexpr std::array kNames = {"latency", "cap", "cpu"};
+};
+
+/// What one step of a piece of advice does.
+enum class ChangeKind : std::uint8_t {
+  reader,
+  resize,
+  pack,
+  memory,
+  move,
+  depth,
+  cores,
+  disk,
+  read_ahead
+};
+template <>
+struct NamesOf<ChangeKind> {
+  static constexpr std::array kNames = {"reader", "resize", "pack", "memory",    "move",
+                                        "depth",  "cores",  "disk", "read-ahead"};
+};
+
+}  // namespace feedbench

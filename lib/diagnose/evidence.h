@@ -1,0 +1,98 @@
+#pragma once
+
+#include "feedbench/result/result.h"
+
+namespace feedbench {
+
+/// What is known of one stretch of loading, whether we ran it or watched it. What could not be seen
+/// is unset, and a rule that needs it does not apply. It points into a Result.
+struct Evidence {
+  /// Our own decode threads, as shares of their time.
+  struct Decoders {
+    int threads = 0;
+    double working = 0;
+    double unpacking = 0;
+    double starved = 0;
+    bool make_pixels = true;
+  };
+
+  /// Our own reads, from their start to their last byte.
+  struct Reads {
+    double in_flight = 0;
+    double mean_ms = 0;
+    double opening_share = 0;
+  };
+
+  /// Another loader's workers, which wait for one read each.
+  struct Workers {
+    int count = 0;
+    double cpu_share = 0;  ///< Of the CPUs that so many could use.
+  };
+
+  /// Mean numbers of threads, from samples of a process tree.
+  struct Threads {
+    double queued_for_cpu = 0;
+    double asleep_on_storage = 0;
+    double asleep_in_metadata = 0;
+    double sleepless_readers = 0;
+    double read_bytes_per_s = 0;
+  };
+
+  /// What a mount delivered, beside its ceilings.
+  struct Storage {
+    const Probe* probe = nullptr;
+    double operations_per_s = 0;
+    double bytes_per_s = 0;
+    std::optional<double> opens_per_s;
+
+    double iops_share() const { return ratio(operations_per_s, probe->iops); }
+    double bandwidth_share() const { return ratio(bytes_per_s, probe->bytes_per_s); }
+    double share() const { return std::max(iops_share(), bandwidth_share()); }
+  };
+
+  std::string too_little;  ///< Why nothing can be said; empty if something can.
+  std::optional<double> images_per_s;
+  std::optional<double> consumer_busy;
+
+  double cpus_busy = 0;
+  double usable_cpus = 0;
+  double throttled_share = 0;
+  std::optional<Decoders> decoders;
+  std::optional<Reads> reads;
+  std::optional<Workers> workers;
+  std::optional<Threads> threads;
+
+  std::optional<Storage> storage;
+  std::string why_no_storage;  ///< If it is unset for a reason that the user can mend.
+
+  // The same data, loaded in another way. Null if that was not tried.
+  const Pass* io_only = nullptr;
+  const Pass* decode_only = nullptr;
+  const Pass* deeper = nullptr;
+
+  double cpu_share() const { return std::min(ratio(cpus_busy, usable_cpus), 1.0); }
+};
+
+Evidence evidence_of(const Result& result, const Pass& pass);
+Evidence evidence_of(const Result& result, const Watched& watched);
+
+/// The pass with that role on the same reader and mount; null if there is none.
+const Pass* diagnostic_of(const Result& result, const Pass& pass, PassRole role);
+
+/// Storage's reads in a pass: the device's or the server's count, or else the loader's own.
+inline double operations_of(const Pass& pass) {
+  return pass.storage_operations.value_or(static_cast<double>(pass.files_opened));
+}
+inline double bytes_of(const Pass& pass) {
+  return pass.storage_bytes.value_or(static_cast<double>(pass.bytes_read));
+}
+
+/// Images per second that the emulated accelerators would take; unset without any.
+std::optional<double> demand_of(const Pass& pass);
+
+/// Whether the passes were meant to be cold.
+inline bool asks_for_cold(const Result& result) {
+  return find_named<CacheState>(result.settings.cache) == CacheState::cold;
+}
+
+}  // namespace feedbench

@@ -1,0 +1,260 @@
+#include "diagnose/rules.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "diagnose/thresholds.h"
+#include "feedbench/core/text.h"
+
+namespace feedbench {
+namespace {
+
+using Ruling = std::optional<Finding>;
+
+bool is_throttled(const Evidence& seen) { return seen.throttled_share > threshold::kThrottled; }
+
+// For our own threads, time that a quota holds back counts as work, which says more.
+bool has_no_cpu_left(const Evidence& seen) {
+  return seen.cpu_share() >= threshold::kAtCeiling || (is_throttled(seen) && !seen.decoders);
+}
+
+Finding unclear(const std::string& why) {
+  return {Bottleneck::unclear, "The limit is unclear: " + why};
+}
+
+// Ends a sentence.
+std::string and_cpus(const Evidence& seen) {
+  return fmt::format(", CPUs {} busy.", format_percent(seen.cpu_share()));
+}
+
+std::string sleepers(const Evidence::Threads& threads) {
+  return format_count(threads.asleep_on_storage) + " threads wait for storage on average";
+}
+
+std::string reading_alone(const Evidence& seen) {
+  if (seen.io_only == nullptr ||
+      seen.io_only->images_per_s() < threshold::kReadingHeadroom * seen.images_per_s.value_or(0))
+    return "";
+  return fmt::format("; reading alone ran at {} images/s",
+                     format_count(seen.io_only->images_per_s()));
+}
+
+Finding cpu_finding(const Evidence& seen) {
+  if (is_throttled(seen)) {
+    return {Bottleneck::cpu, fmt::format("Limited by a CPU quota of {} CPUs: {} of it used{}.",
+                                         format_count(seen.usable_cpus),
+                                         format_percent(seen.cpu_share()), reading_alone(seen))};
+  }
+  if (const auto& decoders = seen.decoders; decoders && decoders->make_pixels) {
+    return {Bottleneck::cpu, fmt::format("Limited by the CPU: {} decode thread{} {} busy{}.",
+                                         decoders->threads, decoders->threads == 1 ? "" : "s",
+                                         format_percent(decoders->working), reading_alone(seen))};
+  }
+  const std::string queue = seen.threads ? fmt::format(", and {} more threads waiting for one",
+                                                       format_count(seen.threads->queued_for_cpu))
+                                         : "";
+  return {Bottleneck::cpu,
+          fmt::format("Limited by the CPU: {} of {} CPUs busy{}.", format_count(seen.cpus_busy),
+                      format_count(seen.usable_cpus), queue)};
+}
+
+Ruling too_little_evidence(const Evidence& seen) {
+  if (seen.too_little.empty()) return {};
+  return unclear(seen.too_little);
+}
+
+Ruling consumer_is_fed(const Evidence& seen) {
+  if (!seen.consumer_busy || *seen.consumer_busy < threshold::kFed) return {};
+  return Finding{
+      Bottleneck::accelerator,
+      fmt::format("The loader keeps up: the accelerator is {} busy, and the CPUs {}.",
+                  format_percent(*seen.consumer_busy), format_percent(seen.cpu_share()))};
+}
+
+Ruling decoders_are_full(const Evidence& seen) {
+  if (!seen.decoders || seen.decoders->working < threshold::kDecodersFull) return {};
+  return cpu_finding(seen);
+}
+
+Ruling threads_sleep_in_metadata(const Evidence& seen) {
+  if (!seen.threads || !sleeps_on_storage(seen) ||
+      seen.threads->asleep_in_metadata <=
+          threshold::kSleepingInMetadata * seen.threads->asleep_on_storage)
+    return {};
+  return Finding{
+      Bottleneck::metadata,
+      fmt::format("Limited by opening and listing files: {}, {} of them in open, stat or close{}",
+                  sleepers(*seen.threads), format_count(seen.threads->asleep_in_metadata),
+                  and_cpus(seen))};
+}
+
+Ruling mount_is_at_a_ceiling(const Evidence& seen) {
+  // A watched mount's traffic is every program's, so this one must be seen to wait.
+  if (!seen.storage || (seen.threads && !sleeps_on_storage(seen))) return {};
+  const Evidence::Storage& storage = *seen.storage;
+  const Probe& probe = *storage.probe;
+  const double bandwidth_share = probe.bandwidth_is_lower_bound ? 0 : storage.bandwidth_share();
+  const double share = std::max(storage.iops_share(), bandwidth_share);
+  if (share < threshold::kAtCeiling || share > threshold::kBeyondCeiling) return {};
+  const char* what = probe.mount.starts_with("nfs")    ? "NFS"
+                     : probe.mount.starts_with("fuse") ? "the mount's"
+                                                       : "disk";
+  if (storage.iops_share() >= bandwidth_share) {
+    return Finding{Bottleneck::iops, fmt::format("Limited by {} IOPS: {} of {} used{}", what,
+                                                 format_count(storage.operations_per_s),
+                                                 format_count(probe.iops), and_cpus(seen))};
+  }
+  return Finding{Bottleneck::bandwidth,
+                 fmt::format("Limited by {} bandwidth: {}/s of {}/s used{}", what,
+                             format_bytes(storage.bytes_per_s), format_bytes(probe.bytes_per_s),
+                             and_cpus(seen))};
+}
+
+Ruling more_depth_helps(const Evidence& seen) {
+  if (!seen.storage || !seen.reads || seen.deeper == nullptr ||
+      seen.deeper->images_per_s() < threshold::kDeeperGain * seen.images_per_s.value_or(0))
+    return {};
+  return Finding{Bottleneck::latency,
+                 fmt::format("Limited by latency: each read takes {} ms and only {} are in flight; "
+                             "a depth of {} measured {} images/s.",
+                             format_count(seen.reads->mean_ms), format_count(seen.reads->in_flight),
+                             seen.deeper->depth, format_count(seen.deeper->images_per_s()))};
+}
+
+Ruling opens_are_at_their_ceiling(const Evidence& seen) {
+  if (!seen.storage || !seen.storage->opens_per_s) return {};
+  const double opens_per_s = *seen.storage->opens_per_s;
+  const double ceiling = seen.storage->probe->opens_per_s;
+  const double share = ratio(opens_per_s, ceiling);
+  if (share < threshold::kAtOpenCeiling || share >= threshold::kBeyondCeiling ||
+      (seen.reads && seen.reads->opening_share <= threshold::kOpeningShare))
+    return {};
+  return Finding{Bottleneck::metadata,
+                 fmt::format("Limited by opening files: {} of {} opens/s used, at any depth{}",
+                             format_count(opens_per_s), format_count(ceiling), and_cpus(seen))};
+}
+
+Ruling few_readers_wait_on_a_mount_with_room(const Evidence& seen) {
+  if (!seen.storage || seen.storage->share() >= threshold::kHasRoom) return {};
+  if (seen.threads && sleeps_on_storage(seen)) {
+    return Finding{Bottleneck::latency,
+                   fmt::format("Limited by latency: {}, while the mount is only {} used{}",
+                               sleepers(*seen.threads), format_percent(seen.storage->share()),
+                               and_cpus(seen))};
+  }
+  const int knee = seen.storage->probe->knee_depth;
+  if (!seen.workers || seen.workers->cpu_share >= threshold::kWorkersIdle ||
+      seen.workers->count >= knee)
+    return {};
+  return Finding{
+      Bottleneck::latency,
+      fmt::format(
+          "Limited by latency: {} workers wait for one read each, and the mount takes {} at once{}",
+          seen.workers->count, knee, and_cpus(seen))};
+}
+
+// Only one thread at a time can parse or inflate a stream.
+Ruling one_parser_is_full(const Evidence& seen) {
+  if (!seen.decoders || seen.decoders->unpacking * seen.decoders->threads < threshold::kAtCeiling ||
+      seen.decoders->starved <= threshold::kDecodersStarved)
+    return {};
+  return Finding{Bottleneck::cpu,
+                 "Limited by the CPU: one thread unpacks the shard, and the others wait for it."};
+}
+
+Ruling cpus_are_full(const Evidence& seen) {
+  const bool at_decode_rate =
+      seen.decode_only != nullptr &&
+      seen.images_per_s >= threshold::kAtCeiling * seen.decode_only->images_per_s();
+  const bool decoders_busy = seen.decoders && seen.decoders->working >= threshold::kDecodersBusy;
+  const bool workers_full = seen.workers && seen.workers->cpu_share >= threshold::kAtCeiling;
+  if (has_no_cpu_left(seen) || at_decode_rate || decoders_busy || workers_full)
+    return cpu_finding(seen);
+  return {};
+}
+
+Ruling storage_limit_is_unknown(const Evidence& seen) {
+  if (!seen.threads || !sleeps_on_storage(seen)) return {};
+  const std::string ending = and_cpus(seen) + " Run 'feedbench run' on the data.";
+  if (!seen.storage)
+    return Finding{Bottleneck::unclear,
+                   "Storage is the limit, but which of its limits is unclear: " +
+                       sleepers(*seen.threads) + ending};
+  return unclear(fmt::format("{}, and the mount is {} used{}", sleepers(*seen.threads),
+                             format_percent(seen.storage->share()), ending));
+}
+
+Ruling readers_never_sleep(const Evidence& seen) {
+  if (!seen.threads || seen.threads->sleepless_readers < threshold::kSleeplessReaders) return {};
+  return Finding{
+      Bottleneck::cpu,
+      fmt::format("Limited by the CPU: the {} threads that read files hardly ever sleep{}",
+                  format_count(std::round(seen.threads->sleepless_readers)), and_cpus(seen))};
+}
+
+Ruling nothing_is_read(const Evidence& seen) {
+  if (!seen.threads || seen.threads->read_bytes_per_s >= threshold::kIdleBytesPerSecond) return {};
+  return unclear("the program read almost nothing" + and_cpus(seen));
+}
+
+Ruling cpus_are_shared(const Evidence& seen) {
+  if (!seen.threads ||
+      seen.threads->queued_for_cpu <=
+          std::max(threshold::kQueuedThreads, threshold::kQueuedPerBusyCpu * seen.cpus_busy))
+    return {};
+  return unclear(
+      fmt::format("{} threads wait for a CPU on average, though the program keeps only {} of them "
+                  "busy. Watch it with no other program running.",
+                  format_count(seen.threads->queued_for_cpu), format_percent(seen.cpu_share())));
+}
+
+Ruling threads_wait_for_neither(const Evidence& seen) {
+  if (!seen.threads) return {};
+  return Finding{Bottleneck::accelerator,
+                 "The loader keeps up: its threads wait neither for storage nor for a CPU, but for "
+                 "the rest of the program" +
+                     and_cpus(seen)};
+}
+
+// In the order in which they are tried.
+constexpr std::array kRules = {
+    too_little_evidence,
+    consumer_is_fed,
+    decoders_are_full,
+    threads_sleep_in_metadata,
+    mount_is_at_a_ceiling,
+    more_depth_helps,
+    opens_are_at_their_ceiling,
+    few_readers_wait_on_a_mount_with_room,
+    one_parser_is_full,
+    cpus_are_full,
+    storage_limit_is_unknown,
+    readers_never_sleep,
+    nothing_is_read,
+    cpus_are_shared,
+    threads_wait_for_neither,
+};
+
+}  // namespace
+
+bool sleeps_on_storage(const Evidence& evidence) {
+  return evidence.threads && !has_no_cpu_left(evidence) &&
+         evidence.threads->asleep_on_storage >
+             std::max(threshold::kSleepingThreads,
+                      threshold::kSleepingPerBusyCpu * evidence.cpus_busy);
+}
+
+Finding judge(const Evidence& evidence) {
+  for (const auto rule : kRules) {
+    if (Ruling finding = rule(evidence)) return std::move(*finding);
+  }
+  if (!evidence.storage) return unclear(evidence.why_no_storage);
+  return unclear(
+      fmt::format("{} of the IOPS and {} of the bandwidth were used{} Run with more --seconds on a "
+                  "quiet machine, or look at --trace.",
+                  format_percent(evidence.storage->iops_share()),
+                  format_percent(evidence.storage->bandwidth_share()), and_cpus(evidence)));
+}
+
+}  // namespace feedbench

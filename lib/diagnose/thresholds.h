@@ -1,0 +1,96 @@
+#pragma once
+
+/// Every figure that a verdict or a piece of advice turns on. docs/verdict.md gives the rules.
+namespace feedbench::threshold {
+
+// Enough evidence.
+
+/// Less than this is mostly start-up, and a throttle's first burst.
+inline constexpr double kShortestSeconds = 1;
+/// A mean of fewer looks at a process tree is chance.
+inline constexpr int kFewestSamples = 4;
+/// A program that reads less per second is not loading images.
+inline constexpr double kIdleBytesPerSecond = 1e5;
+/// Two rates agree if the higher is at most this many times the lower.
+inline constexpr double kRatesAgree = 1.3;
+
+// The consumer.
+
+/// An accelerator this busy is fed: the rest is the jitter of handing batches over.
+inline constexpr double kFed = 0.95;
+
+// Any ceiling: of CPUs, IOPS, bandwidth or a rate.
+
+/// From this share on, the ceiling is the limit: probe and pass each vary by several percent.
+inline constexpr double kAtCeiling = 0.85;
+/// Past this share the probe did not find the ceiling, and proves nothing.
+inline constexpr double kBeyondCeiling = 1.5;
+/// Below this share there is room, so more workers would get more.
+inline constexpr double kHasRoom = 0.7;
+
+// CPUs.
+
+/// Decode threads this busy never wait for bytes, whatever storage does.
+inline constexpr double kDecodersFull = 0.92;
+/// Decode threads this busy are the limit if storage is not.
+inline constexpr double kDecodersBusy = 0.8;
+/// Decode threads that wait for bytes this much are held up by what comes before them.
+inline constexpr double kDecodersStarved = 0.3;
+/// A quota that holds a program back for this share of the time is what ends its CPU time.
+inline constexpr double kThrottled = 0.2;
+/// Workers that use less of their CPUs mostly wait.
+inline constexpr double kWorkersIdle = 0.5;
+/// About one reading thread that hardly sleeps, for most of the time.
+inline constexpr double kSleeplessReaders = 0.7;
+/// Threads that wait for a CPU matter from this mean number on, and from this many per busy CPU.
+inline constexpr double kQueuedThreads = 0.2;
+inline constexpr double kQueuedPerBusyCpu = 0.25;
+
+// Storage.
+
+/// Threads asleep on storage matter from this mean number on, and from this many per busy CPU.
+inline constexpr double kSleepingThreads = 0.35;
+inline constexpr double kSleepingPerBusyCpu = 1.0 / 3;
+/// With this share of them in open, stat or close, reading is the smaller part.
+inline constexpr double kSleepingInMetadata = 0.6;
+/// Opens reach less of their ceiling than reads do, since the probe opens files without reading.
+inline constexpr double kAtOpenCeiling = 0.75;
+/// Opening matters from this share of a read's time on.
+inline constexpr double kOpeningShare = 1.0 / 3;
+/// More reads in flight must gain this much, which is well past noise, to show a latency limit.
+inline constexpr double kDeeperGain = 1.25;
+/// Reading alone is worth mentioning if it is this many times as fast.
+inline constexpr double kReadingHeadroom = 1.2;
+/// A ceiling has moved if it changed by this share, and by this many times its own spread.
+inline constexpr double kCeilingMoved = 0.3;
+inline constexpr double kCeilingMovedSpreads = 3;
+/// That matters only to a pass that used this share of the lower of the two.
+inline constexpr double kNearMovedCeiling = 0.3;
+
+// Neighbours.
+
+/// Other programs disturb a pass from this share of its CPUs on,
+inline constexpr double kOthersCpuShare = 0.15;
+/// which the kernel's 10 ms ticks can show only over this long.
+inline constexpr double kOthersCpuSeconds = 0.2;
+/// They disturb the device from this share of the pass's bytes on, if that is more than a journal
+/// writes anyway.
+inline constexpr double kOthersByteShare = 0.1;
+inline constexpr double kOthersBytes = 2e6;
+
+// Advice.
+
+/// A smaller gain is within the noise of a pass.
+inline constexpr double kWorthwhileSpeedup = 1.1;
+/// A change with this share of another's rate is about as good.
+inline constexpr double kAboutAsGood = 0.93;
+/// A change on disk that gains this much is good enough to do without memory.
+inline constexpr double kGoodEnoughSpeedup = 2;
+/// The share of memory that data may take: training needs the rest.
+inline constexpr double kMemoryForData = 0.7;
+/// A new disk is sized for this share of the decode-only rate, so that it sets the rate,
+inline constexpr double kDiskShareOfDecoding = 0.6;
+/// or for this gain where that rate is unknown.
+inline constexpr double kDiskGain = 4;
+
+}  // namespace feedbench::threshold

@@ -1,0 +1,35 @@
+#include "diagnose/warnings.h"
+
+#include "diagnose/evidence.h"
+#include "diagnose/thresholds.h"
+
+namespace feedbench {
+
+std::vector<std::string> warnings_of(const Result& result, const Pass& pass) {
+  std::vector<std::string> warnings;
+  const CacheState cache = pass.cache_state();
+  if (pass.seconds > threshold::kOthersCpuSeconds &&
+      pass.other_cpus > threshold::kOthersCpuShare * std::max(pass.usable_cpus, 1.0))
+    warnings.emplace_back("Other programs, or the hypervisor, used the CPUs meanwhile.");
+  if (pass.reads_memory()) return warnings;
+  if (cache != CacheState::warm &&
+      pass.other_bytes >
+          std::max(threshold::kOthersByteShare * bytes_of(pass), threshold::kOthersBytes))
+    warnings.emplace_back("Other programs used the device meanwhile.");
+  if (cache != CacheState::warm && pass.seconds < threshold::kShortestSeconds &&
+      result.probe_of(pass.mount) != nullptr &&
+      std::max(pass.iops_share, pass.bandwidth_share) > threshold::kHasRoom) {
+    warnings.emplace_back(
+        "The pass was too short to meet the mount's cap: a throttle lets a first burst through.");
+  }
+  if (asks_for_cold(result) && cache != CacheState::cold) {
+    warnings.emplace_back(
+        cache == CacheState::unproven
+            ? "The kernel's counters cannot show whether this mount was read cold."
+            : "Eviction did not empty the cache: the files are in memory, mapped, or links to each "
+              "other.");
+  }
+  return warnings;
+}
+
+}  // namespace feedbench

@@ -1,0 +1,51 @@
+#include "loader/batch_assembler.h"
+
+#include <cstring>
+
+namespace feedbench {
+namespace {
+
+void move_sample(Batch& from, std::size_t index, Batch& to, std::size_t place) {
+  if (&from == &to && index == place) return;
+  if (to.image_bytes > 0)
+    std::memcpy(to.image(place).data(), from.image(index).data(), to.image_bytes);
+  to.samples[place] = std::move(from.samples[index]);
+  to.labels[place] = from.labels[index];
+}
+
+void resize(Batch& batch, std::size_t size) {
+  batch.samples.resize(size);
+  batch.labels.resize(size);
+}
+
+}  // namespace
+
+std::optional<Batch> BatchAssembler::absorb(Draft& draft, const OnProblem& on_problem) {
+  Batch& source = draft.batch;
+  std::optional<Batch> full;
+  std::size_t good_in_place = 0;
+  for (std::size_t slot = 0; slot < draft.claimed; ++slot) {
+    const Sample& sample = source.samples[slot];
+    if (const Draft::Outcome& outcome = draft.outcomes[slot]; !outcome.problem.empty()) {
+      on_problem(sample, outcome.problem, !outcome.notice);
+      continue;
+    }
+    if (!sample.decoded.warning.empty()) on_problem(sample, sample.decoded.warning, false);
+    if (partial_.size() == 0) {
+      move_sample(source, slot, source, good_in_place++);
+      continue;
+    }
+    resize(partial_, partial_.size() + 1);
+    move_sample(source, slot, partial_, partial_.size() - 1);
+    partial_.ready_at = std::max(partial_.ready_at, source.ready_at);
+    if (partial_.size() == batch_size_) full = take_rest();
+  }
+  if (good_in_place > 0) {
+    resize(source, good_in_place);
+    partial_ = std::move(source);
+  }
+  if (partial_.size() == batch_size_) full = take_rest();
+  return full;
+}
+
+}  // namespace feedbench

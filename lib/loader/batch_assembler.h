@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <utility>
+
+#include "loader/draft_queue.h"
+
+namespace feedbench {
+
+/// Turns drafts, which may have holes, into full batches. Not thread-safe.
+class BatchAssembler {
+ public:
+  /// Takes each hole and each warning in order. `skipped` says that a sample was lost.
+  using OnProblem =
+      std::function<void(const Sample& sample, const std::string& reason, bool skipped)>;
+
+  explicit BatchAssembler(std::size_t batch_size) : batch_size_(batch_size) {}
+
+  /// Takes the good samples of `draft`, and returns a batch if that fills one.
+  std::optional<Batch> absorb(Draft& draft, const OnProblem& on_problem);
+
+  /// What has filled no batch yet; perhaps no sample.
+  Batch take_rest() { return std::exchange(partial_, {}); }
+
+ private:
+  std::size_t batch_size_;
+  Batch partial_;
+};
+
+}  // namespace feedbench

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "loader/batch_assembler.h"
+#include "loader/pipeline.h"
+
+namespace feedbench {
+
+/// The consumer's side of one epoch: its waiting, its problems, and a rank's filling up.
+class EpochRun {
+ public:
+  EpochRun(LoaderParts& parts, Plan plan);
+
+  /// Whether the next batch, or the end, came before `deadline`.
+  bool wait_until(Instant deadline);
+  /// After `wait_until` has returned true.
+  std::optional<Batch> take();
+
+  Stats stats() const {
+    return pipeline_->with_stats([](const Stats& stats) { return stats; });
+  }
+
+ private:
+  void start_lap(Plan plan, Stats stats);
+  void end_lap();
+  void absorb(Draft& draft);
+  void offer(Batch batch);
+  void on_problem(const Sample& sample, const std::string& reason, bool skipped);
+  void report_problems();
+  void report_waiting();
+
+  LoaderParts& parts_;
+  const LoaderOptions& options_;
+  BatchAssembler assembler_;
+  std::unique_ptr<Pipeline> pipeline_;
+  std::optional<Batch> ready_;
+  bool ended_ = false;
+  std::optional<Instant> waiting_since_;
+  std::deque<Problem> unreported_;
+  Problem last_problem_;
+
+  // With Plan::fill_up, the share is gone through in laps until no batch is owed.
+  std::optional<Plan> share_;
+  std::uint64_t lap_ = 0;
+  std::uint64_t batches_owed_ = 0;
+  bool lap_is_fruitless_ = false;  // It began at the share's start, and has given no batch yet.
+};
+
+/// The batches that `records` good samples make.
+std::uint64_t batches_of(std::uint64_t records, const LoaderOptions& options);
+
+}  // namespace feedbench

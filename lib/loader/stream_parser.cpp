@@ -1,0 +1,36 @@
+#include "loader/stream_parser.h"
+
+namespace feedbench {
+
+Bytes StreamParser::next() {
+  piece_ = failure_ ? nullptr : take_piece_();
+  const Bytes bytes = piece_ ? piece_->bytes : Bytes();
+  if (piece_ && (piece_->read.error != 0 || bytes.size() < piece_->read.size)) {
+    const Read& read = piece_->read;
+    failure_ = Record::bad(
+        read.offset + bytes.size(),
+        read.error != 0 ? why_unread(read) : "the shard has shrunk since it was listed");
+  }
+  if (bytes.empty() && (failure_ || head_only_) && !early_end_) early_end_ = parsed_.size();
+  return bytes;
+}
+
+bool StreamParser::ended_early() {
+  parser_asked_ = true;
+  return early_end_.has_value();
+}
+
+bool StreamParser::read(std::vector<Record>& records) {
+  if (!parser_) parser_ = reader_.open_stream(unit_, *this);
+  const bool more = parser_->read(parsed_);
+  for (std::size_t i = 0; i < parsed_.size(); ++i) {
+    const bool is_blind = early_end_ && i >= *early_end_ && !parser_asked_;
+    if (parsed_[i].problem.empty() || !is_blind) records.push_back(std::move(parsed_[i]));
+  }
+  parsed_.clear();
+  if (early_end_) early_end_ = 0;
+  if (!more && failure_) records.push_back(*failure_);
+  return more;
+}
+
+}  // namespace feedbench

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+
+#include "loader/read_window.h"
+
+namespace feedbench {
+
+/// Turns the fetched pieces of one stream unit into records, with the reader's own parser. A piece
+/// that failed or came short ends the stream, and is its last record. One thread calls it at a
+/// time.
+class StreamParser final : private ChunkSource {
+ public:
+  /// Waits for the stream's next piece; null once there is none.
+  using TakePiece = std::function<std::unique_ptr<Piece>()>;
+
+  /// With `head_only`, the pieces end before the shard does.
+  StreamParser(const Reader& reader, std::uint32_t unit, bool head_only, TakePiece take_piece)
+      : reader_(reader), unit_(unit), head_only_(head_only), take_piece_(std::move(take_piece)) {}
+
+  /// Appends a few records. False once there will be no more.
+  bool read(std::vector<Record>& records);
+
+ private:
+  Bytes next() override;
+  bool ended_early() override;
+
+  const Reader& reader_;
+  std::uint32_t unit_;
+  bool head_only_;
+  TakePiece take_piece_;
+  std::unique_ptr<Piece> piece_;
+  std::optional<Record> failure_;
+  std::vector<Record> parsed_;
+  std::optional<std::size_t>
+      early_end_;              // How many of `parsed_` came before the bytes ended early.
+  bool parser_asked_ = false;  // Whether it has called `ended_early`.
+  std::unique_ptr<RecordStream> parser_;
+};
+
+}  // namespace feedbench

@@ -1,0 +1,31 @@
+#include "feedbench/readers/file_names.h"
+
+#include <algorithm>
+#include <array>
+
+#include "feedbench/core/image_format.h"
+#include "feedbench/readers/format.h"
+
+namespace feedbench {
+
+using namespace std::string_view_literals;
+
+bool is_litter(std::string_view name) {
+  constexpr std::array kNames = {
+      "__MACOSX"sv,     "lost+found"sv, "Thumbs.db"sv,   "desktop.ini"sv,
+      "$RECYCLE.BIN"sv, "@eaDir"sv,     "__pycache__"sv, "System Volume Information"sv};
+  return name.starts_with('.') || std::find(kNames.begin(), kNames.end(), name) != kNames.end();
+}
+
+bool is_sidecar(std::string_view name) {
+  constexpr std::array kExtensions = {"txt"sv,   "csv"sv,   "json"sv, "xml"sv, "idx"sv,
+                                      "index"sv, "md"sv,    "yaml"sv, "yml"sv, "tsv"sv,
+                                      "cache"sv, "pbtxt"sv, "cls"sv};
+  return std::find(kExtensions.begin(), kExtensions.end(), extension_of(name)) != kExtensions.end();
+}
+
+bool has_shard_name(std::string_view name) {
+  return !is_sidecar(name) && !has_image_extension(name) && format_of_file_name(name);
+}
+
+}  // namespace feedbench

@@ -1,0 +1,135 @@
+#include "feedbench/readers/tfrecord.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <numeric>
+
+#include "feedbench/core/file.h"
+#include "feedbench/core/parallel.h"
+#include "readers/formats/tfrecord/example.h"
+#include "readers/formats/tfrecord/framing.h"
+#include "readers/formats/tfrecord/stream.h"
+
+namespace feedbench {
+namespace {
+
+using tfrecord::kFramingBytes;
+using tfrecord::kHeaderBytes;
+using Sizes = std::vector<std::uint32_t>;
+
+// An index of the same records in another order tiles the shard too, so some headers are compared.
+// One that is damaged proves nothing either way; reading will report it.
+bool headers_agree(const Store& store, const std::string& path, const Sizes& sizes) {
+  Buffer header;
+  Read read{.path = path, .size = kHeaderBytes, .buffer = &header};
+  int damaged = 0;
+  for (const std::size_t record : {std::size_t{0}, sizes.size() / 2, sizes.size() - 1}) {
+    read.offset = std::accumulate(sizes.data(), sizes.data() + record, std::uint64_t{0});
+    store.read(read);
+    if (read.error != 0) return false;
+    const auto length = tfrecord::read_header(header.bytes());
+    if (length ? *length + kFramingBytes != sizes[record] : ++damaged > 1) return false;
+  }
+  return true;
+}
+
+struct Shard {
+  Unit whole;
+  std::optional<Sizes> sizes;
+  bool has_index = false;
+};
+
+void read_index(const std::string& path, const ShardOptions& options, Shard& shard) {
+  const Store& store = *options.store;
+  auto text = read_whole(store, path + ".idx");
+  if (!text) text = read_whole(store, std::filesystem::path(path).replace_extension(".idx"));
+  shard.has_index = text.has_value();
+  if (!text || shard.whole.size == 0) return;
+  auto sizes = tfrecord::parse_index(*text, shard.whole.size);
+  if (sizes && *std::max_element(sizes->begin(), sizes->end()) <= options.limits.max_record_bytes &&
+      headers_agree(store, path, *sizes)) {
+    shard.sizes = std::move(sizes);
+  }
+}
+
+class TfRecordWriter final : public ShardWriter {
+ public:
+  explicit TfRecordWriter(const std::string& path) : shard_(path), index_(path + ".idx") {}
+
+  void add(std::string_view key, Bytes image, std::int64_t label) override {
+    const std::string record = tfrecord::frame(serialise_example(key, image, label));
+    index_.append(as_bytes(fmt::format("{} {}\n", shard_.size(), record.size())));
+    shard_.append(as_bytes(record));
+  }
+
+  std::uint64_t size_bytes() const override { return shard_.size(); }
+
+  void finish(bool durable) override {
+    index_.commit(durable);  // First, so that a whole shard always has its index.
+    shard_.commit(durable);
+  }
+
+ private:
+  AtomicFile shard_;
+  AtomicFile index_;
+};
+
+}  // namespace
+
+TfRecordReader::TfRecordReader(FileTable shards, ShardOptions options)
+    : RangeReader(std::move(shards), std::move(options)) {
+  std::vector<Shard> found(shards_.size());
+  parallel_for(found.size(), waiting_threads(), [&](std::size_t file) {
+    found[file].whole = stream_unit(file);
+    read_index(shards_.path(file), options_, found[file]);
+  });
+  for (const Shard& shard : found) {
+    if (shard.sizes) {
+      std::uint64_t offset = 0;
+      for (const std::uint32_t size : *shard.sizes) {
+        add_record(shard.whole.file, offset, size);
+        offset += size;
+      }
+    } else if (shard.whole.size > 0) {
+      stale_indexes_ += shard.has_index ? 1 : 0;
+      add_stream(shard.whole);
+    }
+  }
+}
+
+Record TfRecordReader::parse_record(std::size_t /*number*/, Bytes bytes) const {
+  if (tfrecord::read_header(bytes) != bytes.size() - kFramingBytes)
+    return Record::bad({}, "the record's header is damaged, or the index is stale");
+  return parse_tfrecord_body(bytes.subspan(kHeaderBytes), options_);
+}
+
+std::unique_ptr<RecordStream> TfRecordReader::open_stream(std::size_t /*unit*/,
+                                                          ChunkSource& source) const {
+  return make_tfrecord_stream(source, options_);
+}
+
+std::unique_ptr<ShardWriter> make_tfrecord_writer(const std::string& path) {
+  return std::make_unique<TfRecordWriter>(path);
+}
+
+Format tfrecord_format() {
+  const auto open = [](FileTable shards, const ShardOptions& options,
+                       std::vector<std::string>& notes) {
+    auto reader = std::make_shared<TfRecordReader>(std::move(shards), options);
+    if (reader->stale_indexes() > 0)
+      notes.push_back(fmt::format("{} indexes disagree with their shards and were not used.",
+                                  reader->stale_indexes()));
+    return reader;
+  };
+  return {.name = "tfrecord",
+          .title = "TFRecord",
+          .name_marks = {".tfrec", ".record", "-of-0"},
+          .recognise = [](Bytes head) { return tfrecord::read_header(head).has_value(); },
+          .open = open,
+          .make_writer = make_tfrecord_writer,
+          .written_image_key = "image/encoded",
+          .written_overhead_bytes = 150};
+}
+
+}  // namespace feedbench

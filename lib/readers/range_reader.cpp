@@ -1,0 +1,49 @@
+#include "feedbench/readers/range_reader.h"
+
+namespace feedbench {
+namespace {
+
+// Never just over 1 MiB: NFS and cloud disks would spend a whole operation on the remainder.
+constexpr std::uint64_t kMaxRangeBytes = (1 << 20) - 8192;
+// Reading across a larger gap costs more than another operation does.
+constexpr std::uint64_t kMaxGapBytes = 64 << 10;
+
+}  // namespace
+
+bool RangeReader::extends_last_range(std::uint32_t file, std::uint64_t offset,
+                                     std::uint32_t size) const {
+  if (units_.empty()) return false;
+  const Unit& last = units_.back();
+  const std::uint64_t end = last.offset + last.size;
+  return last.kind == Unit::Kind::range && last.file == file && offset >= end &&
+         offset - end <= kMaxGapBytes && offset + size - last.offset <= kMaxRangeBytes;
+}
+
+void RangeReader::add_record(std::uint32_t file, std::uint64_t offset, std::uint32_t size) {
+  if (!extends_last_range(file, offset, size)) {
+    units_.push_back({Unit::Kind::range, file, 0, offset, 0});
+    first_record_.push_back(places_.size());
+  }
+  Unit& range = units_.back();
+  places_.push_back({static_cast<std::uint32_t>(offset - range.offset), size});
+  range.size = offset + size - range.offset;
+  ++range.records;
+}
+
+void RangeReader::add_stream(const Unit& whole) {
+  units_.push_back(whole);
+  first_record_.push_back(places_.size());
+}
+
+void RangeReader::unpack(std::size_t unit, Bytes bytes, std::vector<Record>& records) const {
+  const std::size_t first = first_record_[unit];
+  for (std::size_t number = first; number < first + units_[unit].records; ++number) {
+    const auto [start, size] = places_[number];
+    records.push_back(bytes.size() >= std::size_t{start} + size
+                          ? parse_record(number, bytes.subspan(start, size))
+                          : Record::bad({}, "the shard ends before this record does"));
+    records.back().offset = units_[unit].offset + start;
+  }
+}
+
+}  // namespace feedbench

@@ -1,0 +1,45 @@
+#include "feedbench/readers/scan.h"
+
+#include "readers/store_source.h"
+
+namespace feedbench {
+namespace {
+
+void throw_if_unread(const std::string& path, int error) {
+  if (error != 0) throw Error(path + ": cannot read: " + errno_text(error));
+}
+
+}  // namespace
+
+std::shared_ptr<const Store> store_of(const Reader& reader) {
+  return store_of(reader.units().empty() ? "" : reader.path(0));
+}
+
+std::string scan_unit(const Reader& reader, const Store& store, std::size_t unit,
+                      const RecordVisitor& visit) {
+  const Unit& place = reader.units()[unit];
+  const std::string path = reader.path(unit);
+  std::vector<Record> records;
+  if (place.kind == Unit::Kind::stream) {
+    StoreSource source(store, path, 64 << 10);
+    const auto stream = reader.open_stream(unit, source);
+    for (bool more = true; more; records.clear()) {
+      more = stream->read(records);
+      throw_if_unread(path, source.error());
+      more = visit(records, source.read_bytes()) && more;
+    }
+    return stream->why_no_records();
+  }
+  Buffer buffer;
+  Read read{.path = path, .offset = place.offset, .buffer = &buffer};
+  if (place.kind == Unit::Kind::range) read.size = place.size;
+  if (place.kind != Unit::Kind::supplied) store.read(read);
+  throw_if_unread(path, read.error);
+  const Bytes bytes =
+      place.kind == Unit::Kind::supplied ? reader.supply(unit, buffer) : buffer.bytes();
+  reader.unpack(unit, bytes, records);
+  visit(records, bytes.size());
+  return "it holds no records";
+}
+
+}  // namespace feedbench

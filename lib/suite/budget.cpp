@@ -1,0 +1,160 @@
+#include "suite/budget.h"
+
+#include <algorithm>
+
+#include "feedbench/core/clock.h"
+
+namespace feedbench {
+namespace {
+
+// A default run has 24 passes, and about 20 s of probing, copying and diagnosing.
+constexpr double kDefaultSeconds = 54;
+constexpr double kSlowStorageSeconds = 150;
+constexpr double kDefaultPasses = 24;
+
+// The fixed costs of a default run, in seconds. They scale with a budget that the user gives, up to
+// a point past which they would learn nothing more. Slow storage gets longer, so that a throttle's
+// first burst counts little.
+constexpr double kLargestScale = 4;
+constexpr double kProbe = 6;
+constexpr double kSampling = 0.7;
+constexpr double kCostlySampling = 2;
+constexpr double kCopying = 2;
+constexpr double kCopyingWithoutProbe = 4;  // The mount may be slow without our knowing.
+constexpr double kSlowCopying = 8;
+constexpr double kPilot = 0.25;
+constexpr double kSlowPilot = 0.8;
+constexpr double kDecodePilot = 0.2;
+constexpr double kTellingPilot = 0.15;
+constexpr double kIoOnly = 0.3;
+constexpr double kNativeIoOnly = 0.6;
+constexpr double kSlowDiagnostic = 2;
+constexpr double kDeeper = 1.5;
+constexpr double kDecodeOnly = 1;
+constexpr double kPytorch = 0.8;
+
+// The verdict needs the ceilings, so a small budget gives the probe up to this share.
+constexpr double kProbeShare = 1.0 / 3;
+
+// A pass is well past being `short`, at 1 s and 8 batches. With an accelerator it has the 20
+// iterations that the verdict speaks of.
+constexpr double kPassSeconds = 1.5;
+constexpr double kSlowPassSeconds = 3;
+constexpr int kPassBatches = 9;
+constexpr int kPassSteps = 21;
+
+// The least that a pass gets, even past the budget: enough for a verdict on slow storage, to fill
+// every thread, and for an accelerator's utilisation to show.
+constexpr double kShortestSlowPassSeconds = 1.6;
+constexpr int kFewestSamplesPerThread = 4;
+constexpr int kFewestSteps = 4;
+// A pass of more batches than this is cut to whole ones.
+constexpr std::uint64_t kWholeBatchesFrom = 8;
+
+// Shares of the budget that are held back: for the last look at the ceilings, and at most for
+// removing the copies.
+constexpr double kClosingShare = 0.02;
+constexpr double kLargestRemovalShare = 0.1;
+// The rest of a pass's time goes to evicting and starting.
+constexpr double kTimedShare = 0.92;
+
+// Copies are made for a rate that is only an estimate, and for no pass longer than this many even
+// shares of the budget.
+constexpr double kCopyMargin = 1.15;
+constexpr double kLongestPassShares = 4;
+
+}  // namespace
+
+double TimeBudget::total_seconds() const {
+  if (request_.seconds > 0) return request_.seconds;
+  return (slow_storage_ ? kSlowStorageSeconds : kDefaultSeconds) *
+             std::max(request_.passes / kDefaultPasses, 1.0) +
+         request_.sustain_seconds;
+}
+
+double TimeBudget::seconds_left(double spent_seconds) const {
+  return std::max(total_seconds() - spent_seconds, 0.0);
+}
+
+double TimeBudget::scale() const {
+  return request_.seconds > 0 ? std::min(request_.seconds / kDefaultSeconds, kLargestScale) : 1;
+}
+
+double TimeBudget::probe_seconds() const {
+  return std::max(kProbe * scale(), std::min(kProbeShare * total_seconds(), kProbe));
+}
+
+double TimeBudget::sampling_seconds(bool costly) const {
+  return (costly ? kCostlySampling : kSampling) * scale();
+}
+
+double TimeBudget::copying_seconds(bool slow_storage) const {
+  return (slow_storage      ? kSlowCopying
+          : request_.probes ? kCopying
+                            : kCopyingWithoutProbe) *
+         scale();
+}
+
+double TimeBudget::pilot_seconds(bool slow_storage) const {
+  return (slow_storage ? kSlowPilot : kPilot) * scale();
+}
+double TimeBudget::decode_pilot_seconds() const { return kDecodePilot * scale(); }
+double TimeBudget::telling_pilot_seconds() const { return kTellingPilot * scale(); }
+
+double TimeBudget::io_only_seconds(bool slow_storage, bool native) const {
+  return (slow_storage ? kSlowDiagnostic : native ? kNativeIoOnly : kIoOnly) * scale();
+}
+
+double TimeBudget::deeper_seconds(bool slow_storage) const {
+  return (slow_storage ? kSlowDiagnostic : kDeeper) * scale();
+}
+double TimeBudget::decode_only_seconds() const { return kDecodeOnly * scale(); }
+double TimeBudget::pytorch_seconds(bool slow_storage) const {
+  return (slow_storage ? kSlowDiagnostic : kPytorch) * scale();
+}
+
+double TimeBudget::rate_of(const PassOutlook& pass) const {
+  if (pass.step_seconds <= 0) return pass.images_per_s;
+  return std::min(pass.images_per_s, pass.batch * request_.ranks / pass.step_seconds);
+}
+
+double TimeBudget::seconds_at(double images_per_s, const PassOutlook& pass,
+                              bool slow_storage) const {
+  const int batches = pass.step_seconds > 0 ? kPassSteps : kPassBatches;
+  return std::max((slow_storage ? kSlowPassSeconds : kPassSeconds) * std::max(scale(), 1.0),
+                  ratio(batches * pass.batch, images_per_s));
+}
+
+double TimeBudget::wanted_seconds(const PassOutlook& pass) const {
+  return seconds_at(rate_of(pass), pass, pass.slow_storage);
+}
+
+double TimeBudget::copies_wanted(const PassOutlook& pass) const {
+  // Without a probe, the mount may be slow. The diagnostic passes have no accelerator to hold them
+  // back.
+  const double wanted = seconds_at(pass.images_per_s, pass, pass.slow_storage || !request_.probes);
+  return kCopyMargin * pass.images_per_s *
+         std::min(wanted, kLongestPassShares * total_seconds() / request_.passes);
+}
+
+double TimeBudget::seconds_per_pass(double spent_seconds, double writing_seconds,
+                                    int passes_left) const {
+  const double reserved = kClosingShare * total_seconds() +
+                          std::min(writing_seconds, kLargestRemovalShare * total_seconds());
+  return kTimedShare * ratio(seconds_left(spent_seconds + reserved), passes_left);
+}
+
+std::uint64_t TimeBudget::samples_for(const PassOutlook& pass, double allowed_seconds) const {
+  const double shortest =
+      pass.waits_for_storage && pass.slow_storage ? kShortestSlowPassSeconds : 0;
+  const double seconds = std::min(wanted_seconds(pass), std::max(allowed_seconds, shortest));
+  const int fewest =
+      request_.ranks * std::max(kFewestSamplesPerThread * request_.threads,
+                                pass.step_seconds > 0 ? kFewestSteps * pass.batch : 0);
+  const auto samples =
+      static_cast<std::uint64_t>(std::max<double>(rate_of(pass) * seconds, fewest));
+  const auto batch = static_cast<std::uint64_t>(pass.batch);
+  return samples > kWholeBatchesFrom * batch ? samples - samples % batch : samples;
+}
+
+}  // namespace feedbench

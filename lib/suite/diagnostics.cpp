@@ -1,0 +1,93 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "suite/phases.h"
+
+namespace feedbench {
+namespace {
+
+// More depth is tried only for a reader below this share of what the ceilings allow.
+constexpr double kDeeperBelowShare = 0.8;
+constexpr int kDeeperFactor = 4;
+constexpr int kDeepest = 512;
+
+// The diagnostic passes of one reader on one mount.
+class Diagnostics {
+ public:
+  Diagnostics(RunContext& run, const ReaderSetup& setup)
+      : run_(run), setup_(setup), slow_(run.is_on_slow_storage(setup)) {}
+
+  void run_all() {
+    const bool decodes = decodes_images(run_.options.loader.decoder);
+    const bool is_native = setup_.source.name == run_.input.native_reader();
+    if (decodes) read_without_decoding(is_native);
+    const double storage_rate = run_.storage_rate(setup_);
+    if (setup_.waits_for_storage && setup_.images_per_s < kDeeperBelowShare * storage_rate)
+      read_deeper();
+    if (!is_native || !decodes) return;
+    add(run_.readers.in_memory(setup_), spec_for(PassRole::decode_only),
+        run_.budget.decode_only_seconds(), setup_.images_per_s);
+    if (!opencv_version().empty()) load_as_pytorch_does();
+  }
+
+ private:
+  static void use(PassSpec& spec, DecoderKind decoder) {
+    spec.loader.decoder = name_of(decoder);
+    spec.loader.make_decoder = nullptr;
+  }
+
+  static void use(PassSpec& spec, EngineKind engine) {
+    spec.loader.engine = name_of(engine);
+    spec.loader.make_engine = nullptr;
+  }
+
+  PassSpec spec_for(PassRole role) const {
+    return run_.spec_for(setup_, role, run_.options.batches[0]);
+  }
+
+  void add(const Source& source, const PassSpec& spec, double seconds, double rate_guess) {
+    run_.progress(fmt::format("{} pass of {}", name_of(spec.role), setup_.source.name));
+    Pass pass = run_.runner.run_for(source, spec, seconds, rate_guess);
+    pass.mount = setup_.source.mount_label();
+    run_.session.result.passes.push_back(std::move(pass));
+  }
+
+  void read_without_decoding(bool is_native) {
+    PassSpec spec = spec_for(PassRole::io_only);
+    use(spec, DecoderKind::none);
+    add(setup_.source, spec, run_.budget.io_only_seconds(slow_, is_native), setup_.images_per_s);
+  }
+
+  void read_deeper() {
+    PassSpec spec = spec_for(PassRole::deeper);
+    const int suited = suited_depth(setup_.source);
+    spec.loader.depth = std::max(suited, std::min(kDeeperFactor * setup_.source.depth, kDeepest));
+    if (find_named<EngineKind>(spec.loader.engine) == EngineKind::sync) {
+      use(spec, EngineKind::automatic);
+      spec.loader.depth = suited;
+    }
+    add(setup_.source, spec, run_.budget.deeper_seconds(slow_), setup_.images_per_s);
+  }
+
+  void load_as_pytorch_does() {
+    PassSpec spec = spec_for(PassRole::pytorch);
+    use(spec, DecoderKind::opencv);
+    use(spec, EngineKind::sync);
+    add(setup_.source, spec, run_.budget.pytorch_seconds(slow_), 0);
+  }
+
+  RunContext& run_;
+  const ReaderSetup& setup_;
+  bool slow_;
+};
+
+}  // namespace
+
+void run_diagnostics(RunContext& run) {
+  for (const ReaderSetup& setup : run.readers.setups()) {
+    if (setup.source.mount) Diagnostics(run, setup).run_all();
+  }
+}
+
+}  // namespace feedbench

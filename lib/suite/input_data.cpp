@@ -1,0 +1,206 @@
+#include "suite/input_data.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "feedbench/decode/image_header.h"
+#include "feedbench/host/machine.h"
+
+namespace feedbench {
+namespace {
+
+// Enough for a mean size.
+constexpr WorkLimit kSurveyLimit{256, 0.3, 32 << 20};
+// Each form of the samples takes at most this share of the memory. Unless the user asked for more,
+// it stops here, far past the size of any CPU's cache.
+constexpr double kSampleMemoryShare = 1.0 / 8;
+constexpr std::uint64_t kMostSampled = 20000;
+constexpr std::uint64_t kMostSampledBytes = 256 << 20;
+// More units than are resized in the time that there is. Evicting opens each.
+constexpr std::size_t kMostEvicted = 4096;
+constexpr std::size_t kMostEvictedRemotely = 512;
+
+double bytes_in(std::span<const Unit> units) {
+  double bytes = 0;
+  for (const Unit& unit : units) bytes += static_cast<double>(unit.size);
+  return bytes;
+}
+
+// With `--decoder none`, shards that hold no images can still be read.
+Dataset open_for_run(const RunOptions& options, bool& has_images) {
+  ShardOptions shards = options.shards;
+  if (!shards.store)
+    shards.store = with_engine(store_of(options.data[0]), options.loader.make_engine);
+  try {
+    return open_dataset(options.data, shards);
+  } catch (const UsageError&) {
+    if (decodes_images(options.loader.decoder)) throw;
+  }
+  has_images = false;
+  shards.opaque = true;
+  return open_dataset(options.data, shards);
+}
+
+}  // namespace
+
+Source own_source(const NamedReader& own, Session& session) {
+  if (!own.reader || own.reader->units().empty())
+    throw UsageError("the reader '" + own.name + "' has nothing to load");
+  Source source{own.name, own.reader, std::nullopt, true};
+  // A reader that does its own I/O may still name the file that it reads.
+  const std::string path = own.reader->path(0);
+  if (own.reader->units()[0].kind != Unit::Kind::supplied ||
+      store_of(path)->status(path).error == 0)
+    source.mount = session.mount_of(path);
+  return source;
+}
+
+bool gauge_streams(Source& source, const EngineFactory& make_engine) {
+  const std::span<const Unit> units = source.reader->units();
+  if (total_records(units)) return false;
+  Loader loader(
+      source.reader,
+      {.decoder = "none", .depth = 0, .make_engine = make_engine, .skip_bad_samples = true});
+  source.file_bytes_per_record = 1;
+  for (std::uint64_t bytes = 8 << 20;; bytes *= 4) {
+    loader.start(sample_plan(source, bytes, false, {}));
+    while (loader.next()) {
+    }
+    const Stats stats = loader.stats();
+    const bool read_all = static_cast<double>(stats.bytes_read) >= bytes_in(units);
+    if (stats.images < 16 && !read_all && bytes < 1 << 30) continue;
+    source.file_bytes_per_record =
+        ratio(stats.bytes_read, std::max<std::uint64_t>(stats.images + stats.skipped, 1));
+    return read_all;
+  }
+}
+
+InputData::InputData(const RunOptions& options, Session& session)
+    : options_(options), session_(session) {
+  if (!options.data.empty()) {
+    session.progress("listing the data");
+    data_ = open_for_run(options, has_images_);
+    source_ = own_source({data_.format == DatasetFormat::files ? name_of(BuiltInReader::raw)
+                                                               : std::string(name_of(data_.format)),
+                          data_.reader},
+                         session);
+    for (const std::string& note : data_.notes) session.note(note);
+  } else if (!options.own_readers.empty()) {
+    source_ = own_source(options.own_readers[0], session);
+    const std::string path = source_.reader->path(0);
+    if (const auto local = source_.mount ? store_of(path)->local_path(path) : std::nullopt)
+      data_.roots = {std::filesystem::path(*local).parent_path()};
+  } else {
+    synthetic_ = true;
+    source_.name = name_of(BuiltInReader::raw);
+  }
+}
+
+void InputData::survey() {
+  DataShape shape;
+  if (synthetic_) {
+    session_.progress("making synthetic images");
+    sample_sets_[Recoding::keep] = synthesise(
+        options_.like, options_.seed + static_cast<std::uint64_t>(session_.team().rank()),
+        options_.loader.threads, sampling_limit(Recoding::keep));
+    source_.reader = sample_sets_[Recoding::keep].samples;
+  }
+  session_.progress("looking at the data");
+  const std::span<const Unit> units = source_.reader->units();
+  const bool counted = gauge_streams(source_, options_.loader.make_engine);
+  shape.format = options_.data.empty() && !synthetic_ ? source_.name : name_of(data_.format);
+  shape.synthetic = synthetic_;
+  shape.mount = synthetic_ ? "" : source_.mount_label();
+  shape.files = data_.files;
+  shape.samples = samples_ = total_records(units).value_or(
+      std::llround(ratio(bytes_in(units), source_.file_bytes_per_record)));
+  shape.samples_estimated = !total_records(units) && !counted;
+  shape.shuffle_run = ratio(shape.samples, units.size());
+  shape.classes = data_.classes.size();
+  shape.ignored = data_.ignored;
+  shape.list_seconds = data_.list_seconds;
+  survey_samples(shape);
+  session_.result.data = shape;
+}
+
+// Preparing is not what is being measured, so it reads in the fastest way.
+LoaderOptions InputData::loading() {
+  LoaderOptions options = session_.reporting(options_.loader);
+  options.depth = 0;
+  if (find_named<EngineKind>(options.engine) == EngineKind::sync)
+    options.engine = name_of(EngineKind::automatic);
+  return options;
+}
+
+void InputData::survey_samples(DataShape& shape) {
+  const SampleSet few = gather(source_.reader, make_plan(source_.reader->units()), loading(),
+                               Recoding::keep, kSurveyLimit);
+  shape.mean_bytes = few.mean_bytes();
+  double pixels = 0;
+  int images = 0;
+  for (std::size_t i = 0; i < few.samples->size(); ++i) {
+    try {
+      const ImageHeader header =
+          inspect_image(few.samples->record(i).image, options_.loader.limits);
+      pixels += static_cast<double>(header.width) * header.height;
+      ++images;
+    } catch (const Error&) {
+      continue;  // The passes name bad samples.
+    }
+  }
+  shape.mean_megapixels = ratio(pixels / 1e6, images);
+}
+
+std::uint64_t InputData::asked_samples() const {
+  const auto ranks = static_cast<std::uint64_t>(session_.team().size());
+  if (options_.samples == kUnlimited && synthetic_) return 0;
+  return ((options_.samples == kUnlimited ? samples_ : options_.samples) + ranks - 1) / ranks;
+}
+
+std::uint64_t InputData::most_copies() const {
+  constexpr std::uint64_t kMostRepeats = 32;
+  if (asked_samples() > 0) return asked_samples();
+  return synthetic_
+             ? kUnlimited
+             : std::max<std::uint64_t>(
+                   samples_ * kMostRepeats / static_cast<std::uint64_t>(session_.team().size()), 1);
+}
+
+WorkLimit InputData::sampling_limit(Recoding recoding) const {
+  const auto memory = static_cast<std::uint64_t>(kSampleMemoryShare * available_memory_bytes() /
+                                                 session_.team().size());
+  if (asked_samples() > 0) return {asked_samples(), kNoLimit, memory};
+  const TimeBudget budget({.seconds = options_.seconds});
+  return {kMostSampled, budget.sampling_seconds(recoding == Recoding::resize || synthetic_),
+          std::min(memory, kMostSampledBytes)};
+}
+
+const SampleSet& InputData::samples_as(Recoding recoding) {
+  if (const auto found = sample_sets_.find(recoding); found != sample_sets_.end())
+    return found->second;
+  session_.progress(recoding == Recoding::resize ? "resizing a sample"
+                                                 : "loading a sample into memory");
+  // Pixels come from the smallest encoded form that there is.
+  const bool from_copies = recoding == Recoding::pixels && format() == DatasetFormat::files;
+  const Source from = from_copies ? Source{"", samples_as(Recoding::resize).samples} : source_;
+  const Team& team = session_.team();
+  Plan plan = sample_plan(from, kUnlimited, false,
+                          {.seed = options_.seed, .rank = team.rank(), .world_size = team.size()});
+  // With fewer shards or samples than ranks, some ranks would have nothing to copy.
+  if (plan.units.empty()) plan = make_plan(from.reader->units());
+  // Cold, so that the time per image is that of converting the real data set.
+  if (recoding == Recoding::resize && options_.cold) {
+    Plan head = plan;
+    head.units.resize(std::min<std::size_t>(head.units.size(), from.mount && from.mount->is_remote()
+                                                                   ? kMostEvictedRemotely
+                                                                   : kMostEvicted));
+    set_cache(from, head, true, options_.loader.make_engine);
+  }
+  SampleSet made =
+      gather(from.reader, std::move(plan), loading(), recoding, sampling_limit(recoding));
+  if (from_copies) made.seconds_per_image += samples_as(Recoding::resize).seconds_per_image;
+  return sample_sets_[recoding] = std::move(made);
+}
+
+}  // namespace feedbench

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "suite/budget.h"
+#include "suite/copies.h"
+#include "suite/session.h"
+#include "suite/source.h"
+
+namespace feedbench {
+
+/// The data that a run is about, and its samples in memory in each form that a reader needs.
+class InputData {
+ public:
+  /// Lists the data, and reads none of it yet. Throws UsageError.
+  InputData(const RunOptions& options, Session& session);
+
+  /// Looks at a few samples, or makes the synthetic ones, and fills in the Result's DataShape.
+  void survey();
+
+  bool is_synthetic() const { return synthetic_; }
+  /// False for records without images, which can be read but not converted.
+  bool has_images() const { return has_images_; }
+  DatasetFormat format() const { return data_.format; }
+  /// The reader that takes the data as it is: "raw", a format's, or the user's own.
+  const std::string& native_reader() const { return source_.name; }
+  const std::vector<std::string>& roots() const { return data_.roots; }
+  const std::vector<std::string>& folders() const { return data_.folders; }
+  /// The data where it lies. Synthetic data lies in memory.
+  const Source& source() const { return source_; }
+
+  /// Made on first use.
+  const SampleSet& samples_as(Recoding recoding);
+
+  /// The most samples that a pass over copies may have: a few images say little, however often they
+  /// repeat.
+  std::uint64_t most_copies() const;
+  /// This rank's part of what the user asked for with `samples`; 0 if the choice is ours.
+  std::uint64_t asked_samples() const;
+
+ private:
+  LoaderOptions loading();
+  void survey_samples(DataShape& shape);
+  WorkLimit sampling_limit(Recoding recoding) const;
+
+  const RunOptions& options_;
+  Session& session_;
+  Dataset data_;
+  Source source_;
+  bool synthetic_ = false;
+  bool has_images_ = true;
+  std::uint64_t samples_ = 0;
+  std::map<Recoding, SampleSet> sample_sets_;
+};
+
+/// A user's own reader, on the mount of its first file.
+Source own_source(const NamedReader& own, Session& session);
+
+/// Fills in `file_bytes_per_record` if the reader has streams. Returns whether that took all its
+/// data.
+bool gauge_streams(Source& source, const EngineFactory& make_engine);
+
+}  // namespace feedbench

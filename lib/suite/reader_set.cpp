@@ -1,0 +1,242 @@
+#include "suite/reader_set.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "feedbench/core/text.h"
+
+namespace feedbench {
+namespace {
+
+// Enough files for a probe that may not write.
+constexpr std::size_t kMostProbedFiles = 2000;
+
+std::vector<std::string> reader_names() {
+  const auto& built_in = NamesOf<BuiltInReader>::kNames;
+  std::vector<std::string> names(built_in.begin(), built_in.end());
+  for (const DatasetFormat format : shard_formats()) names.emplace_back(name_of(format));
+  return names;
+}
+
+}  // namespace
+
+ReaderSet::ReaderSet(const RunOptions& options, Session& session, InputData& input)
+    : options_(options), session_(session), input_(input) {
+  for (const std::string& folder : options.on) check_folder(folder);
+  if (!options.work_dir.empty()) check_folder(options.work_dir);
+  for (const NamedReader& own : options.own_readers) setups_.push_back({own_source(own, session)});
+
+  std::vector<std::string> places = options.on;
+  if (places.empty())
+    places.emplace_back(!input.is_synthetic()      ? ""
+                        : options.work_dir.empty() ? "."
+                                                   : options.work_dir);
+  // Synthetic images must not land among the user's own.
+  if (places[0] == "." && options.on.empty() && (!may_write_in(".") || looks_like_dataset("."))) {
+    places[0] = find_place_beside({std::filesystem::current_path()}).value_or(cache_folder());
+  }
+  // The reader for the data as it is comes first, since advice is measured against it.
+  std::vector<std::string> readers = options.readers;
+  const std::string& native = input.native_reader();
+  if (input.format() != DatasetFormat::files && readers == RunOptions().readers)
+    readers.insert(readers.begin(), native);
+  std::stable_partition(readers.begin(), readers.end(),
+                        [&](const std::string& reader) { return reader == native; });
+  for (const std::string& place : places) {
+    for (const std::string& reader : readers) add(reader, place);
+  }
+  std::stable_partition(setups_.begin(), setups_.end(), [](const ReaderSetup& setup) {
+    return setup.origin != ReaderSetup::Origin::memory;
+  });
+  if (setups_.empty())
+    throw UsageError(fmt::format("none of the chosen readers can read this data: use {} {}",
+                                 option_name("the reader", "--readers"), native));
+}
+
+void ReaderSet::check_folder(const std::string& folder) const {
+  std::error_code error;
+  if (!std::filesystem::is_directory(folder, error))
+    throw UsageError(folder + ": " + (error ? error.message() : "not a folder"));
+  if (is_inside(folder, input_.folders()))
+    throw UsageError(folder + ": it lies inside the data set, which is never written to");
+  if (!may_write_in(folder)) throw UsageError(folder + ": copies cannot be written there");
+}
+
+std::string ReaderSet::place_for_copies() {
+  if (!options_.work_dir.empty()) return options_.work_dir;
+  if (const auto beside = input_.roots().empty() ? std::nullopt : find_place_beside(input_.roots()))
+    return *beside;
+  std::string cache = cache_folder();
+  check_folder(cache);
+  if (!input_.roots().empty()) {
+    session_.note(
+        fmt::format("The data's mount has no place for copies outside the data, so they are on {}.",
+                    session_.mount_of(cache).facts.label));
+  }
+  return cache;
+}
+
+void ReaderSet::add(const std::string& reader, const std::string& on) {
+  const auto built_in = find_named<BuiltInReader>(reader);
+  const auto shards = find_format(reader);
+  if (!built_in && !shards) throw_unknown_name("reader", reader, reader_names());
+  const bool in_memory =
+      built_in == BuiltInReader::memory || built_in == BuiltInReader::memory_decoded;
+  const bool is_native = reader == input_.native_reader();
+  if (built_in == BuiltInReader::raw && !is_native)
+    return session_.note("raw is left out: the data is not image files.");
+  if (shards && !format_of(*shards).make_writer && !(is_native && on.empty()))
+    return session_.note(reader +
+                         " copies are left out: such shards can be read, but not written.");
+  // For shards, `memory` holds their records as they are.
+  const bool as_it_is =
+      is_native || (built_in == BuiltInReader::memory && input_.format() != DatasetFormat::files);
+  if (!as_it_is && !input_.has_images())
+    return session_.note(reader + " is left out: the records hold no images.");
+
+  ReaderSetup setup;
+  setup.source.name = reader;
+  setup.recoding = as_it_is                                    ? Recoding::keep
+                   : built_in == BuiltInReader::memory_decoded ? Recoding::pixels
+                                                               : Recoding::resize;
+  setup.format = shards.value_or(DatasetFormat::files);
+  if (in_memory) {
+    setup.origin = ReaderSetup::Origin::memory;
+  } else if (is_native && on.empty()) {
+    setup.source = input_.source();
+  } else {
+    setup.origin = ReaderSetup::Origin::copies;
+    setup.parent = on.empty() ? place_for_copies() : on;
+    setup.source.mount = session_.mount_of(setup.parent);
+  }
+  const auto is_same = [&](const ReaderSetup& other) {
+    return other.source.name == reader && other.source.mount_label() == setup.source.mount_label();
+  };
+  const auto twin = std::find_if(setups_.begin(), setups_.end(), is_same);
+  if (twin == setups_.end()) {
+    setups_.push_back(std::move(setup));
+  } else if (twin->parent != setup.parent) {
+    session_.note("Several " + option_name("`on`", "--on") + " folders are on " +
+                  setup.source.mount_label() + ", which is measured once.");
+  }
+}
+
+void ReaderSet::probe(const ProbeOptions& options) {
+  for (const ReaderSetup& setup : setups_) {
+    if (!setup.source.mount) continue;
+    ProbeSite site{*setup.source.mount};
+    std::optional<std::string> parent = setup.parent;
+    if (setup.origin == ReaderSetup::Origin::in_place) {
+      const Reader& reader = *setup.source.reader;
+      const std::size_t stride = reader.units().size() / kMostProbedFiles + 1;
+      for (std::size_t unit = 0; unit < reader.units().size(); unit += stride)
+        site.existing.push_back(reader.path(unit));
+      site.existing.erase(std::unique(site.existing.begin(), site.existing.end()),
+                          site.existing.end());
+      parent = input_.roots().empty() ? std::nullopt : find_place_beside(input_.roots());
+      const auto is_here = [&](const std::string& folder) {
+        return find_mount(folder).device_number == site.mount.device_number;
+      };
+      if (!options_.work_dir.empty()) parent = options_.work_dir;
+      if (parent && !is_here(*parent)) parent.reset();
+    }
+    try {
+      session_.probe(site, parent, options);
+    } catch (const UsageError&) {
+      session_.note(site.mount.facts.label +
+                    " was not probed: it has no room to write, and no file of 4 KiB or more.");
+    }
+  }
+}
+
+Source ReaderSet::in_memory(const ReaderSetup& setup) {
+  Source source{setup.source.name, input_.samples_as(setup.recoding).samples};
+  source.repeat_up_to = input_.most_copies();
+  return source;
+}
+
+// Some virtual disks mix up writes that are in flight together, and passes over such copies would
+// time skipping.
+Copies ReaderSet::write_verified(ReaderSetup& setup, const SampleSet& set,
+                                 const std::string& folder, const WorkLimit& limit) {
+  const std::string mount = setup.source.mount_label();
+  while (true) {
+    const bool one_at_a_time = fragile_mounts_.contains(mount);
+    Copies copies = write_copies(*set.samples, setup.format, folder,
+                                 {.opaque = !input_.has_images(), .limits = options_.loader.limits},
+                                 limit, one_at_a_time);
+    setup.source.reader = copies.reader;
+    if (reads_back_as_written(setup.source, *set.samples, options_.loader.make_engine))
+      return copies;
+    if (one_at_a_time)
+      throw Error(folder + ": the storage returns other bytes than were written to it");
+    session_.note(mount +
+                  " returned other bytes than were written to it. Do not trust it with data. The "
+                  "copies were written again, one write at a time.");
+    fragile_mounts_.insert(mount);
+    std::filesystem::remove_all(folder);
+  }
+}
+
+// Over a network, the probe may have found that more reads in flight still help.
+int ReaderSet::depth_for(const ReaderSetup& setup) const {
+  if (options_.loader.depth > 0) return options_.loader.depth;
+  const Source& source = setup.source;
+  const int suited =
+      source.reader ? suited_depth(source) : store_of(setup.parent)->suited_depth(setup.parent);
+  const Probe* probe = session_.result.probe_of(source.mount_label());
+  return probe != nullptr && source.mount->is_remote() ? std::max(suited, probe->knee_depth)
+                                                       : suited;
+}
+
+void ReaderSet::prepare(ReaderSetup& setup, double samples, double seconds) {
+  Source& source = setup.source;
+  if (source.mount) source.depth = depth_for(setup);
+  if (setup.origin == ReaderSetup::Origin::in_place) {
+    if (source.reader == input_.source().reader) {
+      source.file_bytes_per_record = input_.source().file_bytes_per_record;
+    } else {
+      gauge_streams(source, options_.loader.make_engine);
+    }
+    return;
+  }
+
+  const SampleSet& set = input_.samples_as(setup.recoding);
+  Conversion made{source.name,
+                  source.mount_label(),
+                  setup.recoding != Recoding::keep,
+                  setup.format != DatasetFormat::files,
+                  set.samples->size(),
+                  set.samples->size(),
+                  set.mean_bytes(),
+                  set.seconds_per_image};
+  if (setup.origin == ReaderSetup::Origin::memory) {
+    source = in_memory(setup);
+  } else {
+    session_.progress(fmt::format("writing {} copies on {}", source.name, source.mount_label()));
+    const Scratch& scratch = session_.scratch_in(setup.parent);
+    WorkLimit limit{input_.most_copies(), kNoLimit, session_.room_in(scratch) / 2};
+    if (input_.asked_samples() == 0) {
+      limit.samples =
+          std::min(limit.samples, static_cast<std::uint64_t>(samples / session_.team().size()) + 1);
+      limit.seconds = seconds;
+    }
+    const Copies copies = write_verified(setup, set, scratch.path() + "/" + source.name, limit);
+    if (copies.images < input_.asked_samples()) {
+      session_.note(
+          fmt::format("Only {} {} copies fit the scratch folder, which takes at most a tenth of "
+                      "the free space.",
+                      copies.images, source.name));
+    }
+    source.file_bytes_per_record = made.bytes_per_image = ratio(copies.bytes, copies.images);
+    made.images = copies.images;
+    writing_seconds_ += copies.seconds;
+    made.distinct_images = std::min(made.distinct_images, copies.images);
+    made.seconds_per_image += ratio(copies.seconds, copies.images);
+  }
+  session_.result.conversions.push_back(made);
+}
+
+}  // namespace feedbench

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "suite/input_data.h"
+
+namespace feedbench {
+
+/// One reader on one mount: what it will read, and what is known of its speed.
+struct ReaderSetup {
+  enum class Origin : std::uint8_t { in_place, copies, memory };
+
+  Source source;  ///< For copies and memory, its reader is unset until `ReaderSet::prepare`.
+  Origin origin = Origin::in_place;
+  Recoding recoding = Recoding::keep;
+  DatasetFormat format = DatasetFormat::files;
+  std::string parent;  ///< Where the scratch folder for its copies goes.
+
+  double images_per_s = 0;
+  bool waits_for_storage = false;
+};
+
+/// Decides which readers run on which mounts, and makes the copies that they read.
+class ReaderSet {
+ public:
+  /// Writes nothing. Throws UsageError for a wrong reader or folder.
+  ReaderSet(const RunOptions& options, Session& session, InputData& input);
+
+  std::vector<ReaderSetup>& setups() { return setups_; }
+
+  /// Probes the mounts that the setups lie on.
+  void probe(const ProbeOptions& options);
+
+  /// Gives `setup` its reader and depth. `samples` are wanted of copies, if `seconds` are enough to
+  /// write them.
+  void prepare(ReaderSetup& setup, double samples, double seconds);
+
+  /// The samples of `setup`, in memory.
+  Source in_memory(const ReaderSetup& setup);
+
+  /// What writing the copies took.
+  double writing_seconds() const { return writing_seconds_; }
+
+ private:
+  void add(const std::string& reader, const std::string& on);
+  Copies write_verified(ReaderSetup& setup, const SampleSet& set, const std::string& folder,
+                        const WorkLimit& limit);
+  int depth_for(const ReaderSetup& setup) const;
+  std::string place_for_copies();
+  void check_folder(const std::string& folder) const;
+
+  const RunOptions& options_;
+  Session& session_;
+  InputData& input_;
+  std::vector<ReaderSetup> setups_;
+  std::set<std::string> fragile_mounts_;
+  double writing_seconds_ = 0;
+};
+
+}  // namespace feedbench

@@ -1,0 +1,63 @@
+#include "suite/run_options.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "feedbench/host/machine.h"
+#include "feedbench/readers/memory_reader.h"
+#include "suite/pass_counters.h"
+
+namespace feedbench {
+namespace {
+
+// Reading ahead takes at most this share of the memory that the batches leave.
+constexpr double kReadAheadShare = 1.0 / 8;
+
+std::vector<int> without_repeats(const std::vector<int>& batches) {
+  std::vector<int> distinct;
+  for (const int batch : batches) {
+    if (std::count(distinct.begin(), distinct.end(), batch) == 0) distinct.push_back(batch);
+  }
+  return distinct;
+}
+
+// Making a Loader checks its options too.
+double bytes_of_batches(LoaderOptions options, int batch) {
+  options.batch_size = static_cast<std::size_t>(batch);
+  const Loader loader(std::make_shared<MemoryReader>(), options);
+  if (!decodes_images(options.decoder)) return 0;
+  return static_cast<double>((loader.options().prefetch + 1) * options.batch_size *
+                             options.transform.image_bytes());
+}
+
+}  // namespace
+
+RunOptions validated(RunOptions options) {
+  std::vector<int>& batches = options.batches;
+  if (batches.empty() || *std::min_element(batches.begin(), batches.end()) < 1)
+    throw UsageError("each batch size must be 1 or more");
+  if (options.streams > 0 && (options.fps <= 0 || options.team->size() > 1)) {
+    throw UsageError(fmt::format("{} needs a single rank, and an {} above 0",
+                                 option_name("streams", "--streams"), option_name("fps", "--fps")));
+  }
+  batches = without_repeats(batches);
+  const double cpus = cpus_of_rank(*options.team);
+  if (options.loader.threads == 0) options.loader.threads = static_cast<int>(std::ceil(cpus));
+  options.shards.limits = options.loader.limits;
+
+  const int largest = *std::max_element(batches.begin(), batches.end());
+  const double bytes = bytes_of_batches(options.loader, largest);
+  const double spare_bytes = available_memory_bytes() - bytes;
+  if (spare_bytes < 0) {
+    throw UsageError(
+        fmt::format("batches of {} need {:.0f} MB, more than the memory there is: lower {} or {}",
+                    largest, bytes / 1e6, option_name("batches", "--batch"),
+                    option_name("the transform's size", "--size")));
+  }
+  options.loader.read_ahead_bytes = std::min(
+      options.loader.read_ahead_bytes, static_cast<std::size_t>(kReadAheadShare * spare_bytes));
+  return options;
+}
+
+}  // namespace feedbench

@@ -14,9 +14,9 @@ using Ruling = std::optional<Finding>;
 
 bool is_throttled(const Evidence& seen) { return seen.throttled_share > threshold::kThrottled; }
 
-// For our own threads, time that a quota holds back counts as work, which says more.
+// A quota may be shared, so it counts alone only where the program's threads are all that is seen.
 bool has_no_cpu_left(const Evidence& seen) {
-  return seen.cpu_share() >= threshold::kAtCeiling || (is_throttled(seen) && !seen.decoders);
+  return seen.cpu_share() >= threshold::kAtCeiling || (is_throttled(seen) && seen.threads);
 }
 
 Finding unclear(const std::string& why) {

@@ -7,7 +7,6 @@
 #include <array>
 
 #include "feedbench/core/text.h"
-#include "feedbench/decode/decoder.h"
 #include "report/content.h"
 
 namespace feedbench {
@@ -92,16 +91,16 @@ void compare_ceilings(const Result& a, const Result& b, Comparison& comparison) 
 }
 
 void compare_facts(const Result& a, const Result& b, Comparison& comparison) {
-  std::vector<Difference> all;
-  for (const auto& [what, value] : facts_of(a)) all.push_back({what, value, "none"});
-  for (const auto& fact : facts_of(b)) {
-    auto found = std::find_if(all.begin(), all.end(),
-                              [&](const Difference& other) { return other.what == fact.first; });
-    if (found == all.end()) found = all.insert(found, {fact.first, "none", ""});
-    found->b = fact.second;
+  const Fact absent{.value = "none"};
+  std::vector<std::pair<Fact, Fact>> pairs;
+  for (const Fact& fact : facts_of(a)) pairs.emplace_back(fact, absent);
+  for (const Fact& fact : facts_of(b)) {
+    auto found = std::find_if(pairs.begin(), pairs.end(),
+                              [&](const auto& pair) { return pair.first.name == fact.name; });
+    if (found == pairs.end()) found = pairs.insert(found, {{fact.name, absent.value}, absent});
+    found->second = fact;
   }
   const auto differ = [](double x, double y) { return std::abs(x - y) > 0.2 * std::max(x, y); };
-  // Sizes come from samples, so two runs on one data set never agree exactly.
   const bool other_data =
       a.data && b.data &&
       (a.data->format != b.data->format || a.data->synthetic != b.data->synthetic ||
@@ -109,15 +108,12 @@ void compare_facts(const Result& a, const Result& b, Comparison& comparison) {
        differ(a.data->mean_megapixels / 2 + b.data->mean_megapixels / 2, b.data->mean_megapixels) ||
        (!a.data->synthetic &&
         differ(static_cast<double>(a.data->samples), static_cast<double>(b.data->samples))));
-  for (const Difference& fact : all) {
-    if (fact.a == fact.b || (fact.what == "Data" && !other_data)) continue;
-    comparison.differences.push_back(fact);
-    const bool is_work =
-        fact.what == "Data" || fact.what == "Output" || fact.what == "Step" ||
-        (fact.what == "Decoder" && !(decodes_images(fact.a) && decodes_images(fact.b)));
-    if (is_work)
+  for (const auto& [of_a, of_b] : pairs) {
+    if (of_a.value == of_b.value || ((of_a.is_sampled || of_b.is_sampled) && !other_data)) continue;
+    comparison.differences.push_back({of_a.name, of_a.value, of_b.value});
+    if (of_a.work != of_b.work)
       comparison.warnings.push_back(
-          fmt::format("The {} differs, so this is not the same work.", lower_case(fact.what)));
+          fmt::format("The {} differs, so this is not the same work.", lower_case(of_a.name)));
   }
 }
 

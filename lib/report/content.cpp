@@ -300,8 +300,8 @@ Section evidence_section(const std::vector<Case>& cases) {
 
 Section facts_section(const Result& result) {
   Section section{"Machine, data and settings"};
-  for (const auto& [name, value] : facts_of(result))
-    section.items.push_back(fmt::format("{}: {}", name, value));
+  for (const Fact& fact : facts_of(result))
+    section.items.push_back(fmt::format("{}: {}", fact.name, fact.value));
   for (const Mount& mount : result.mounts)
     section.items.push_back(fmt::format("Options of {}: {}", mount.label, mount.options));
   return section;
@@ -333,12 +333,12 @@ bool has_several_mounts(const Result& result) {
   return mounts.size() > 1;
 }
 
-std::vector<std::pair<std::string, std::string>> facts_of(const Result& result) {
+std::vector<Fact> facts_of(const Result& result) {
   const Machine& machine = result.machine;
   std::vector<std::string> libraries;
   for (const auto& [name, version] : machine.libraries)
     libraries.push_back(fmt::format("{} {}", name, version));
-  std::vector<std::pair<std::string, std::string>> facts = {
+  std::vector<Fact> facts = {
       {"Host", machine.host_name == kHiddenHost ? "" : machine.host_name},
       {"Cloud", machine.cloud},
       {"CPU", machine.cpu},
@@ -349,28 +349,34 @@ std::vector<std::pair<std::string, std::string>> facts_of(const Result& result) 
       {"Build", fmt::format("feedbench {}, {}", result.version, machine.build_type)},
       {"Libraries", fmt::format("{}", fmt::join(libraries, ", "))}};
   for (std::size_t i = 0; i < result.mounts.size(); ++i) {
-    facts.emplace_back(
-        fmt::format("Mount {}", i + 1),
-        fmt::format("{} ({})", result.mounts[i].label, describe_mount(result.mounts[i])));
+    facts.push_back(
+        {fmt::format("Mount {}", i + 1),
+         fmt::format("{} ({})", result.mounts[i].label, describe_mount(result.mounts[i]))});
   }
-  if (result.data) facts.emplace_back("Data", describe_data(*result.data));
+  const auto work = [](const char* name, const std::string& value) {
+    return Fact{name, value, value};
+  };
+  if (result.data) {
+    facts.push_back(work("Data", describe_data(*result.data)));
+    facts.back().is_sampled = true;
+  }
   const Settings& settings = result.settings;
   if (!settings.size.empty())
-    facts.emplace_back("Output", fmt::format("{} {} {} {}", settings.size, settings.fit,
-                                             settings.dtype, settings.layout));
+    facts.push_back(work("Output", fmt::format("{} {} {} {}", settings.size, settings.fit,
+                                               settings.dtype, settings.layout)));
   if (const std::vector<Case> cases = cases_of(result); !cases.empty()) {
     const Pass& pass = cases[0].typical();
     facts.insert(
         facts.end(),
-        {{"Decoder", pass.decoder},
+        {{"Decoder", pass.decoder, pass.decodes() ? "" : pass.decoder},
          {"Engine", fmt::format("{}, depth {}", pass.engine, pass.depth)},
          {"Threads", std::to_string(pass.threads_used)},
          {"Cache", settings.cache},
          {"Ranks", settings.ranks > 1 ? std::to_string(settings.ranks) : ""},
-         {"Step", pass.step_ms ? format_count(*pass.step_ms) + " ms" : ""},
+         work("Step", pass.step_ms ? format_count(*pass.step_ms) + " ms" : ""),
          {"Shuffle buffer", settings.shuffle_buffer > 0 ? count_of(settings.shuffle_buffer) : ""}});
   }
-  std::erase_if(facts, [](const auto& fact) { return fact.second.empty(); });
+  std::erase_if(facts, [](const auto& fact) { return fact.value.empty(); });
   return facts;
 }
 

@@ -7,9 +7,15 @@ namespace feedbench {
 
 Document document_of(const Result& result);
 
-/// Named facts about the machine, the mounts, the data and the settings, for showing and for
-/// comparing.
-std::vector<std::pair<std::string, std::string>> facts_of(const Result& result);
+struct Fact {
+  std::string name;
+  std::string value;
+  std::string work;         ///< Two results in which this differs did not do the same work.
+  bool is_sampled = false;  ///< It comes from a sample of the data, so no two runs agree exactly.
+};
+
+/// About the machine, the mounts, the data and the settings, for showing and for comparing.
+std::vector<Fact> facts_of(const Result& result);
 
 /// Whether the passes read from more than one mount.
 bool has_several_mounts(const Result& result);

@@ -25,7 +25,7 @@ void register_store(const std::string& scheme, std::shared_ptr<const Store> stor
   if (!store) throw UsageError("register_store needs a store");
   StoreTable& table = store_table();
   const MutexLock lock(table.mutex);
-  if (!table.by_scheme.try_emplace(scheme, std::move(store)).second)
+  if (!table.by_scheme.insert({scheme, std::move(store)}).second)
     throw UsageError("there is a store for " + scheme + ":// already");
 }
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from common import FEEDBENCH, PEERS, ROOT, Json, Targets, feedbench, image_set, rate, rows, run, work_folder
 from rigs import cloud_disk, command, slow_fuse
+from training_plants import check_training
 
 QUICK = ["--readers", "raw", "--batch", 16, "--repetitions", 1, "--seconds", 12]
 
@@ -78,7 +79,7 @@ def check_plant(targets: Targets, work: Path, plant: Plant, times: int) -> None:
         not wrong,
     )
     for advice in results[-1]["advice"]:
-        if not advice["measured"] and advice["images_per_s"]:
+        if advice["loader"] == "feedbench" and not advice["measured"] and advice["images_per_s"]:
             after = with_advice_taken(plant, advice).measure(
                 work, 1, ("--no-probe", "--repetitions", 3, "--samples", int(2 * advice["images_per_s"]))
             )
@@ -93,7 +94,11 @@ def check_predicted_conversions(targets: Targets, work: Path) -> None:
         flags = [*QUICK, "--readers", "raw,resized,tfrecord", "--seconds", 25]
         predicted = feedbench("run", mount / "set", *flags, "--work-dir", work)["advice"]
         for kind, reader in (("resize", "resized"), ("pack", "tfrecord")):
-            advice = next(item for item in predicted if item["kind"] == kind and not item["measured"])
+            advice = next(
+                item
+                for item in predicted
+                if (item["kind"], item["loader"]) == (kind, "feedbench") and not item["measured"]
+            )
             # Several seconds, so that the throttle's first burst counts little.
             sample = ["--readers", reader, "--samples", int(4 * advice["images_per_s"])]
             after = rate(feedbench("run", mount / "set", *QUICK, "--no-probe", *sample))
@@ -127,6 +132,7 @@ def check_watch(targets: Targets, work: Path) -> None:
             run(
                 FEEDBENCH,
                 "watch",
+                "--no-hook",
                 "--json",
                 work / "watch.json",
                 "--",
@@ -139,7 +145,7 @@ def check_watch(targets: Targets, work: Path) -> None:
             )
             result = feedbench("report", work / "watch.json")
             targets.add(
-                f"watch, PyTorch, {name}",
+                f"watch --no-hook, PyTorch, {name}",
                 f"`{result['bottleneck']}`",
                 f"`{expected}`",
                 result["bottleneck"] == expected,
@@ -181,14 +187,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--times", type=int, default=5)
     parser.add_argument(
-        "--only", nargs="*", help="kinds of bottleneck, or conversions, utilisation, watch, tracing"
+        "--only", nargs="*", help="kinds of bottleneck, or conversions, utilisation, watch, tracing, training"
     )
+    parser.add_argument("--plants", nargs="*", default=[], help="parts of the training plants' names")
     args = parser.parse_args()
-    checks = {
+    checks: dict[str, Callable[[Targets, Path], None]] = {
         "conversions": check_predicted_conversions,
         "utilisation": check_utilisation,
         "watch": check_watch,
         "tracing": check_tracing,
+        "training": lambda targets, work: check_training(targets, work, args.times, args.plants),
     }
     targets = Targets()
     with work_folder() as work:

@@ -36,7 +36,7 @@ if(FEEDBENCH_OPENCV)
 endif()
 feedbench_pkg_config(feedbench "" -lfeedbench_loader "${loader_dependencies}")
 if(FEEDBENCH_SUITE)
-  feedbench_pkg_config(feedbench-suite feedbench -lfeedbench_suite -lbenchmark)
+  feedbench_pkg_config(feedbench-suite feedbench -lfeedbench_suite "-lbenchmark -ldl")
 endif()
 
 set(CPACK_GENERATOR DEB)

@@ -14,7 +14,7 @@ test_packages=(python3-pytest python3-pil python3-numpy python3-scipy libbenchma
   nfs-kernel-server iproute2 chromium libopenmpi-dev openmpi-bin)
 
 declare -A conda_packages=(
-  [peers/torch]="python=3.12 pytorch-cpu>=2.13 torchvision=*=cpu* pillow opencv>=5 pip scikit-build-core pybind11 pytest benchmark fmt isa-l libarchive libboost-headers libhwy liburing nlohmann_json cmake ninja"
+  [peers/torch]="python=3.12 pytorch-cpu>=2.13 torchvision=*=cpu* pillow opencv>=5 lightning ultralytics pip scikit-build-core pybind11 pytest benchmark fmt isa-l libarchive libboost-headers libhwy liburing nlohmann_json cmake ninja"
   [peers/tf]="python=3.12 tensorflow-cpu"
   [peers/dali]="nvidia-dali-python numpy"
   [lint]="ruff=0.16 mypy=1.20 numpy"

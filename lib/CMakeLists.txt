@@ -38,7 +38,8 @@ if(FEEDBENCH_SUITE)
   feedbench_library(suite probe prepare result diagnose report suite watch)
   target_link_libraries(feedbench_suite
     PUBLIC feedbench::loader
-    PRIVATE feedbench_dep::benchmark feedbench_dep::fmt $<BUILD_INTERFACE:feedbench_dep::json>)
+    PRIVATE feedbench_dep::benchmark feedbench_dep::fmt $<BUILD_INTERFACE:feedbench_dep::json> ${CMAKE_DL_LIBS})
+  include(watch/embed_hook.cmake)
   set_property(SOURCE suite/describe.cpp APPEND PROPERTY COMPILE_DEFINITIONS
     FEEDBENCH_VERSION="${PROJECT_VERSION}" FEEDBENCH_BUILD_TYPE="$<CONFIG>")
 endif()

@@ -49,6 +49,8 @@ int prepare_command(const Arguments& arguments) {
     format = find_format(name).value_or(DatasetFormat::files);
   });
   add_size_flags(flags, options.loader.transform, &options.resize);
+  flags.number("--shorter", options.shorter_side, 1, Transform::kLargestSide,
+               "shrink to this shorter side, keeping the shape");
   flags.number("--shard-mib", shard_mib, 0.001, 1e6, "size of a shard (128)");
   flags.flag("--no-shuffle", "pack in the listed order", [&] { options.shuffle = false; });
   flags.number("--seed", options.seed, 0, 1e15, "for the packing order (0)");
@@ -57,6 +59,8 @@ int prepare_command(const Arguments& arguments) {
   if (!format) throw UsageError("--format is needed: " + format_names);
   if (options.loader.transform.fit == Fit::random_crop)
     throw UsageError("--fit: a stored copy cannot be a random crop");
+  if (options.shorter_side > 0 && (options.resize || options.loader.transform.fit != Fit::stretch))
+    throw UsageError("--shorter keeps each image's shape: leave out --size and --fit");
   options.format = *format;
   options.shard_bytes = static_cast<std::uint64_t>(shard_mib * (1 << 20));
 

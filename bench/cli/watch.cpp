@@ -40,6 +40,8 @@ int watch_command(const Arguments& arguments) {
   flags.number("--seconds", options.seconds, 0.1, 1e9, "with --pid: stop after this long");
   flags.flag("--no-probe", "never read its files afterwards for the ceilings",
              [&] { options.probe = false; });
+  flags.flag("--no-hook", "do not time a Python program's loaders from inside",
+             [&] { options.hook = false; });
   outputs.add_flags(flags);
   const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
   if (dashes != arguments.end()) options.command.assign(dashes + 1, arguments.end());

@@ -1,5 +1,7 @@
 #include "feedbench/decode/decoder.h"
 
+#include <cmath>
+
 #include "decode/jpeg_decoder.h"
 #include "decode/opencv.h"
 #include "decode/resampler.h"
@@ -17,17 +19,41 @@ class NoDecoder final : public Decoder {
   bool writes_pixels() const override { return false; }
 };
 
+// `transform` at the size that an upright image of `width` x `height` shrinks to.
+Transform shrunk_to_shorter_side(Transform transform, int shorter_side, int width, int height) {
+  const double scale = std::min({1.0, ratio(shorter_side, std::min(width, height)),
+                                 ratio(Transform::kLargestSide, std::max(width, height))});
+  transform.width = std::max(1, static_cast<int>(std::lround(scale * width)));
+  transform.height = std::max(1, static_cast<int>(std::lround(scale * height)));
+  transform.fit = Fit::stretch;
+  return transform;
+}
+
+}  // namespace
+
 class ImageDecoder final : public Decoder {
  public:
-  ImageDecoder(const Transform& transform, const Limits& limits, bool opencv_only)
-      : resampler_(transform), limits_(limits), opencv_only_(opencv_only) {
+  ImageDecoder(const Transform& transform, const Limits& limits, bool opencv_only,
+               int shorter_side = 0)
+      : resampler_(std::make_unique<Resampler>(transform)),
+        limits_(limits),
+        opencv_only_(opencv_only),
+        shorter_side_(shorter_side) {
     transform.validate();
   }
 
+  /// With a shorter side, its size is the latest image's.
+  const Transform& transform() const { return resampler_->transform(); }
+
   Decoded decode(const Record& record, std::uint64_t seed, std::span<std::uint8_t> slot) override {
-    const Transform& transform = resampler_.transform();
-    if (slot.size() < transform.image_bytes())
+    if (slot.size() < transform().image_bytes())
       throw std::invalid_argument("the slot is smaller than the transform's image");
+    return decode_into(record, seed, [&] { return slot.data(); });
+  }
+
+  /// Calls `get_slot` once the output's size is known.
+  template <class GetSlot>
+  Decoded decode_into(const Record& record, std::uint64_t seed, const GetSlot& get_slot) {
     const bool is_pixels = record.pixel_width > 0;
     const ImageHeader header =
         is_pixels ? ImageHeader{ImageFormat::unknown, record.pixel_width, record.pixel_height}
@@ -37,7 +63,7 @@ class ImageDecoder final : public Decoder {
     decoded.format = header.format;
     decoded.width = header.width;
     decoded.height = header.height;
-    Placement place = place_image(header.width, header.height, header.orientation, transform, seed);
+    Placement place = place_at_size(header.width, header.height, header.orientation, seed);
 
     std::optional<Planes> planes;
     if (is_pixels) {
@@ -47,26 +73,65 @@ class ImageDecoder final : public Decoder {
       decoded.warning = jpeg_.warning();
     } else {
       if (is_jpeg && !jpeg_is_complete(record.image)) throw Error(JpegErrors::kCutShort);
-      opencv_.decode(record.image, transform.upright && !is_jpeg);
-      place = place_image(opencv_.width(), opencv_.height(), header.orientation, transform, seed);
+      opencv_.decode(record.image, transform().upright && !is_jpeg);
+      place = place_at_size(opencv_.width(), opencv_.height(), header.orientation, seed);
     }
 
     const Instant decoded_at = Clock::now();
     if (!planes && opencv_only_) opencv_.resize(place);
-    resampler_.write(planes ? *planes : opencv_.planes(), place, slot.data());
+    resampler_->write(planes ? *planes : opencv_.planes(), place, get_slot());
     decoded.resize_time = Clock::now() - decoded_at;
     return decoded;
   }
 
  private:
-  Resampler resampler_;
+  Placement place_at_size(int width, int height, int orientation, std::uint64_t seed) {
+    if (shorter_side_ > 0) {
+      Transform sized = shrunk_to_shorter_side(transform(), shorter_side_, width, height);
+      if (sized.upright && orientation >= 5) std::swap(sized.width, sized.height);
+      if (sized.width != transform().width || sized.height != transform().height ||
+          sized.fit != transform().fit)
+        resampler_ = std::make_unique<Resampler>(sized);
+    }
+    return place_image(width, height, orientation, transform(), seed);
+  }
+
+  std::unique_ptr<Resampler> resampler_;
   Limits limits_;
   bool opencv_only_;
+  int shorter_side_;
   JpegDecoder jpeg_;
   OpenCvImage opencv_;
 };
 
-}  // namespace
+struct RgbDecoder::State {
+  State(const Transform& transform, const Limits& limits, int shorter_side)
+      : decoder(transform, limits, false, shorter_side) {}
+
+  ImageDecoder decoder;
+  Buffer pixels;
+};
+
+RgbDecoder::RgbDecoder(Transform transform, const Limits& limits, int shorter_side) {
+  if (shorter_side < 0 || shorter_side > Transform::kLargestSide)
+    throw UsageError("the shorter side must be from 1 to 16384");
+  transform.type = DataType::uint8;
+  transform.layout = Layout::nhwc;
+  state_ = std::make_unique<State>(transform, limits, shorter_side);
+}
+
+RgbDecoder::~RgbDecoder() = default;
+
+Decoded RgbDecoder::decode(const Record& record, std::uint64_t seed) {
+  return state_->decoder.decode_into(record, seed, [this] {
+    state_->pixels.resize(state_->decoder.transform().image_bytes());
+    return state_->pixels.data();
+  });
+}
+
+Bytes RgbDecoder::pixels() const { return state_->pixels.bytes(); }
+int RgbDecoder::width() const { return state_->decoder.transform().width; }
+int RgbDecoder::height() const { return state_->decoder.transform().height; }
 
 DecoderFactory decoder_named(const std::string& name) {
   const auto kind = parse_named<DecoderKind>("decoder", name);

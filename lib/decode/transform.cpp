@@ -20,7 +20,7 @@ struct NamesOf<Layout> {
 };
 
 void Transform::validate() const {
-  if (std::min(width, height) < 1 || std::max(width, height) > 16384) {
+  if (std::min(width, height) < 1 || std::max(width, height) > kLargestSide) {
     throw UsageError("the output's width and height must be from 1 to 16384");
   }
   for (std::size_t c = 0; c < 3; ++c) {

@@ -5,9 +5,11 @@
 #include <algorithm>
 
 #include "diagnose/advice.h"
+#include "diagnose/advice_text.h"
 #include "diagnose/rules.h"
 #include "diagnose/thresholds.h"
 #include "diagnose/warnings.h"
+#include "diagnose/watch_verdict.h"
 #include "feedbench/core/text.h"
 
 namespace feedbench {
@@ -16,61 +18,103 @@ namespace {
 // One H100 on ResNet-50 in MLPerf Storage: 400 images in 224 ms. The yardstick when none is given.
 constexpr double kYardstickImagesPerSecond = 400 / 0.224;
 
+std::string whose(const Pass& pass) {
+  return pass.is_own_loader() ? "your loader" : "feedbench's loader";
+}
+
 std::string feeding_sentence(const Result& result, const Pass& pass) {
   const std::string rate = format_count(pass.images_per_s());
+  if (!pass.decodes() && !pass.step_ms)
+    return fmt::format("That is {} samples/s for {}, without decoding.", rate, whose(pass));
+  const std::string start = fmt::format("At {} images/s {} feeds", rate, whose(pass));
   if (!pass.step_ms || !pass.accelerator_utilization) {
-    if (!pass.decodes()) return fmt::format("That is {} samples/s, without decoding.", rate);
     const double share = pass.images_per_s() / kYardstickImagesPerSecond;
-    return share < 1
-               ? fmt::format("At {} images/s this feeds {} of one H100 on ResNet-50.", rate,
-                             format_percent(share))
-               : fmt::format("At {} images/s this feeds {:.1f} H100s on ResNet-50.", rate, share);
+    return share < 1 ? fmt::format("{} {} of one H100 on ResNet-50.", start, format_percent(share))
+                     : fmt::format("{} {:.1f} H100s on ResNet-50.", start, share);
   }
   const double alone = 20 * *pass.step_ms / 1e3;
   const std::string name = result.settings.accelerator.empty()
                                ? fmt::format("a step of {} ms", format_count(*pass.step_ms))
                                : result.settings.accelerator;
-  return fmt::format(
-      "At {} images/s this feeds {} of {}: 20 iterations take {} with the data layer and {} "
-      "without.",
-      rate, format_percent(*pass.accelerator_utilization), name,
-      format_seconds(ratio(alone, *pass.accelerator_utilization)), format_seconds(alone));
+  return fmt::format("{} {} of {}: 20 iterations take {} with the data layer and {} without.",
+                     start, format_percent(*pass.accelerator_utilization), name,
+                     format_seconds(ratio(alone, *pass.accelerator_utilization)),
+                     format_seconds(alone));
 }
 
-std::string advice_sentence(const Advice& advice) {
-  return fmt::format("{}: {} {} images/s, {:.1f} times as fast.", advice.change,
-                     advice.measured ? "measured" : "predicted",
-                     format_count(advice.images_per_s.value_or(0)), advice.speedup.value_or(0));
+bool is_at_a_ceiling(Bottleneck limit) {
+  return limit == Bottleneck::iops || limit == Bottleneck::bandwidth ||
+         limit == Bottleneck::metadata;
 }
 
-void add_pytorch_workers(const Result& result, const Pass& base, Verdict& verdict) {
-  const Pass* shape = diagnostic_of(result, base, PassRole::pytorch);
-  if (shape == nullptr || shape->images == 0 || base.limit() == Bottleneck::unclear) return;
-  const std::string measured =
-      fmt::format("A PyTorch-style loader measured {} images/s on {} worker{}",
-                  format_count(shape->images_per_s()), shape->threads_used,
-                  shape->threads_used == 1 ? "" : "s");
-  const Bottleneck limit = base.limit();
-  const bool capped =
-      limit == Bottleneck::iops || limit == Bottleneck::bandwidth || limit == Bottleneck::metadata;
+// The workers that keep up, or that reach the mount's ceiling if that comes first.
+int pytorch_workers(const Pass& base, const Pass& pytorch) {
   const double wanted = demand_of(base).value_or(kYardstickImagesPerSecond);
+  const bool capped = is_at_a_ceiling(base.limit());
   const double target = capped ? std::min(base.images_per_s(), wanted) : wanted;
   // At a cap, waiting for reads comes from the cap, and more workers would only wait longer.
-  const bool at_cap = capped && shape->images_per_s() >= threshold::kAtCeiling * target;
-  const double workers = shape->threads_used;
-  const double per_worker =
-      shape->images_per_s() /
-      (shape->limit() == Bottleneck::cpu ? std::min(workers, shape->usable_cpus) : workers);
-  verdict.pytorch_workers =
-      at_cap ? shape->threads_used : static_cast<int>(std::ceil(ratio(target, per_worker)));
-  verdict.sentences.push_back(
-      at_cap ? measured + "; more would not help on this mount."
-             : fmt::format("{}, and would need {} to {}.", measured, *verdict.pytorch_workers,
-                           target < wanted ? "reach the mount's ceiling" : "keep up"));
+  if (capped && pytorch.images_per_s() >= threshold::kAtCeiling * target)
+    return pytorch.threads_used;
+  const double workers = pytorch.threads_used;
+  const double each =
+      pytorch.images_per_s() /
+      (pytorch.limit() == Bottleneck::cpu ? std::min(workers, pytorch.usable_cpus) : workers);
+  return static_cast<int>(std::ceil(ratio(target, each)));
 }
 
-Verdict verdict_of(const Result& result, const Case& baseline) {
-  const Pass& pass = baseline.typical();
+std::string pytorch_outlook(Bottleneck limit, const Pass& base, const Pass& pytorch) {
+  switch (limit) {
+    case Bottleneck::accelerator:
+      return "which is enough for the step";
+    case Bottleneck::cpu:
+      if (is_at_a_ceiling(base.limit()) || pytorch_workers(base, pytorch) <= pytorch.usable_cpus)
+        return "limited by the CPU";
+      return fmt::format("limited by the CPU: it would need {} CPUs to keep up",
+                         pytorch_workers(base, pytorch));
+    case Bottleneck::latency:
+      return "limited by the latency of its reads";
+    case Bottleneck::unclear:
+      return "with a limit that is unclear";
+    default:
+      return "limited by the mount: more workers would not help";
+  }
+}
+
+void add_pytorch(const Result& result, const Pass& base, const Pass& pytorch, Verdict& verdict) {
+  const std::optional<double> demand = demand_of(base);
+  const Bottleneck limit = demand && pytorch.images_per_s() >= threshold::kFed * *demand
+                               ? Bottleneck::accelerator
+                               : pytorch.limit();
+  verdict.pytorch = {std::min(pytorch.images_per_s(), demand.value_or(pytorch.images_per_s())),
+                     name_of(limit)};
+  if (base.limit() != Bottleneck::unclear) verdict.pytorch_workers = pytorch_workers(base, pytorch);
+  verdict.sentences.push_back(
+      fmt::format("A usual PyTorch loader, at best and without augmentation, gives {} images/s on "
+                  "{} worker{}, {}.",
+                  format_count(pytorch.images_per_s()), pytorch.threads_used,
+                  pytorch.threads_used == 1 ? "" : "s", pytorch_outlook(limit, base, pytorch)));
+  if (const Advice* advice = simplest_good_advice(result.advice, LoaderKind::pytorch))
+    verdict.sentences.push_back(advice_sentence(*advice));
+}
+
+const Pass* pytorch_pass_of(const Result& result, const Pass& base) {
+  const Pass* pass = diagnostic_of(result, base, PassRole::pytorch);
+  return pass != nullptr && pass->images > 0 ? pass : nullptr;
+}
+
+std::vector<Advice> advice_for(const Result& result, const Pass& base) {
+  std::vector<Advice> advice =
+      base.is_own_loader() ? advise_own(result, base) : advise_feedbench(result, base);
+  if (const Pass* pytorch = pytorch_pass_of(result, base)) {
+    for (Advice& more : advise_pytorch(result, base, *pytorch)) advice.push_back(std::move(more));
+  }
+  std::stable_sort(advice.begin(), advice.end(), [](const Advice& a, const Advice& b) {
+    return a.images_per_s > b.images_per_s;
+  });
+  return advice;
+}
+
+Verdict verdict_of(const Result& result, const Pass& pass) {
   Verdict verdict{pass.bottleneck, {pass.evidence}};
   if (pass.images == 0) return verdict;
   verdict.sentences.push_back(feeding_sentence(result, pass));
@@ -81,9 +125,9 @@ Verdict verdict_of(const Result& result, const Case& baseline) {
                                             format_count(static_cast<double>(result.data->samples)),
                                             format_seconds(*verdict.epoch_seconds)));
   }
-  if (const Advice* advice = simplest_good_advice(result.advice))
+  if (const Advice* advice = simplest_good_advice(
+          result.advice, pass.is_own_loader() ? LoaderKind::own : LoaderKind::feedbench))
     verdict.sentences.push_back(advice_sentence(*advice));
-  add_pytorch_workers(result, pass, verdict);
   if (const auto& live = result.live) {
     verdict.sentences.push_back(
         fmt::format("With {} streams at {} fps, {} of {} frames were late, and latency was {} ms "
@@ -92,36 +136,12 @@ Verdict verdict_of(const Result& result, const Case& baseline) {
                     format_count(live->latency_ms_p50), format_count(live->latency_ms_p99),
                     live->streams_held));
   }
-  return verdict;
-}
-
-// Nothing has been tried on a watched program's data, so its fixes have no rates.
-std::string usual_fix(Bottleneck bottleneck, const Evidence& evidence) {
-  switch (bottleneck) {
-    case Bottleneck::iops:
-      return "Pack the files into shards, or get a disk with more IOPS.";
-    case Bottleneck::metadata:
-      return "Pack the files into shards.";
-    case Bottleneck::bandwidth:
-      return "Resize the images ahead of time, or get a disk with more bandwidth.";
-    case Bottleneck::latency:
-      return "Use more workers, or pack the files into shards.";
-    case Bottleneck::cpu:
-      return evidence.cpu_share() < threshold::kHasRoom
-                 ? "Use more workers, or resize the images ahead of time."
-                 : "Resize the images ahead of time, or get more CPUs.";
-    default:
-      return "";
-  }
-}
-
-Verdict verdict_of(const Result& result, const Watched& watched) {
-  const Evidence evidence = evidence_of(result, watched);
-  const Finding finding = judge(evidence);
-  Verdict verdict{name_of(finding.bottleneck), {finding.sentence}};
-  if (const std::string fix = usual_fix(finding.bottleneck, evidence); !fix.empty())
-    verdict.sentences.push_back(fix +
-                                " 'feedbench run' on the data measures what each fix would give.");
+  if (const Pass* pytorch = pytorch_pass_of(result, pass))
+    add_pytorch(result, pass, *pytorch, verdict);
+  if (!pass.is_own_loader())
+    verdict.sentences.emplace_back(
+        "Your own loader may be several times slower: 'feedbench watch -- python train.py' "
+        "measures it.");
   return verdict;
 }
 
@@ -157,10 +177,10 @@ std::optional<Case> baseline_of(const Result& result) {
 void diagnose(Result& result) {
   for (Pass& pass : result.passes) judge_pass(result, pass);
   if (const auto baseline = baseline_of(result)) {
-    result.advice = advise(result, *baseline);
-    result.verdict = verdict_of(result, *baseline);
+    result.advice = advice_for(result, baseline->typical());
+    result.verdict = verdict_of(result, baseline->typical());
   } else if (result.watched) {
-    result.verdict = verdict_of(result, *result.watched);
+    diagnose_watched(result, *result.watched);
   }
 }
 

@@ -28,28 +28,101 @@ bool ceiling_moved(const Evidence::Storage& storage) {
 // Empty if the pass can be set beside the mount's ceilings.
 std::string doubt_about_storage(const Result& result, const Pass& pass, const Pass* io_only,
                                 const Evidence::Storage& storage) {
+  // A loader of the user's is measured from their code, which has arguments and no flags.
+  const bool from_code = pass.is_own_loader();
+  if (!result.trials.empty() && storage.probe == nullptr)
+    return "the CPUs had room. 'feedbench watch' shows what the workers wait for.";
   if (pass.cache_state() == CacheState::warm) {
-    return pass.reads_memory() || asks_for_cold(result)
-               ? "the bytes came from memory, and the CPUs were not full either."
-               : "a warm pass says nothing about storage. Run with --cache cold.";
+    if (pass.reads_memory() || asks_for_cold(result))
+      return "the bytes came from memory, and the CPUs were not full either.";
+    return fmt::format("a warm pass says nothing about storage. Run with {}.",
+                       from_code ? "cold=True" : "--cache cold");
   }
   if (!is_long_enough(pass, io_only))
-    return "the pass was too short to judge storage. Run on more data, or with more --seconds.";
+    return fmt::format(
+        "the pass was too short to judge storage. Run on more data, or with more {}.",
+        from_code ? "batches" : "--seconds");
   const Probe* probe = storage.probe;
   if (probe == nullptr)
-    return "the CPUs had room, and the mount was not probed. Run without --no-probe.";
+    return fmt::format("the CPUs had room, and the mount was not probed. Run {}.",
+                       from_code ? "with the data's path and probe=True" : "without --no-probe");
   if (probe->cached) return "a cache answered the probe, so the mount's ceilings are unknown.";
   if (!ceiling_moved(storage)) return "";
   return fmt::format(
       "the mount's ceiling moved from {} to {} IOPS during the run, as when burst credit ends. Run "
-      "again with --sustain 60.",
-      format_count(probe->iops), format_count(probe->iops_after_passes.value_or(0)));
+      "again{}.",
+      format_count(probe->iops), format_count(probe->iops_after_passes.value_or(0)),
+      from_code ? "" : " with --sustain 60");
+}
+
+// The fastest trial that changed nothing but the workers, to more than `pass` has.
+const Pass* trial_with_more_workers(const Result& result, const Pass& pass) {
+  const Pass* fastest = nullptr;
+  for (const Trial& trial : result.trials) {
+    if (trial.steps.size() != 1 ||
+        find_named<ChangeKind>(trial.steps[0].kind) != ChangeKind::workers)
+      continue;
+    const Pass* other = result.diagnostic(name_of(PassRole::load), trial.reader, pass.mount);
+    if (other == nullptr || other->threads_used <= pass.threads_used) continue;
+    if (fastest == nullptr || other->images_per_s() > fastest->images_per_s()) fastest = other;
+  }
+  return fastest;
 }
 
 Evidence::Reads reads_of(const Pass& pass) {
   const double opening = pass.stage(Stage::open).total_seconds();
   const double all = opening + pass.stage(Stage::read).total_seconds();
   return {ratio(all, pass.seconds), ratio(all * 1e3, pass.files_opened), ratio(opening, all)};
+}
+
+Evidence::Loop loop_of(const Result& result, const Training& training) {
+  Evidence::Loop loop{&training};
+  const int workers = std::max(training.workers, 1) * training.rank_count();
+  loop.workers_are_pinned =
+      training.worker_cpus &&
+      *training.worker_cpus < std::min<double>(workers, std::floor(result.machine.usable_cpus));
+  if (!training.ms_per_image) return loop;
+  const double whole_ms = *training.ms_per_image;
+  loop.workers_busy = training.images_per_s * whole_ms / 1e3 / workers;
+  for (const SampleStep& step : training.steps) {
+    const double blocked_ms = step.blocked_ms_per_image.value_or(0);
+    (step.may_read() ? loop.blocked_in_reading : loop.blocked_elsewhere) +=
+        ratio(blocked_ms, whole_ms);
+    loop.queued_for_cpu +=
+        ratio(step.ms_per_image - step.cpu_ms_per_image.value_or(0) - blocked_ms, whole_ms);
+    if (!step.may_read() && (loop.most_blocked == nullptr ||
+                             step.blocked_ms_per_image > loop.most_blocked->blocked_ms_per_image))
+      loop.most_blocked = &step;
+  }
+  return loop;
+}
+
+void add_training(const Result& result, const Training& training, Evidence& evidence) {
+  evidence.too_little = training.seconds < threshold::kShortestSeconds
+                            ? "training ran too briefly to judge. Watch it for 10 s or more."
+                            : "";
+  evidence.images_per_s = training.images_per_s;
+  evidence.consumer_busy = 1 - training.waiting_share;
+  Evidence::Loop& loop = evidence.loop.emplace(loop_of(result, training));
+  if (find_named<LoaderKind>(training.loader) != LoaderKind::feedbench || training.steps.empty())
+    return;
+  // Our decode threads wait only for bytes, while the loop waits for them.
+  double working_ms = 0;
+  for (const SampleStep& step : training.steps)
+    working_ms += step.name == SampleStep::kRead ? 0 : step.ms_per_image;
+  const double working = std::min(
+      ratio(training.images_per_s * working_ms / 1e3, training.workers * training.rank_count()),
+      1.0);
+  evidence.decoders = {training.workers, working};
+  loop.blocked_in_reading = 1 - working;
+}
+
+std::optional<double> least_gpu_busy(const Watched& watched) {
+  std::optional<double> least;
+  for (const Gpu& gpu : watched.gpus) {
+    if (gpu.used) least = std::min(least.value_or(1), gpu.utilization);
+  }
+  return least;
 }
 
 }  // namespace
@@ -72,14 +145,17 @@ Evidence evidence_of(const Result& result, const Pass& pass) {
                     .throttled_share = ratio(pass.throttled_seconds, pass.seconds),
                     .io_only = diagnostic_of(result, pass, PassRole::io_only),
                     .decode_only = diagnostic_of(result, pass, PassRole::decode_only),
-                    .deeper = diagnostic_of(result, pass, PassRole::deeper)};
+                    .deeper = diagnostic_of(result, pass, PassRole::deeper),
+                    .more_workers = trial_with_more_workers(result, pass)};
   if (pass.images == 0)
     evidence.too_little = "the pass delivered no image. Run 'feedbench check' on the data.";
-  if (pass.is_own_loader()) {
+  evidence.is_ours = !pass.is_own_loader();
+  if (pass.is_own_loader() || pass.has_role(PassRole::pytorch)) {
     evidence.workers = {
         pass.threads_used,
         ratio(evidence.cpus_busy, std::min<double>(pass.threads_used, pass.usable_cpus))};
-  } else {
+  }
+  if (!pass.is_own_loader()) {
     evidence.decoders = {pass.threads_used, pass.working_share(), pass.busy(Stage::unpack),
                          pass.busy(Stage::wait_input), pass.decodes()};
     evidence.reads = reads_of(pass);
@@ -100,6 +176,8 @@ Evidence evidence_of(const Result& result, const Watched& watched) {
     evidence.too_little = "the program ran too briefly to judge. Watch it for 10 s or more.";
   evidence.threads = {watched.run_queue_wait, watched.waiting_for_io, watched.waiting_in_metadata,
                       watched.busy_threads, watched.read_bytes_per_s + watched.storage_bytes_per_s};
+  evidence.least_gpu_busy = least_gpu_busy(watched);
+  if (watched.training) add_training(result, *watched.training, evidence);
   if (watched.mounts.empty()) return evidence;
   const WatchedMount& busiest = watched.mounts[0];
   if (const Probe* probe = result.probe_of(busiest.mount); probe != nullptr && !probe->cached)

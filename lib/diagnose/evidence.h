@@ -38,6 +38,18 @@ struct Evidence {
     double read_bytes_per_s = 0;
   };
 
+  /// A training loop and its loader's workers, seen from inside. Shares are of the time that the
+  /// workers spend on making batches.
+  struct Loop {
+    const Training* training = nullptr;
+    std::optional<double> workers_busy;  ///< Of all their time.
+    double blocked_in_reading = 0;
+    double blocked_elsewhere = 0;
+    double queued_for_cpu = 0;
+    const SampleStep* most_blocked = nullptr;  ///< Of the steps that do not read.
+    bool workers_are_pinned = false;           ///< To fewer CPUs than they could use.
+  };
+
   /// What a mount delivered, beside its ceilings.
   struct Storage {
     const Probe* probe = nullptr;
@@ -61,6 +73,8 @@ struct Evidence {
   std::optional<Reads> reads;
   std::optional<Workers> workers;
   std::optional<Threads> threads;
+  std::optional<Loop> loop;
+  std::optional<double> least_gpu_busy;  ///< Of those that the program uses.
 
   std::optional<Storage> storage;
   std::string why_no_storage;  ///< If it is unset for a reason that the user can mend.
@@ -69,6 +83,9 @@ struct Evidence {
   const Pass* io_only = nullptr;
   const Pass* decode_only = nullptr;
   const Pass* deeper = nullptr;
+  const Pass* more_workers = nullptr;
+
+  bool is_ours = false;  ///< Whether the loader is feedbench's, under `run`.
 
   double cpu_share() const { return std::min(ratio(cpus_busy, usable_cpus), 1.0); }
 };

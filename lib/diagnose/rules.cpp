@@ -14,11 +14,6 @@ using Ruling = std::optional<Finding>;
 
 bool is_throttled(const Evidence& seen) { return seen.throttled_share > threshold::kThrottled; }
 
-// A quota may be shared, so it counts alone only where the program's threads are all that is seen.
-bool has_no_cpu_left(const Evidence& seen) {
-  return seen.cpu_share() >= threshold::kAtCeiling || (is_throttled(seen) && seen.threads);
-}
-
 Finding unclear(const std::string& why) {
   return {Bottleneck::unclear, "The limit is unclear: " + why};
 }
@@ -28,8 +23,16 @@ std::string and_cpus(const Evidence& seen) {
   return fmt::format(", CPUs {} busy.", format_percent(seen.cpu_share()));
 }
 
-std::string sleepers(const Evidence::Threads& threads) {
-  return format_count(threads.asleep_on_storage) + " threads wait for storage on average";
+std::string sleepers(const Evidence& seen) {
+  if (seen.loop)
+    return fmt::format("the loader waits for reads {} of its time",
+                       format_percent(seen.loop->blocked_in_reading));
+  return format_count(seen.threads.value_or(Evidence::Threads()).asleep_on_storage) +
+         " threads wait for storage on average";
+}
+
+std::string count_of(int count, const char* thing) {
+  return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
 }
 
 std::string reading_alone(const Evidence& seen) {
@@ -51,6 +54,12 @@ Finding cpu_finding(const Evidence& seen) {
                                          decoders->threads, decoders->threads == 1 ? "" : "s",
                                          format_percent(decoders->working), reading_alone(seen))};
   }
+  if (seen.loop) {
+    const int cpus = static_cast<int>(std::ceil(seen.usable_cpus));
+    return {Bottleneck::cpu, cpus == 1   ? "Its one CPU is full."
+                             : cpus == 2 ? "Both CPUs are full."
+                                         : fmt::format("All {} CPUs are full.", cpus)};
+  }
   const std::string queue = seen.threads ? fmt::format(", and {} more threads waiting for one",
                                                        format_count(seen.threads->queued_for_cpu))
                                          : "";
@@ -66,10 +75,76 @@ Ruling too_little_evidence(const Evidence& seen) {
 
 Ruling consumer_is_fed(const Evidence& seen) {
   if (!seen.consumer_busy || *seen.consumer_busy < threshold::kFed) return {};
+  if (seen.loop) {
+    return Finding{Bottleneck::accelerator,
+                   fmt::format("Its loader keeps up, and the step of {} ms is the limit{}",
+                               format_count(seen.loop->training->step_ms), and_cpus(seen))};
+  }
   return Finding{
       Bottleneck::accelerator,
-      fmt::format("The loader keeps up: the accelerator is {} busy, and the CPUs {}.",
-                  format_percent(*seen.consumer_busy), format_percent(seen.cpu_share()))};
+      fmt::format("{} loader keeps up: the accelerator is {} busy, and the CPUs {}.",
+                  seen.is_ours ? "feedbench's" : "Your", format_percent(*seen.consumer_busy),
+                  format_percent(seen.cpu_share()))};
+}
+
+// A loop can wait for a batch while the GPU still works on the one before.
+Ruling gpus_are_fed(const Evidence& seen) {
+  if (!seen.least_gpu_busy || *seen.least_gpu_busy < threshold::kFed ||
+      (seen.loop && !seen.loop->training->uses_gpu))
+    return {};
+  return Finding{Bottleneck::accelerator,
+                 "The loader keeps up: no GPU of the program waits" + and_cpus(seen)};
+}
+
+Ruling epochs_start_slowly(const Evidence& seen) {
+  if (!seen.loop || seen.loop->training->epoch_start_share < seen.loop->training->waiting_share / 2)
+    return {};
+  return Finding{Bottleneck::latency, "Most of the waiting is for workers to start."};
+}
+
+Ruling workers_wait_elsewhere(const Evidence& seen) {
+  if (!seen.loop || seen.loop->most_blocked == nullptr || has_no_cpu_left(seen) ||
+      seen.loop->blocked_elsewhere < threshold::kWorkersBlocked)
+    return {};
+  return Finding{
+      Bottleneck::latency,
+      fmt::format(
+          "Limited by waiting in {}: the loader sleeps {} of its time, and not for its files{}",
+          seen.loop->most_blocked->name, format_percent(seen.loop->blocked_elsewhere),
+          and_cpus(seen))};
+}
+
+Ruling workers_are_full(const Evidence& seen) {
+  if (!seen.loop || !seen.loop->workers_busy) return {};
+  const Training& training = *seen.loop->training;
+  if (training.workers == 0)
+    return Finding{
+        Bottleneck::cpu,
+        "The loader has no workers, so the loop makes each batch itself" + and_cpus(seen)};
+  if (*seen.loop->workers_busy < threshold::kWorkersBusy) return {};
+  if (seen.loop->workers_are_pinned)
+    return Finding{Bottleneck::cpu,
+                   "The workers fill the CPUs that they may run on" + and_cpus(seen)};
+  if (seen.loop->queued_for_cpu >= threshold::kWorkersQueued) {
+    return Finding{
+        Bottleneck::cpu,
+        fmt::format(
+            "The workers wait for a CPU {} of their time: other programs share the machine.",
+            format_percent(seen.loop->queued_for_cpu))};
+  }
+  return Finding{Bottleneck::cpu,
+                 fmt::format("Limited by the CPU time of its {}{}",
+                             count_of(training.workers, "worker"), and_cpus(seen))};
+}
+
+Ruling loop_waits_for_no_known_reason(const Evidence& seen) {
+  if (!seen.loop) return {};
+  if (!seen.loop->workers_busy)
+    return unclear("the loader's work could not be timed" + and_cpus(seen));
+  return unclear(
+      fmt::format("the workers are only {} busy. The time may go to the sampler, to handing "
+                  "batches over or to pinning them, or a few batches may be very slow.",
+                  format_percent(*seen.loop->workers_busy)));
 }
 
 Ruling decoders_are_full(const Evidence& seen) {
@@ -79,14 +154,15 @@ Ruling decoders_are_full(const Evidence& seen) {
 
 Ruling threads_sleep_in_metadata(const Evidence& seen) {
   if (!seen.threads || !sleeps_on_storage(seen) ||
+      seen.threads->asleep_on_storage < threshold::kSleepingThreads ||
       seen.threads->asleep_in_metadata <=
           threshold::kSleepingInMetadata * seen.threads->asleep_on_storage)
     return {};
-  return Finding{
-      Bottleneck::metadata,
-      fmt::format("Limited by opening and listing files: {}, {} of them in open, stat or close{}",
-                  sleepers(*seen.threads), format_count(seen.threads->asleep_in_metadata),
-                  and_cpus(seen))};
+  return Finding{Bottleneck::metadata,
+                 fmt::format("Limited by opening and listing files: {} threads wait for storage on "
+                             "average, {} of them in open, stat or close{}",
+                             format_count(seen.threads->asleep_on_storage),
+                             format_count(seen.threads->asleep_in_metadata), and_cpus(seen))};
 }
 
 Ruling mount_is_at_a_ceiling(const Evidence& seen) {
@@ -122,6 +198,19 @@ Ruling more_depth_helps(const Evidence& seen) {
                              seen.deeper->depth, format_count(seen.deeper->images_per_s()))};
 }
 
+Ruling more_workers_help(const Evidence& seen) {
+  if (!seen.workers || seen.workers->cpu_share >= threshold::kWorkersIdle ||
+      seen.more_workers == nullptr ||
+      seen.more_workers->images_per_s() < threshold::kDeeperGain * seen.images_per_s.value_or(0))
+    return {};
+  return Finding{
+      Bottleneck::latency,
+      fmt::format(
+          "Limited by latency: the loader mostly waits, and {} workers measured {} images/s{}",
+          seen.more_workers->threads_used, format_count(seen.more_workers->images_per_s()),
+          and_cpus(seen))};
+}
+
 Ruling opens_are_at_their_ceiling(const Evidence& seen) {
   if (!seen.storage || !seen.storage->opens_per_s) return {};
   const double opens_per_s = *seen.storage->opens_per_s;
@@ -138,10 +227,10 @@ Ruling opens_are_at_their_ceiling(const Evidence& seen) {
 Ruling few_readers_wait_on_a_mount_with_room(const Evidence& seen) {
   if (!seen.storage || seen.storage->share() >= threshold::kHasRoom) return {};
   if (seen.threads && sleeps_on_storage(seen)) {
-    return Finding{Bottleneck::latency,
-                   fmt::format("Limited by latency: {}, while the mount is only {} used{}",
-                               sleepers(*seen.threads), format_percent(seen.storage->share()),
-                               and_cpus(seen))};
+    return Finding{
+        Bottleneck::latency,
+        fmt::format("Limited by latency: {}, while the mount is only {} used{}", sleepers(seen),
+                    format_percent(seen.storage->share()), and_cpus(seen))};
   }
   const int knee = seen.storage->probe->knee_depth;
   if (!seen.workers || seen.workers->cpu_share >= threshold::kWorkersIdle ||
@@ -178,10 +267,10 @@ Ruling storage_limit_is_unknown(const Evidence& seen) {
   if (!seen.threads || !sleeps_on_storage(seen)) return {};
   const std::string ending = and_cpus(seen) + " Run 'feedbench run' on the data.";
   if (!seen.storage)
-    return Finding{Bottleneck::unclear,
-                   "Storage is the limit, but which of its limits is unclear: " +
-                       sleepers(*seen.threads) + ending};
-  return unclear(fmt::format("{}, and the mount is {} used{}", sleepers(*seen.threads),
+    return Finding{
+        Bottleneck::unclear,
+        "Storage is the limit, but which of its limits is unclear: " + sleepers(seen) + ending};
+  return unclear(fmt::format("{}, and the mount is {} used{}", sleepers(seen),
                              format_percent(seen.storage->share()), ending));
 }
 
@@ -209,6 +298,11 @@ Ruling cpus_are_shared(const Evidence& seen) {
                   format_count(seen.threads->queued_for_cpu), format_percent(seen.cpu_share())));
 }
 
+Ruling a_gpu_waits(const Evidence& seen) {
+  if (!seen.least_gpu_busy || *seen.least_gpu_busy >= threshold::kAtCeiling) return {};
+  return unclear("a GPU waits, though no thread waits for storage or for a CPU" + and_cpus(seen));
+}
+
 Ruling threads_wait_for_neither(const Evidence& seen) {
   if (!seen.threads) return {};
   return Finding{Bottleneck::accelerator,
@@ -221,24 +315,45 @@ Ruling threads_wait_for_neither(const Evidence& seen) {
 constexpr std::array kRules = {
     too_little_evidence,
     consumer_is_fed,
+    gpus_are_fed,
+    epochs_start_slowly,
     decoders_are_full,
     threads_sleep_in_metadata,
     mount_is_at_a_ceiling,
     more_depth_helps,
+    more_workers_help,
     opens_are_at_their_ceiling,
     few_readers_wait_on_a_mount_with_room,
     one_parser_is_full,
     cpus_are_full,
     storage_limit_is_unknown,
+    workers_wait_elsewhere,
+    workers_are_full,
+    loop_waits_for_no_known_reason,
     readers_never_sleep,
     nothing_is_read,
     cpus_are_shared,
+    a_gpu_waits,
     threads_wait_for_neither,
 };
 
 }  // namespace
 
+bool has_no_cpu_left(const Evidence& seen) {
+  // A loop without workers is one thread. If it fills more CPUs, PyTorch's threads spin on them.
+  if (seen.loop && seen.loop->training->workers == 0 &&
+      seen.usable_cpus >= 2 * seen.loop->training->rank_count())
+    return false;
+  // A quota may be shared, so it counts alone only where a whole program is watched.
+  return seen.cpu_share() >= threshold::kAtCeiling || (is_throttled(seen) && seen.threads);
+}
+
 bool sleeps_on_storage(const Evidence& evidence) {
+  if (const auto& loop = evidence.loop; loop && !loop->training->steps.empty()) {
+    return !has_no_cpu_left(evidence) &&
+           loop->blocked_in_reading >=
+               std::max(threshold::kWorkersBlocked, loop->blocked_elsewhere);
+  }
   return evidence.threads && !has_no_cpu_left(evidence) &&
          evidence.threads->asleep_on_storage >
              std::max(threshold::kSleepingThreads,
@@ -250,11 +365,12 @@ Finding judge(const Evidence& evidence) {
     if (Ruling finding = rule(evidence)) return std::move(*finding);
   }
   if (!evidence.storage) return unclear(evidence.why_no_storage);
-  return unclear(
-      fmt::format("{} of the IOPS and {} of the bandwidth were used{} Run with more --seconds on a "
-                  "quiet machine, or look at --trace.",
-                  format_percent(evidence.storage->iops_share()),
-                  format_percent(evidence.storage->bandwidth_share()), and_cpus(evidence)));
+  return unclear(fmt::format(
+      "{} of the IOPS and {} of the bandwidth were used{} {}",
+      format_percent(evidence.storage->iops_share()),
+      format_percent(evidence.storage->bandwidth_share()), and_cpus(evidence),
+      evidence.is_ours ? "Run with more --seconds on a quiet machine, or look at --trace."
+                       : "Run for longer on a quiet machine."));
 }
 
 }  // namespace feedbench

@@ -12,7 +12,9 @@ struct Finding {
 /// The finding of the first rule that holds.
 Finding judge(const Evidence& evidence);
 
-/// Whether sampled threads sleep on storage while CPUs are to be had.
+bool has_no_cpu_left(const Evidence& seen);
+
+/// Whether a watched program sleeps on storage while CPUs are to be had.
 bool sleeps_on_storage(const Evidence& evidence);
 
 }  // namespace feedbench

@@ -67,6 +67,27 @@ inline constexpr double kCeilingMovedSpreads = 3;
 /// That matters only to a pass that used this share of the lower of the two.
 inline constexpr double kNearMovedCeiling = 0.3;
 
+// A training loop, seen from inside.
+
+/// A loop that waits for more of its time has no step to speak of, and so no rate of its own.
+inline constexpr double kNoStep = 0.98;
+/// Workers that sleep for this share of their time are held up by what they wait for.
+inline constexpr double kWorkersBlocked = 0.35;
+/// Workers that wait for a CPU for this share of their time have too few.
+inline constexpr double kWorkersQueued = 0.25;
+/// Workers that make batches for this share of the time cannot make more. Handing them over, and
+/// the idle end of each epoch, take the rest.
+inline constexpr double kWorkersBusy = 0.6;
+/// Restarting workers is worth a word from this share of the time on.
+inline constexpr double kEpochStartShare = 0.05;
+/// A worker's other threads count from this share of its CPU time on: handing batches over takes
+/// less.
+inline constexpr double kHelperCpuShare = 0.2;
+/// Batches in flight should take no more of /dev/shm, since their number varies.
+inline constexpr double kShmShare = 0.5;
+/// Less growth is the allocator settling.
+inline constexpr double kWorkerGrowthBytes = 50e6;
+
 // Neighbours.
 
 /// Other programs disturb a pass from this share of its CPUs on,

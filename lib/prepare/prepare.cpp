@@ -34,9 +34,11 @@ std::string recipe_of(const Dataset& source, const PrepareOptions& options) {
     hash = mix_seed(hash_text(hash, source.reader->key(i, units[i].offset)), units[i].size);
   const Transform& transform = options.loader.transform;
   const std::string size =
-      options.resize ? fmt::format("{}x{} {} upright={}", transform.width, transform.height,
-                                   name_of(transform.fit), transform.upright)
-                     : "original";
+      options.shorter_side > 0
+          ? fmt::format("shorter {} upright={}", options.shorter_side, transform.upright)
+      : options.resize ? fmt::format("{}x{} {} upright={}", transform.width, transform.height,
+                                     name_of(transform.fit), transform.upright)
+                       : "original";
   return fmt::format(
       "feedbench prepared 1\nsource {:016x}\nformat {}\nsize {}\nshards {} shuffle={} seed={}\n",
       hash, name_of(options.format), size, options.shard_bytes, options.shuffle, options.seed);
@@ -65,7 +67,8 @@ class Converter {
         reader_(*source.reader),
         options_(std::move(options)),
         loading_(recoding_options(options_.loader,
-                                  options_.resize ? Recoding::resize : Recoding::keep_if_good)),
+                                  options_.resize ? Recoding::resize : Recoding::keep_if_good,
+                                  options_.shorter_side)),
         loader_(source.reader, loading_),
         destination_(destination, recipe_of(source, options_)) {}
 
@@ -244,7 +247,8 @@ Prepared prepare(const Dataset& source, const std::string& destination,
   if (options.format != DatasetFormat::files && !format_of(options.format).make_writer)
     throw UsageError(format_of(options.format).title + " shards can be read, but not written");
   PrepareOptions complete = options;
-  complete.resize = options.resize || options.format == DatasetFormat::files;
+  complete.resize =
+      options.resize || options.shorter_side > 0 || options.format == DatasetFormat::files;
   return Converter(source, destination, std::move(complete)).run();
 }
 

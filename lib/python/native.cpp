@@ -6,7 +6,12 @@
 
 #include <thread>
 
+#include "feedbench/core/parallel.h"
 #include "feedbench/core/text.h"
+#include "feedbench/host/machine.h"
+#include "feedbench/prepare/recode.h"
+#include "feedbench/prepare/scratch.h"
+#include "feedbench/readers/image_file_reader.h"
 #include "feedbench/report/report.h"
 #include "feedbench/result/json.h"
 #include "feedbench/suite/measurement.h"
@@ -102,6 +107,17 @@ class NativeLoader {
                           batch->position());
   }
 
+  int threads() const { return loader_->options().threads; }
+
+  std::pair<std::uint64_t, std::map<std::string, double>> stage_seconds() const {
+    const Stats stats = loader_->stats();
+    std::map<std::string, double> seconds;
+    for (const Stage stage : {Stage::read, Stage::unpack, Stage::decode, Stage::resize})
+      seconds[name_of(stage)] = stats[stage].total_seconds();
+    seconds[name_of(Stage::read)] += stats[Stage::open].total_seconds();
+    return {stats[Stage::decode].count, seconds};
+  }
+
   std::vector<py::bytes> classes() const { return {data_.classes.begin(), data_.classes.end()}; }
   std::vector<std::string> take_messages() { return std::exchange(messages_, {}); }
 
@@ -111,6 +127,53 @@ class NativeLoader {
   std::unique_ptr<Loader> loader_;
   bool stalled_ = false;
 };
+
+WaitProbe& begin_trial(Measurement& measurement, const std::string& name,
+                       const std::vector<std::pair<std::string, std::string>>& steps,
+                       const std::string& how, const std::string& builds_on, int workers,
+                       const std::vector<std::string>& files, bool cold) {
+  TrialOptions options{{name, {}, how, builds_on}, workers, files, cold};
+  for (const auto& [kind, text] : steps) options.trial.steps.push_back({kind, text});
+  return measurement.begin_trial(options);
+}
+
+// The place in `paths` and the new bytes of those that are converted in time. Bad ones are left
+// out.
+py::list recode_files(const std::vector<std::string>& paths, int shorter_side, double seconds) {
+  std::vector<std::pair<std::uint32_t, std::string>> done;
+  {
+    const py::gil_scoped_release released;
+    FileTable files;
+    for (const std::string& path : paths) files.add("", path);
+    Loader loader(
+        std::make_shared<ImageFileReader>(std::move(files)),
+        recoding_options({.depth = 0, .skip_bad_samples = true},
+                         shorter_side > 0 ? Recoding::resize : Recoding::keep, shorter_side));
+    const Instant start = Clock::now();
+    loader.start(PlanOptions{.shuffle = false});
+    while (done.empty() || seconds_since(start) < seconds) {
+      std::optional<Batch> batch = loader.next();
+      if (!batch) break;
+      Sample& sample = batch->samples[0];
+      done.emplace_back(sample.unit, shorter_side > 0 ? std::move(sample.decoded.attachment) : "");
+    }
+  }
+  py::list list;
+  for (const auto& [place, bytes] : done) list.append(py::make_tuple(place, py::bytes(bytes)));
+  return list;
+}
+
+py::tuple decode_one(RgbDecoder& decoder, const py::bytes& image, std::uint64_t seed) {
+  Record record;
+  record.own(as_bytes(std::string_view(image)));
+  std::string warning;
+  {
+    const py::gil_scoped_release released;
+    warning = decoder.decode(record, seed).warning;
+  }
+  return py::make_tuple(decoder.width(), decoder.height(), py::bytes(as_text(decoder.pixels())),
+                        warning);
+}
 
 }  // namespace
 }  // namespace feedbench
@@ -141,8 +204,32 @@ PYBIND11_MODULE(_native, module) {
       .def("start", &NativeLoader::start, WithoutGil())
       .def("wait", &NativeLoader::wait, WithoutGil())
       .def("next", &NativeLoader::next)
+      .def("threads", &NativeLoader::threads)
+      .def("stage_seconds", &NativeLoader::stage_seconds)
       .def("classes", &NativeLoader::classes)
       .def("take_messages", &NativeLoader::take_messages);
+
+  py::class_<RgbDecoder>(module, "RgbDecoder")
+      .def(py::init([](int width, int height, const std::string& fit, bool upright,
+                       std::uint64_t max_pixels, int shorter_side) {
+        const Transform transform{
+            .width = width, .height = height, .fit = parse_fit(fit), .upright = upright};
+        return std::make_unique<RgbDecoder>(transform, Limits{.max_pixels = max_pixels},
+                                            shorter_side);
+      }))
+      .def("decode", decode_one);
+
+  py::class_<Scratch>(module, "Scratch")
+      .def(py::init([](const std::string& data_root) {
+        return std::make_unique<Scratch>(find_place_beside({data_root}).value_or(cache_folder()));
+      }))
+      .def("path", [](const Scratch& scratch) { return py::bytes(scratch.path()); })
+      .def("max_bytes", &Scratch::max_bytes);
+
+  module.def("recode_files", recode_files);
+  module.def("shorter_side_for_crop", shorter_side_for_crop);
+  module.def("usable_cpus", [] { return default_threads(); });
+  module.def("available_memory_bytes", available_memory_bytes);
 
   py::class_<WaitProbe>(module, "WaitProbe")
       .def("begin_wait", &WaitProbe::begin_wait)
@@ -158,10 +245,13 @@ PYBIND11_MODULE(_native, module) {
 
   py::class_<Measurement>(module, "Measurement")
       .def(py::init([](const std::string& name, const std::vector<std::string>& data, bool cold,
-                       bool probe, int workers) {
+                       bool probe, int workers, double step_ms, std::uint64_t samples) {
         const py::gil_scoped_release released;
-        return std::make_unique<Measurement>(MeasurementOptions{name, data, cold, probe, workers});
+        return std::make_unique<Measurement>(
+            MeasurementOptions{name, data, cold, probe, workers, step_ms, samples});
       }))
+      .def("begin_trial", begin_trial, py::return_value_policy::reference_internal, WithoutGil())
+      .def("note", &Measurement::note)
       .def("begin_pass", &Measurement::begin_pass, py::return_value_policy::reference_internal,
            WithoutGil())
       .def("end_pass", &Measurement::end_pass)

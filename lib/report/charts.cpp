@@ -125,11 +125,39 @@ void add_probe_charts(const Result& result, std::vector<Chart>& charts) {
                     line_chart("IOPS over time", over_time, {"seconds"}, {"IOPS"})});
 }
 
+void add_training_charts(const Training& training, std::vector<Chart>& charts) {
+  constexpr std::size_t kMostSteps = 10;
+  std::vector<Bar> bars;
+  for (std::size_t i = 0; i < std::min(training.steps.size(), kMostSteps); ++i) {
+    const SampleStep& step = training.steps[i];
+    bars.push_back(
+        {step.name, "wall time", step.ms_per_image, {}, format_count(step.ms_per_image), i > 0});
+    if (const auto cpu = step.cpu_ms_per_image)
+      bars.push_back({"", "CPU time", *cpu, {}, format_count(*cpu)});
+  }
+  if (!bars.empty()) {
+    charts.push_back({"sample-time",
+                      "Each step without those that it calls. Wall time past CPU time is waiting: "
+                      "for a CPU, a read or something else.",
+                      bar_chart("Where a sample's time goes", bars, "ms per image")});
+  }
+  Line waiting{"waiting for data"};
+  for (const WaitingPoint& point : training.timeline)
+    waiting.points.emplace_back(point.seconds, 100 * point.waiting_share);
+  if (waiting.points.size() > 1) {
+    charts.push_back({"waiting-over-time", "Start-up and validation are left out.",
+                      line_chart("Waiting over time", {waiting},
+                                 {"seconds since the program started"}, {"% of the time"})});
+  }
+}
+
 }  // namespace
 
 std::vector<Chart> charts_of(const Result& result) {
   std::vector<Chart> charts;
   if (!cases_of(result).empty()) add_load_charts(result, charts);
+  if (result.watched && result.watched->training)
+    add_training_charts(*result.watched->training, charts);
   if (!result.probes.empty()) add_probe_charts(result, charts);
   return charts;
 }

@@ -187,7 +187,8 @@ Comparison compare(const Result& a, const Result& b) {
     // The first that leaves the data on disk suits a data set of any size.
     const auto on_disk =
         std::find_if(slower.advice.begin(), slower.advice.end(), [](const Advice& advice) {
-          return find_named<ChangeKind>(advice.kind) != ChangeKind::memory;
+          return find_named<ChangeKind>(advice.kind) != ChangeKind::memory &&
+                 find_named<LoaderKind>(advice.loader) != LoaderKind::pytorch;
         });
     const Advice& best = on_disk != slower.advice.end() ? *on_disk : slower.advice[0];
     comparison.summary.push_back(

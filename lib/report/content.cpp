@@ -8,6 +8,7 @@
 
 #include "feedbench/core/text.h"
 #include "feedbench/readers/format.h"
+#include "report/watched.h"
 
 namespace feedbench {
 namespace {
@@ -104,11 +105,14 @@ Section loading_section(const Result& result, const std::vector<Case>& cases) {
                    {"spread", true}, {"cache"},       {"limit"}};
   if (accelerator) table.columns.insert(table.columns.begin() + 5, {"GPU", true});
   if (mounts) table.columns.insert(table.columns.begin() + 1, {"mount"});
+  std::vector<Case> rows = cases;
+  const Pass* pytorch = result.diagnostic(name_of(PassRole::pytorch), first.reader, first.mount);
+  if (pytorch != nullptr) rows.push_back({{pytorch}});
   double longest = 0;
-  for (const Case& row : cases) longest = std::max(longest, row.typical().batch_ms());
-  for (const Case& row : cases) {
+  for (const Case& row : rows) longest = std::max(longest, row.typical().batch_ms());
+  for (const Case& row : rows) {
     const Pass& pass = row.typical();
-    std::vector<std::string> cells = {pass.reader,
+    std::vector<std::string> cells = {&pass == pytorch ? pass.role : pass.reader,
                                       std::to_string(pass.batch),
                                       format_count(pass.batch_ms()),
                                       format_count(pass.images_per_s()),
@@ -122,6 +126,14 @@ Section loading_section(const Result& result, const std::vector<Case>& cases) {
     table.bars.push_back(ratio(pass.batch_ms(), longest));
   }
   section.items = footnotes(result, cases);
+  if (pytorch != nullptr) {
+    section.items.insert(
+        section.items.begin(),
+        fmt::format(
+            "pytorch: a usual PyTorch loader on {} at its best, with blocking reads and a full "
+            "decode, but no Python, augmentation or step. The other rows are feedbench's loader.",
+            first.reader));
+  }
   if (first.ranks.size() > 1) {
     const auto [slowest, fastest] = std::minmax_element(
         first.ranks.begin(), first.ranks.end(),
@@ -173,7 +185,7 @@ Section ceilings_section(const Result& result) {
          format_count(probe.opens_per_s)});
     section.items.push_back(probe.mount + ": " + describe_probe(probe));
   }
-  if (result.passes.empty())
+  if (result.passes.empty() && !result.watched)
     section.items.insert(section.items.end(), result.notes.begin(), result.notes.end());
   return section;
 }
@@ -198,9 +210,14 @@ Section sweep_section(const Probe& probe) {
   return section;
 }
 
-Section advice_section(const Result& result) {
-  Section section{"What to change, best first"};
+// Results of release 0.1.0 name no loader.
+Section advice_section(const Result& result, std::optional<LoaderKind> loader) {
+  Section section{
+      loader == LoaderKind::feedbench ? "What to change with feedbench's loader, best first"
+      : loader == LoaderKind::pytorch ? "What to change with a usual PyTorch loader, best first"
+                                      : "What to change, best first"};
   for (const Advice& advice : result.advice) {
+    if (find_named<LoaderKind>(advice.loader) != loader) continue;
     std::string text = advice.change;
     if (advice.images_per_s) {
       text += fmt::format(": {} images/s {}, {:.1f}x", format_count(*advice.images_per_s),
@@ -211,7 +228,7 @@ Section advice_section(const Result& result) {
                           format_seconds(*advice.conversion_seconds),
                           format_bytes(*advice.conversion_bytes), *advice.pays_after_epochs);
     }
-    section.items.push_back(text + ".");
+    section.items.push_back(text + "." + (advice.how.empty() ? "" : " How: " + advice.how));
   }
   return section;
 }
@@ -226,28 +243,6 @@ Section problems_section(const Result& result) {
     section.items.push_back(describe(result.problems[i]));
   if (result.problems.size() > kShown)
     section.items.emplace_back("'feedbench check' names them all.");
-  return section;
-}
-
-Section watched_section(const Watched& watched) {
-  Section section{
-      "While it ran",
-      {fmt::format("Over {}, {} processes kept {} of {} CPUs busy. On average {} threads waited "
-                   "for a CPU and {} for storage, which delivered {}/s.",
-                   format_seconds(watched.seconds), watched.processes,
-                   format_count(watched.cpus_busy), format_count(watched.usable_cpus),
-                   format_count(watched.run_queue_wait), format_count(watched.waiting_for_io),
-                   format_bytes(watched.storage_bytes_per_s))}};
-  section.table.columns = {
-      {"mount"}, {"reads/s", true}, {"MB/s", true}, {"in flight", true}, {"latency ms", true}};
-  for (const WatchedMount& mount : watched.mounts) {
-    section.table.rows.push_back({mount.mount, format_count(mount.operations_per_s),
-                                  format_count(mount.bytes_per_s / 1e6),
-                                  format_count(mount.in_flight), format_count(mount.latency_ms)});
-    for (const auto& [kind, rate] : mount.nfs_rpcs_per_s)
-      section.items.push_back(
-          fmt::format("{}: {} {} calls/s", mount.mount, format_count(rate), kind));
-  }
   return section;
 }
 
@@ -384,10 +379,14 @@ Document document_of(const Result& result) {
   Document document{"feedbench report", result.verdict.sentences};
   const std::vector<Case> cases = cases_of(result);
   if (!cases.empty()) document.sections.push_back(loading_section(result, cases));
-  if (result.watched) document.sections.push_back(watched_section(*result.watched));
+  if (result.watched) document.sections = watched_sections(result, *result.watched);
   if (!result.probes.empty()) document.sections.push_back(ceilings_section(result));
   if (!result.problems.empty()) document.sections.push_back(problems_section(result));
-  if (!result.advice.empty()) document.sections.push_back(advice_section(result));
+  for (const auto loader : std::initializer_list<std::optional<LoaderKind>>{
+           std::nullopt, LoaderKind::own, LoaderKind::feedbench, LoaderKind::pytorch}) {
+    if (Section advice = advice_section(result, loader); !advice.items.empty())
+      document.sections.push_back(std::move(advice));
+  }
   if (!cases.empty())
     document.details = {stages_section(result, cases[0].typical()), evidence_section(cases)};
   for (const Probe& probe : result.probes)

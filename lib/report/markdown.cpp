@@ -67,14 +67,6 @@ std::string to_markdown(const Document& document) {
   return out + "</details>\n";
 }
 
-std::string markdown_report(const Result& result) {
-  Document document = document_of(result);
-  // The verdict names the best change already, and the rest must fit one screen.
-  if (!result.advice.empty()) {
-    document.details.insert(document.details.begin(), document.sections.back());
-    document.sections.pop_back();
-  }
-  return to_markdown(document);
-}
+std::string markdown_report(const Result& result) { return to_markdown(document_of(result)); }
 
 }  // namespace feedbench

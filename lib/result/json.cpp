@@ -78,7 +78,7 @@ void fields(Pass& value, Visit& visit) {
 template <class Visit>
 void fields(Conversion& value, Visit& visit) {
   FIELD(reader), FIELD(mount), FIELD(resized), FIELD(packed), FIELD(images), FIELD(distinct_images),
-      FIELD(bytes_per_image), FIELD(seconds_per_image);
+      FIELD(bytes_per_image), FIELD(seconds_per_image), FIELD(shorter_side);
 }
 template <class Visit>
 void fields(DataShape& value, Visit& visit) {
@@ -101,15 +101,23 @@ void fields(AdviceStep& value, Visit& visit) {
   FIELD(kind), FIELD(text);
 }
 template <class Visit>
+void fields(Trial& value, Visit& visit) {
+  FIELD(reader), FIELD(steps), FIELD(how), FIELD(builds_on);
+}
+template <class Visit>
 void fields(Advice& value, Visit& visit) {
   FIELD(kind), FIELD(change), FIELD(images_per_s), FIELD(measured), FIELD(speedup),
       FIELD(epoch_seconds);
   FIELD(conversion_seconds), FIELD(conversion_bytes), FIELD(pays_after_epochs), FIELD(needs),
-      FIELD(steps);
+      FIELD(steps), FIELD(loader), FIELD(how);
+}
+template <class Visit>
+void fields(PytorchVerdict& value, Visit& visit) {
+  FIELD(images_per_s), FIELD(bottleneck);
 }
 template <class Visit>
 void fields(Verdict& value, Visit& visit) {
-  FIELD(bottleneck), FIELD(sentences), FIELD(epoch_seconds), FIELD(pytorch_workers);
+  FIELD(bottleneck), FIELD(sentences), FIELD(epoch_seconds), FIELD(pytorch_workers), FIELD(pytorch);
 }
 template <class Visit>
 void fields(Problem& value, Visit& visit) {
@@ -121,17 +129,51 @@ void fields(WatchedMount& value, Visit& visit) {
       FIELD(nfs_rpcs_per_s);
 }
 template <class Visit>
+void fields(MeanSize& value, Visit& visit) {
+  FIELD(shorter_side), FIELD(pixels);
+}
+template <class Visit>
+void fields(SampleStep& value, Visit& visit) {
+  FIELD(name), FIELD(ms_per_image), FIELD(cpu_ms_per_image), FIELD(blocked_ms_per_image),
+      FIELD(input), FIELD(output), FIELD(keeps_form);
+}
+template <class Visit>
+void fields(TrainingRank& value, Visit& visit) {
+  FIELD(rank), FIELD(images_per_s), FIELD(waiting_share), FIELD(step_ms);
+}
+template <class Visit>
+void fields(WaitingPoint& value, Visit& visit) {
+  FIELD(seconds), FIELD(waiting_share);
+}
+template <class Visit>
+void fields(Training& value, Visit& visit) {
+  FIELD(loader), FIELD(dataset), FIELD(line), FIELD(versions), FIELD(batch), FIELD(workers),
+      FIELD(prefetch), FIELD(persistent_workers), FIELD(samples), FIELD(images_per_s),
+      FIELD(waiting_share), FIELD(step_ms), FIELD(batches), FIELD(seconds), FIELD(startup_seconds),
+      FIELD(epoch_starts), FIELD(epoch_start_share), FIELD(timeline), FIELD(ranks),
+      FIELD(slowest_rank), FIELD(steps), FIELD(ms_per_image), FIELD(cpu_ms_per_image),
+      FIELD(worker_cpu_ms_per_image), FIELD(loop_cpu_ms_per_image), FIELD(worker_cpus),
+      FIELD(worker_threads), FIELD(memory_bytes), FIELD(worker_growth_bytes), FIELD(batch_bytes),
+      FIELD(shm_bytes), FIELD(uses_gpu);
+}
+template <class Visit>
+void fields(Gpu& value, Visit& visit) {
+  FIELD(name), FIELD(utilization), FIELD(used);
+}
+template <class Visit>
 void fields(Watched& value, Visit& visit) {
   FIELD(seconds), FIELD(samples), FIELD(processes), FIELD(cpus_busy), FIELD(usable_cpus),
       FIELD(run_queue_wait), FIELD(throttled_share), FIELD(waiting_for_io);
   FIELD(waiting_in_metadata), FIELD(busy_threads), FIELD(read_bytes_per_s),
       FIELD(storage_bytes_per_s), FIELD(mounts), FIELD(exit_status), FIELD(own_cpu_share);
+  FIELD(training), FIELD(validation), FIELD(gpus);
 }
 template <class Visit>
 void fields(Result& value, Visit& visit) {
   FIELD(version), FIELD(command), FIELD(machine), FIELD(mounts), FIELD(settings), FIELD(data),
       FIELD(probes), FIELD(conversions);
-  FIELD(live), FIELD(watched), FIELD(problems), FIELD(notes), FIELD(verdict), FIELD(advice);
+  FIELD(live), FIELD(watched), FIELD(problems), FIELD(notes), FIELD(verdict), FIELD(advice),
+      FIELD(trials);
 }
 
 #undef FIELD

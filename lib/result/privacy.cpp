@@ -47,6 +47,11 @@ Result redacted(Result result) {
     mount.source.clear();
     mount.options = public_options(mount.options);
   }
+  if (result.watched) {
+    for (auto* loader : {&result.watched->training, &result.watched->validation}) {
+      if (*loader) (*loader)->line.clear();
+    }
+  }
   std::map<std::string, std::size_t> numbers;
   for (Problem& problem : result.problems) {
     const std::string extension =

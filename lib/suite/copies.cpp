@@ -36,7 +36,8 @@ void flush_in_steps(const std::string& path) {
 SampleSet gather(const std::shared_ptr<const Reader>& reader, Plan plan,
                  const LoaderOptions& options, Recoding recoding, const WorkLimit& limit) {
   SampleSet set;
-  Loader loader(reader, recoding_options(options, recoding));
+  Loader loader(reader,
+                recoding_options(options, recoding, shorter_side_of_copies(options.transform)));
   const Instant start = Clock::now();
   loader.start(std::move(plan));
   while (!is_spent(limit, set.samples->size(), start, set.samples->held_bytes())) {

@@ -25,10 +25,14 @@ class Diagnostics {
     const double storage_rate = run_.storage_rate(setup_);
     if (setup_.waits_for_storage && setup_.images_per_s < kDeeperBelowShare * storage_rate)
       read_deeper();
-    if (!is_native || !decodes) return;
+    if (!decodes) return;
+    // A PyTorch loader can read the data as it is, and resized files.
+    const bool is_resized =
+        setup_.format == DatasetFormat::files && setup_.recoding == Recoding::resize;
+    if ((is_native || is_resized) && !opencv_version().empty()) load_as_pytorch_does();
+    if (!is_native) return;
     add(run_.readers.in_memory(setup_), spec_for(PassRole::decode_only),
         run_.budget.decode_only_seconds(), setup_.images_per_s);
-    if (!opencv_version().empty()) load_as_pytorch_does();
   }
 
  private:

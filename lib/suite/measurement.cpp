@@ -3,14 +3,56 @@
 #include "feedbench/core/arithmetic.h"
 #include "feedbench/core/parallel.h"
 #include "feedbench/diagnose/diagnose.h"
+#include "feedbench/readers/image_file_reader.h"
 #include "feedbench/readers/scan.h"
 #include "suite/input_data.h"
 #include "suite/pass_counters.h"
 
 namespace feedbench {
 
+// What another loader reads cannot be seen, so what a cold pass must fetch comes from the files.
+struct SampleBytes {
+  double stored = 0;
+  double in_pages = 0;
+};
+
+// What one pass loads, and with what.
+struct PassSetup {
+  std::string name;
+  int workers = 0;
+  Source source;  // Without a reader if that is not known.
+  SampleBytes bytes;
+  bool has_file_per_image = false;
+};
+
+namespace {
+
+constexpr std::size_t kMostSizedUnits = 20000;
+// A loop that waits for more of its time is taken to have no step.
+constexpr double kSteplessWaitingShare = 0.8;
+constexpr double kMeasurementProbeSeconds = 6;
+
+SampleBytes mean_sample_bytes(const Reader& reader, double samples_per_unit) {
+  const std::shared_ptr<const Store> store = store_of(reader);
+  const std::size_t stride = reader.units().size() / kMostSizedUnits + 1;
+  SampleBytes total;
+  double units = 0;
+  for (std::size_t i = 0; i < reader.units().size(); i += stride, ++units) {
+    const bool is_file = reader.units()[i].kind == Unit::Kind::file;
+    const std::uint64_t size =
+        is_file ? store->status(reader.path(i)).size_bytes : reader.units()[i].size;
+    total.stored += static_cast<double>(size);
+    total.in_pages += static_cast<double>(is_file ? round_up_to_pages(size) : size);
+  }
+  return {ratio(total.stored, units * samples_per_unit),
+          ratio(total.in_pages, units * samples_per_unit)};
+}
+
+}  // namespace
+
 struct Measurement::State {
-  explicit State(MeasurementOptions given) : options(std::move(given)) {
+  explicit State(MeasurementOptions given)
+      : options(std::move(given)), usual{options.name, options.workers} {
     if (options.data.empty() && (options.cold || options.probe))
       throw UsageError("a cold pass or a probe needs the path of the data");
     session.result.settings.cache = name_of(options.cold ? CacheState::cold : CacheState::warm);
@@ -19,38 +61,40 @@ struct Measurement::State {
     run_options.loader = {};
     input.emplace(run_options, session);
     input->survey();
-    measure_sizes();
+    usual.source = input->source();
+    usual.bytes = mean_sample_bytes(*usual.source.reader, session.result.data->shuffle_run);
+    usual.has_file_per_image = input->format() == DatasetFormat::files;
+    if (options.samples > 0)
+      session.result.data->files = session.result.data->samples = options.samples;
   }
 
-  // We cannot see what another loader reads, so what a cold pass must fetch comes from the files'
-  // sizes.
-  void measure_sizes() {
-    const Reader& reader = *input->source().reader;
-    const std::size_t stride = reader.units().size() / 20000 + 1;
-    const std::shared_ptr<const Store> store = store_of(reader);
-    double units = 0;
-    for (std::size_t i = 0; i < reader.units().size(); i += stride, ++units) {
-      const bool is_file = reader.units()[i].kind == Unit::Kind::file;
-      const std::uint64_t size =
-          is_file ? store->status(reader.path(i)).size_bytes : reader.units()[i].size;
-      file_bytes += static_cast<double>(size);
-      page_bytes += static_cast<double>(is_file ? round_up_to_pages(size) : size);
-    }
-    const double samples = units * session.result.data->shuffle_run;
-    file_bytes = ratio(file_bytes, samples);
-    page_bytes = ratio(page_bytes, samples);
+  WaitProbe& begin(PassSetup setup, bool cold) {
+    current = std::move(setup);
+    const Source& source = current.source;
+    if (cold && source.reader) set_cache(source, make_plan(source.reader->units()), true, {});
+    counters.emplace(source.mount ? &*source.mount : nullptr, true);
+    return probe = WaitProbe();
   }
 
-  const MountInfo* mount() const {
-    return input && input->source().mount ? &*input->source().mount : nullptr;
+  // The loop's own work is the step, if there is any.
+  void add_step(Pass& pass) const {
+    if (pass.batches <= 1 ||
+        (options.step_ms <= 0 && probe.waiting_share() >= kSteplessWaitingShare))
+      return;
+    const double first = to_seconds(probe.first_batch());
+    pass.stall_seconds = std::max(probe.waits().total_seconds() - first, 0.0);
+    pass.accelerator_utilization = 1 - ratio(pass.stall_seconds, pass.seconds - first);
+    pass.step_ms = options.step_ms > 0
+                       ? options.step_ms
+                       : ratio((pass.seconds - probe.waits().total_seconds()) * 1e3, pass.batches);
   }
 
   MeasurementOptions options;
   RunOptions run_options;
   Session session{run_options.listener, Team::alone()};
   std::optional<InputData> input;
-  double file_bytes = 0;  // Per sample.
-  double page_bytes = 0;
+  PassSetup usual;
+  PassSetup current;
   std::optional<PassCounters> counters;
   WaitProbe probe;
 };
@@ -59,53 +103,58 @@ Measurement::Measurement(MeasurementOptions options)
     : state_(std::make_unique<State>(std::move(options))) {}
 Measurement::~Measurement() = default;
 
-WaitProbe& Measurement::begin_pass() {
-  if (state_->options.cold)
-    set_cache(state_->input->source(), make_plan(state_->input->source().reader->units()), true,
-              {});
-  state_->counters.emplace(state_->mount(), true);
-  return state_->probe = WaitProbe();
+WaitProbe& Measurement::begin_pass() { return state_->begin(state_->usual, state_->options.cold); }
+
+WaitProbe& Measurement::begin_trial(const TrialOptions& options) {
+  PassSetup setup{options.trial.reader, options.workers};
+  if (!options.files.empty()) {
+    FileTable files;
+    for (const std::string& path : options.files) files.add("", path);
+    setup.source = own_source({setup.name, std::make_shared<ImageFileReader>(std::move(files))},
+                              state_->session);
+    setup.bytes = mean_sample_bytes(*setup.source.reader, 1);
+    setup.has_file_per_image = true;
+  }
+  state_->session.result.trials.push_back(options.trial);
+  return state_->begin(std::move(setup), options.cold);
 }
 
 void Measurement::end_pass() {
   State& state = *state_;
   if (!state.counters) throw UsageError("call Measurement::begin_pass before end_pass");
   const WaitProbe& probe = state.probe;
-  Pass pass{.reader = state.options.name, .engine = kOwnLoader, .decoder = kOwnLoader};
-  pass.mount = state.mount() != nullptr ? state.mount()->facts.label : "unknown";
+  const PassSetup& setup = state.current;
+  Pass pass{.reader = setup.name, .engine = kOwnLoader, .decoder = kOwnLoader};
+  pass.mount = setup.source.mount ? setup.source.mount_label() : "unknown";
   pass.batch = static_cast<int>(probe.largest_batch());
-  pass.threads_used = pass.depth =
-      state.options.workers > 0 ? state.options.workers : default_threads();
+  pass.threads_used = pass.depth = setup.workers > 0 ? setup.workers : default_threads();
   pass.images = probe.images();
   pass.batches = probe.waits().count;
   pass.seconds = probe.seconds();
   pass.first_batch_ms = to_seconds(probe.first_batch()) * 1e3;
   pass.stages[name_of(Stage::wait_batch)] = probe.waits();
   const auto images = static_cast<double>(pass.images);
-  pass.encoded_bytes = pass.bytes_read = static_cast<std::uint64_t>(images * state.file_bytes);
-  if (state.input && state.input->format() == DatasetFormat::files) pass.files_opened = pass.images;
-  state.counters->record(pass, images * state.page_bytes, Team::alone());
+  pass.encoded_bytes = pass.bytes_read = static_cast<std::uint64_t>(images * setup.bytes.stored);
+  if (setup.has_file_per_image) pass.files_opened = pass.images;
+  state.counters->record(pass, images * setup.bytes.in_pages, Team::alone());
   state.counters.reset();
-  if (state.mount() == nullptr) {
+  if (!setup.source.mount) {
     pass.cache = name_of(CacheState::unproven);
     pass.storage_bytes.reset();
   }
-  // The loop's own work is the step, if there is any.
-  if (pass.batches > 1 && probe.waiting_share() < 0.8) {
-    const double first = to_seconds(probe.first_batch());
-    pass.stall_seconds = std::max(probe.waits().total_seconds() - first, 0.0);
-    pass.accelerator_utilization = 1 - ratio(pass.stall_seconds, pass.seconds - first);
-    pass.step_ms = ratio((pass.seconds - probe.waits().total_seconds()) * 1e3, pass.batches);
-  }
+  state.add_step(pass);
   state.session.result.passes.push_back(std::move(pass));
 }
 
+void Measurement::note(const std::string& line) { state_->session.note(line); }
+
 Result Measurement::result() {
   State& state = *state_;
-  if (state.options.probe) {
+  if (state.options.probe && state.input && state.usual.source.mount) {
     const std::vector<std::string>& roots = state.input->roots();
-    state.session.probe({*state.mount(), "", 0, roots},
-                        roots.empty() ? std::nullopt : find_place_beside(roots), {6});
+    state.session.probe({*state.usual.source.mount, "", 0, roots},
+                        roots.empty() ? std::nullopt : find_place_beside(roots),
+                        {kMeasurementProbeSeconds});
   }
   Result result = state.session.result;
   diagnose(result);

@@ -212,6 +212,8 @@ void ReaderSet::prepare(ReaderSetup& setup, double samples, double seconds) {
                   set.samples->size(),
                   set.mean_bytes(),
                   set.seconds_per_image};
+  if (setup.recoding == Recoding::resize)
+    made.shorter_side = shorter_side_of_copies(options_.loader.transform);
   if (setup.origin == ReaderSetup::Origin::memory) {
     source = in_memory(setup);
   } else {

@@ -55,12 +55,30 @@ void TreeSampler::find_open_files(int pid, TreeSample& sample) {
   }
 }
 
+void TreeSampler::find_gpu_users() {
+  for (std::size_t gpu = 0; gpu < nvml_.names().size(); ++gpu) {
+    for (const int pid : nvml_.processes(gpu)) {
+      if (std::count(tree_.begin(), tree_.end(), pid) > 0) {
+        our_gpus_.insert(gpu);
+      } else if (is_process_alive(pid)) {
+        others_gpus_.insert(gpu);
+      }
+    }
+  }
+}
+
+std::optional<bool> TreeSampler::uses_gpu(std::size_t gpu) const {
+  if (our_gpus_.empty() && !others_gpus_.contains(gpu)) return std::nullopt;
+  return our_gpus_.contains(gpu);
+}
+
 TreeSample TreeSampler::sample() {
   TreeSample sample;
   sample.at = Clock::now();
   if (sample.at - listed_ > std::chrono::seconds(1)) {
     tree_ = process_tree(root_);
     listed_ = sample.at;
+    find_gpu_users();
   }
   sample.processes = static_cast<int>(tree_.size());
   sample.usage = usage_of(tree_);
@@ -78,6 +96,8 @@ TreeSample TreeSampler::sample() {
   sample.run_queue_seconds = run_queue_seconds_;
   for (const MountInfo& mount : mounts_)
     sample.storage[mount.facts.label] = read_storage_counters(mount);
+  for (std::size_t gpu = 0; gpu < nvml_.names().size(); ++gpu)
+    sample.gpu_utilization.push_back(nvml_.utilization(gpu));
   previous_ = sample.at;
   return sample;
 }

@@ -66,6 +66,12 @@ def result_of(*words, **options):
     return strict_json(feedbench(words[0], "--json", "-", *words[1:], **options).stdout)
 
 
+def watched(command, *flags, **options):
+    """The result, which is also left in watched.json, and the finished process."""
+    done = feedbench("watch", "--json", "watched.json", *flags, "--", *command, **options)
+    return strict_json(Path("watched.json").read_text()), done
+
+
 def rows(result):
     return [row for row in result["benchmarks"] if row["run_type"] == "iteration"]
 

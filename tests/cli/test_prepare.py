@@ -5,8 +5,10 @@ import tarfile
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
-from helpers import FEEDBENCH, contents, dump, feedbench, need_root, result_of, run
+from helpers import FEEDBENCH, contents, dump, feedbench, need_root, picture, psnr, result_of, run, upright
+from PIL import Image
 
 
 @pytest.mark.parametrize("kind", ["resized", "tfrecord", "tar"])
@@ -27,6 +29,24 @@ def test_killed_at_random_moments_it_leaves_whole_files_and_then_finishes(small,
             assert name.name.startswith(".") or content == whole[name]
     feedbench("prepare", small, work / "killed", *flags)
     assert contents(work / "killed") == whole
+
+
+def test_a_shorter_side_keeps_the_shape_and_never_enlarges(work):
+    (work / "set").mkdir()
+    exif = Image.Exif()
+    exif[0x0112] = 8
+    picture(300, 120).save(work / "set/turned.jpg", exif=exif)
+    picture(300, 120).save(work / "set/wide.png")
+    picture(50, 30).save(work / "set/small.jpg")
+    command = ["prepare", work / "set", work / "out", "--format", "resized", "--shorter"]
+    feedbench(*command, 40)
+    sizes = {path.name: Image.open(path).size for path in (work / "out").glob("*.jpg")}
+    assert sizes == {"turned.jpg": (40, 100), "wide.png.jpg": (100, 40), "small.jpg": (50, 30)}
+    assert (work / "out/small.jpg").read_bytes() == (work / "set/small.jpg").read_bytes()
+    turned = upright(work / "set/turned.jpg").resize((40, 100), Image.BILINEAR)
+    assert psnr(np.asarray(Image.open(work / "out/turned.jpg")), turned) > 28
+    assert "other options" in feedbench(*command, 41, status=2).stderr
+    assert "leave out --size" in feedbench(*command, 40, "--size", 8, status=2).stderr
 
 
 def test_free_space_is_checked_first(photos, work):

@@ -65,6 +65,45 @@ def test_four_readers_at_two_batch_sizes_cold_with_ceilings(main_job):
     assert len(list(csv.DictReader((out / "csv").open()))) == 24
 
 
+def test_it_says_whose_loader_each_figure_is_about(main_job):
+    out, done, result = main_job
+    assert result["verdict"]["pytorch"]["images_per_s"] > 0 and result["verdict"]["pytorch"]["bottleneck"]
+    verdict = " ".join(result["verdict"]["sentences"])
+    assert all(
+        words in verdict for words in ("feedbench's loader feeds", "without augmentation", "feedbench watch")
+    )
+    assert "\npytorch " in done.stdout
+    assert all(advice["loader"] in ("feedbench", "pytorch") and advice["how"] for advice in result["advice"])
+    assert "What to change" in (out / "markdown").read_text().split("<details>")[0]
+
+
+def test_for_a_crop_the_advice_is_a_shorter_side_and_its_command_works(work):
+    feedbench("synth", work / "set", "--like", "camera", "--count", 2)
+    flags = [
+        "--size",
+        56,
+        "--fit",
+        "random-crop",
+        "--readers",
+        "raw,resized",
+        "--batch",
+        2,
+        "--repetitions",
+        1,
+    ]
+    advice = result_of("run", work / "set", *flags, "--seconds", 5)["advice"]
+    resizing = {one["loader"]: one for one in advice if one["kind"] == "resize"}
+    assert {one["change"] for one in resizing.values()} == {"Resize to a shorter side of 64"}
+    words = (
+        resizing["pytorch"]["how"]
+        .replace("DATA", str(work / "set"))
+        .replace("OUT", str(work / "out"))
+        .split()
+    )
+    feedbench(*words[1:])
+    assert sorted(result_of("check", work / "out")["largest"]) == [64, 96]
+
+
 def test_saved_reports_hold_no_names_unless_asked(main_job, photos, lasting):
     out, _, result = main_job
     assert result["context"]["host_name"] == "HOST"

@@ -37,11 +37,12 @@ TEST_CASE("the terminal report fits 80 columns, and has escapes only in colour",
   CHECK_THAT(terminal_report(result, true, true), says("\x1B[1m") && !says("\x1B[31m"));
 }
 
-TEST_CASE("Markdown starts with the verdict, and folds the rest", "[report]") {
+TEST_CASE("Markdown starts with the verdict, shows the advice, and folds the rest", "[report]") {
   const std::string text = markdown_report(saved_run());
   const std::string unfolded = text.substr(0, text.find("<details>"));
   CHECK_THAT(std::string(split(text, "\n").at(1)), says("**Limited by disk IOPS"));
-  CHECK(split(unfolded, "\n").size() <= 30);
+  CHECK(split(unfolded, "\n").size() <= 36);
+  CHECK_THAT(unfolded, says("What to change"));
   CHECK_THAT(text.substr(unfolded.size()), says("```sh\nfeedbench run DATA"));
 }
 

@@ -59,6 +59,28 @@ inline bool decodes_images(std::string_view name) {
   return find_named<DecoderKind>(name) != DecoderKind::none;
 }
 
+/// Decodes one image at a time into interleaved RGB bytes of its own, as `turbo` does. One thread
+/// uses it at a time.
+class RgbDecoder {
+ public:
+  /// With a `shorter_side`, each image keeps its shape and shrinks until that is its shorter side;
+  /// it is never enlarged. With 0 the transform's size and fit hold. Throws UsageError.
+  RgbDecoder(Transform transform, const Limits& limits, int shorter_side);
+  ~RgbDecoder();
+
+  /// Throws Error, as Decoder::decode does.
+  Decoded decode(const Record& record, std::uint64_t seed);
+
+  /// Of the latest image, until the next.
+  Bytes pixels() const;
+  int width() const;
+  int height() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
 /// The SIMD instruction set that the kernels use on this CPU, such as "AVX2".
 std::string simd_target();
 

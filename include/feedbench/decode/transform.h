@@ -20,6 +20,8 @@ enum class Layout : std::uint8_t { nchw, nhwc };
 
 /// The tensor that each image becomes. Channels are R, G, B, and resizing is antialiased.
 struct Transform {
+  static constexpr int kLargestSide = 16384;
+
   int width = 256;
   int height = 256;
   Fit fit = Fit::stretch;
@@ -38,6 +40,9 @@ struct Transform {
   /// Throws UsageError for a size outside 1 to 16,384, or a deviation that is not positive.
   void validate() const;
 };
+
+/// The shorter side that a stored copy needs to leave room for a crop of `side`: 256 for 224.
+inline int shorter_side_for_crop(int side) { return (side * 8 + 6) / 7; }
 
 /// The names that flags and reports use. Parsing throws UsageError.
 std::string_view name_of(Fit fit);

@@ -20,6 +20,8 @@ struct PrepareOptions {
   /// The size and fit, threads, engine, limits, and what to do about bad samples.
   LoaderOptions loader;
   std::function<void(std::uint64_t samples_done)> on_progress;
+  /// Above 0: resize to this shorter side instead, keeping the shape and never enlarging.
+  int shorter_side = 0;
 };
 
 struct Prepared {

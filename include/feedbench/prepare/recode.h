@@ -16,5 +16,11 @@ enum class Recoding : std::uint8_t {
 /// `options` with such a decoder, and with batches that suit converting. A random crop becomes a
 /// stretch, since a copy must keep the whole picture.
 LoaderOptions recoding_options(LoaderOptions options, Recoding recoding);
+/// With a `shorter_side` above 0, `resize` keeps each image's shape instead: see RgbDecoder. An
+/// upright JPEG that is small enough keeps its bytes.
+LoaderOptions recoding_options(LoaderOptions options, Recoding recoding, int shorter_side);
+
+/// The shorter side of copies that `transform` can still crop from; 0 if it does not crop.
+int shorter_side_of_copies(const Transform& transform);
 
 }  // namespace feedbench

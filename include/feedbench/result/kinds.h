@@ -47,6 +47,17 @@ struct NamesOf<Bottleneck> {
                                         "bandwidth", "latency",     "metadata"};
 };
 
+/// Whose loader a figure is about.
+enum class LoaderKind : std::uint8_t {
+  own,      ///< The user's, as it is.
+  pytorch,  ///< A usual PyTorch one, at its best: without Python's cost and without augmentation.
+  feedbench,
+};
+template <>
+struct NamesOf<LoaderKind> {
+  static constexpr std::array kNames = {"own", "pytorch", "feedbench"};
+};
+
 /// What ended a probe's sweep of depths.
 enum class ProbeLimit : std::uint8_t { latency, cap, cpu };
 template <>
@@ -64,12 +75,21 @@ enum class ChangeKind : std::uint8_t {
   depth,
   cores,
   disk,
-  read_ahead
+  read_ahead,
+  workers,
+  transform,
+  persistent_workers,
+  affinity,
+  prefetch,
+  decoder,
+  loader
 };
 template <>
 struct NamesOf<ChangeKind> {
-  static constexpr std::array kNames = {"reader", "resize", "pack", "memory",    "move",
-                                        "depth",  "cores",  "disk", "read-ahead"};
+  static constexpr std::array kNames = {"reader",     "resize",   "pack",      "memory",
+                                        "move",       "depth",    "cores",     "disk",
+                                        "read-ahead", "workers",  "transform", "persistent-workers",
+                                        "affinity",   "prefetch", "decoder",   "loader"};
 };
 
 }  // namespace feedbench

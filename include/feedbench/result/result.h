@@ -10,6 +10,7 @@
 #include "feedbench/core/histogram.h"
 #include "feedbench/loader/stats.h"
 #include "feedbench/result/kinds.h"
+#include "feedbench/result/training.h"
 
 /// Everything that was measured, as plain data. docs/json.md and docs/figures.md define each field.
 namespace feedbench {
@@ -198,6 +199,7 @@ struct Conversion {
   std::uint64_t distinct_images = 0;  ///< Fewer if images repeat, as separately stored bytes.
   double bytes_per_image = 0;
   double seconds_per_image = 0;  ///< Reading, converting, writing and flushing.
+  int shorter_side = 0;          ///< If the resized copies keep their shape.
 };
 
 struct DataShape {
@@ -264,7 +266,10 @@ struct Watched {
   double storage_bytes_per_s = 0;
   std::vector<WatchedMount> mounts;  ///< The busiest first.
   std::optional<int> exit_status;
-  double own_cpu_share = 0;  ///< What watching cost, of one core.
+  double own_cpu_share = 0;          ///< What watching cost, of one core.
+  std::optional<Training> training;  ///< Unset without the hook.
+  std::optional<Training> validation;
+  std::vector<Gpu> gpus;  ///< Empty without NVML.
 };
 
 struct AdviceStep {
@@ -284,6 +289,21 @@ struct Advice {
   std::optional<double> pays_after_epochs;
   std::map<std::string, double> needs;  ///< What the change takes: iops, bytes_per_s, cpus, depth.
   std::vector<AdviceStep> steps;        ///< Empty in a result that release 0.1.0 saved.
+  std::string loader;  ///< The LoaderKind that it applies to, and that `speedup` starts from.
+  std::string how;     ///< The command or line of code that applies it. It holds no names.
+};
+
+/// A change to the user's own loader that was tried. Its passes have this `reader`.
+struct Trial {
+  std::string reader;
+  std::vector<AdviceStep> steps;
+  std::string how;
+  std::string builds_on;  ///< The reader of the trial that its last step was added to.
+};
+
+struct PytorchVerdict {
+  double images_per_s = 0;
+  std::string bottleneck = "unclear";
 };
 
 struct Verdict {
@@ -291,6 +311,7 @@ struct Verdict {
   std::vector<std::string> sentences;
   std::optional<double> epoch_seconds;
   std::optional<int> pytorch_workers;
+  std::optional<PytorchVerdict> pytorch;
 };
 
 struct Result {
@@ -315,6 +336,8 @@ struct Result {
   // Set by `diagnose`.
   Verdict verdict;
   std::vector<Advice> advice;
+
+  std::vector<Trial> trials;
 
   /// Null if there is none.
   const Probe* probe_of(const std::string& mount) const;

@@ -22,6 +22,9 @@ struct WatchOptions {
   std::function<void(const Watched& latest)> on_sample;
   std::function<bool()> should_stop;  ///< Asked between samples. It does not end a command.
   std::function<void(const std::string& line)> on_note;
+
+  /// Time a Python command's loaders from inside, through a hook on its PYTHONPATH.
+  bool hook = true;
 };
 
 /// Samples a process tree and the mounts that it reads, until it ends, and diagnoses it. Takes

@@ -151,6 +151,15 @@ class Loader:
         self._under_way = False
         self._iteration += 1
 
+    def _facts(self) -> dict[str, Any]:
+        """For the hook of `feedbench watch`, as is `_stage_seconds`."""
+        return {"dataset": "feedbench.Loader", "workers": self._native.threads(), "shuffled": self._shuffle}
+
+    def _stage_seconds(self) -> tuple[int, dict[str, float]]:
+        """This epoch's images so far, and the time that each stage took for them."""
+        with self._lock:
+            return self._native.stage_seconds()
+
     def _warn(self) -> None:
         for message in self._native.take_messages():
             warnings.warn(message, RuntimeWarning, stacklevel=3)

@@ -1,23 +1,32 @@
 import json
 import os
 import statistics
-from collections.abc import Callable, Iterable, Mapping
+import time
+from collections.abc import Callable, Iterable
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from . import _native
+from ._hook.shapes import images_in as _images_in
 from ._paths import Paths, encode_paths
 
 
 class Measurement:
-    """What `measure` found. Printing it gives the report."""
+    """What `measure` or `tune` found. Printing it gives the report.
 
-    def __init__(self, result: _native.Result) -> None:
+    `images_per_s` and `bottleneck` are of the loader as it was given. After `tune`, `best_options` are
+    the DataLoader arguments that were fastest.
+    """
+
+    def __init__(self, result: _native.Result, best_options: dict[str, Any] | None = None) -> None:
         self._result = result
+        self.best_options = best_options or {}
         self.data: dict[str, Any] = json.loads(result.json(False))
         passes = [row for row in self.data["benchmarks"] if row["run_type"] == "iteration"]
-        self.images_per_s: float = statistics.median(row["images_per_s"] for row in passes)
+        self.images_per_s: float = statistics.median(
+            row["images_per_s"] for row in passes if row["reader"] == passes[0]["reader"]
+        )
         self.bottleneck: str = self.data["bottleneck"]
 
     def save(self, path: str | os.PathLike[str], *, keep_names: bool = False) -> None:
@@ -28,17 +37,12 @@ class Measurement:
         return self._result.text()
 
 
-def _images_in(batch: Any) -> int:
-    if isinstance(batch, Mapping):
-        return _images_in(next(iter(batch.values())))
-    # (images, labels) has a whole batch in its first place; a list of images has one image there.
-    if isinstance(batch, tuple | list) and batch:
-        first = batch[0]
-        is_one_image = (
-            isinstance(first, bytes | str) or not hasattr(first, "__len__") or getattr(first, "ndim", 0) == 3
-        )
-        return len(batch) if is_one_image else _images_in(first)
-    return len(batch) if hasattr(batch, "__len__") else 1
+def take_step(waits: _native.WaitProbe | None, step_ms: float | None) -> None:
+    """Stands for training on one batch, and keeps the pass's clock running meanwhile."""
+    if step_ms:
+        time.sleep(step_ms / 1e3)
+        if waits:
+            waits.end_wait()
 
 
 def measure(
@@ -53,19 +57,23 @@ def measure(
     workers: int | None = None,
     images_in: Callable[[Any], int] = _images_in,
     save: str | os.PathLike[str] | None = None,
+    step_ms: float | None = None,
 ) -> Measurement:
     """Times `repetitions` passes over any iterable of batches, or over its first `batches`.
 
     `data` is what it reads: with it, each pass is labelled cold or warm from the kernel's counters.
     `cold` evicts the data before each pass; otherwise one untimed pass warms up. `probe` measures the
     mount's ceilings, which a storage verdict needs. An iterator can be run only once, and so gives one
-    pass. `images_in` counts a batch, where the length of its first part is not right.
+    pass. `images_in` counts a batch, where its images cannot be found by their shape. `step_ms`
+    emulates a training step after each batch.
     """
     if repetitions < 1 or (batches is not None and batches < 1):
         raise _native.UsageError("repetitions and batches must be 1 or more")
+    if step_ms is not None and not step_ms >= 0:
+        raise _native.UsageError("step_ms cannot be negative")
     if workers is None:
         workers = max(getattr(loader, "num_workers"), 1) if hasattr(loader, "num_workers") else 0  # noqa: B009
-    measurement = _native.Measurement(name, encode_paths(data), cold, probe, workers)
+    measurement = _native.Measurement(name, encode_paths(data), cold, probe, workers, step_ms or 0, 0)
 
     def run(waits: _native.WaitProbe | None) -> None:
         end = object()
@@ -81,6 +89,7 @@ def measure(
                 waits.end_wait()
                 waits.count(images_in(batch))
             del batch
+            take_step(waits, step_ms if waits else None)
 
     only_once = hasattr(loader, "__next__")
     if not cold and not only_once:

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "feedbench/core/clock.h"
+
+/// What `watch` saw inside a training program. docs/watch.md defines each field.
+namespace feedbench {
+
+/// The mean size of the images that a step was given, or returned.
+struct MeanSize {
+  double shorter_side = 0;
+  double pixels = 0;
+};
+
+/// One part of the making of a sample, without the parts that it calls.
+struct SampleStep {
+  static constexpr const char* kRead = "read";
+  static constexpr const char* kDecode = "decode";
+
+  std::string name;
+  double ms_per_image = 0;
+  std::optional<double> cpu_ms_per_image;
+  std::optional<double> blocked_ms_per_image;  ///< Asleep: neither on a CPU nor waiting for one.
+  std::optional<MeanSize> input;               ///< Set for a transform of images.
+  std::optional<MeanSize> output;
+  bool keeps_form = false;  ///< It returned images of the type and size that it was given.
+
+  bool decodes() const { return name == kDecode; }
+  /// Some decoders read the file themselves.
+  bool may_read() const { return name == kRead || decodes(); }
+};
+
+struct TrainingRank {
+  int rank = 0;
+  double images_per_s = 0;
+  double waiting_share = 0;
+  double step_ms = 0;
+};
+
+struct WaitingPoint {
+  double seconds = 0;  ///< Since the program started.
+  double waiting_share = 0;
+};
+
+/// One loader in its steady state. With several ranks, the rate is their total, and the rest is of
+/// the rank that waits most.
+struct Training {
+  std::string loader;   ///< A LoaderKind.
+  std::string dataset;  ///< Its class.
+  std::string line;     ///< Where the program makes it, as "file:line". `redacted` removes it.
+  std::map<std::string, std::string> versions;
+  int batch = 0;
+  int workers = 0;
+  int prefetch = 0;
+  bool persistent_workers = false;
+  std::optional<std::uint64_t> samples;
+
+  double images_per_s = 0;
+  double waiting_share = 0;
+  double step_ms = 0;
+  double loop_cpu_ms_per_image = 0;  ///< Of the thread that takes the batches.
+  std::uint64_t batches = 0;
+  double seconds = 0;
+  double startup_seconds = 0;
+  int epoch_starts = 0;
+  double epoch_start_share = 0;  ///< Of the time, waiting for workers to stop and start again.
+  std::vector<WaitingPoint> timeline;
+  std::vector<TrainingRank> ranks;  ///< Empty for a single process.
+  std::optional<int> slowest_rank;
+
+  std::vector<SampleStep> steps;       ///< Costliest first.
+  std::optional<double> ms_per_image;  ///< Of all steps.
+  std::optional<double> cpu_ms_per_image;
+  std::optional<double> worker_cpu_ms_per_image;  ///< The same, with a worker's other threads.
+  std::optional<int> worker_cpus;                 ///< That the workers may run on, together.
+  std::optional<int> worker_threads;
+
+  double memory_bytes = 0;
+  double worker_growth_bytes = 0;  ///< Of one worker's private memory, if it was still growing.
+  double batch_bytes = 0;
+  std::optional<double> shm_bytes;
+  bool uses_gpu = false;
+
+  int rank_count() const { return ranks.empty() ? 1 : static_cast<int>(ranks.size()); }
+  /// The rate if training never waited.
+  double demand() const { return ratio(images_per_s, std::max(1 - waiting_share, 1e-6)); }
+};
+
+struct Gpu {
+  std::string name;
+  double utilization = 0;  ///< The share of the time in which any kernel ran.
+  bool used = false;       ///< By the watched program, as far as can be told.
+};
+
+}  // namespace feedbench

@@ -1,0 +1,188 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "diagnose/advice.h"
+#include "diagnose/advice_text.h"
+#include "diagnose/evidence.h"
+#include "diagnose/thresholds.h"
+#include "feedbench/core/text.h"
+#include "feedbench/readers/format.h"
+
+namespace feedbench {
+namespace {
+
+// A window below the largest NFS read wastes round trips. The advised one was Linux's before 5.4.
+constexpr int kSmallReadAheadKib = 1024;
+constexpr int kAdvisedReadAheadKib = 15360;
+
+std::string shards_of(const std::string& reader) {
+  const auto format = find_format(reader);
+  return (format ? format_of(*format).title : reader) + " shards";
+}
+
+class FeedbenchAdviser {
+ public:
+  FeedbenchAdviser(const Result& result, const Pass& base)
+      : result_(result),
+        base_(base),
+        limit_(base_.limit()),
+        cases_(cases_of(result)),
+        list_(result, base, demand_of(base)) {}
+
+  std::vector<Advice> advise() {
+    if (limit_ == Bottleneck::accelerator || base_.images == 0) return {};
+    for (const Case& other : cases_) {
+      if (other.typical().batch == base_.batch && &other.typical() != &base_)
+        convert(other.typical());
+    }
+    if (limit_ == Bottleneck::latency) deepen();
+    if (limit_ == Bottleneck::cpu) add_cores();
+    if (limit_ == Bottleneck::iops || limit_ == Bottleneck::bandwidth) buy_disk();
+    raise_read_ahead();
+    return list_.take();
+  }
+
+ private:
+  static Advice ours(AdviceSteps steps, std::string how, std::optional<double> rate,
+                     bool measured) {
+    return advice_of(std::move(steps), LoaderKind::feedbench, std::move(how), rate, measured);
+  }
+
+  // What gives the row of `pass`.
+  std::string how_to_get(const Pass& pass, const Conversion* made) const {
+    if (made == nullptr)
+      return pass.reader != base_.reader ? "give that reader to feedbench::Loader"
+                                         : "cp -r DATA OUT";
+    if (find_named<BuiltInReader>(pass.reader) == BuiltInReader::memory_decoded)
+      return "in C++, fill a MemoryReader from a Loader with Recoding::pixels";
+    return prepare_command(result_, *made, pass.reads_memory() ? "/dev/shm/OUT" : "OUT");
+  }
+
+  void convert(const Pass& pass) {
+    const Conversion* made = result_.conversion_of(pass.reader, pass.mount);
+    const Conversion* base_made = result_.conversion_of(base_.reader, base_.mount);
+    const bool in_memory = made != nullptr && pass.reads_memory();
+    // A warm row against a cold one has memory's speed. On another mount, such as tmpfs, that holds
+    // if the data fits; on this one it is only the page cache.
+    const bool is_warmer =
+        pass.cache_state() == CacheState::warm && base_.cache_state() != CacheState::warm;
+    if (!in_memory && is_warmer && pass.mount == base_.mount) return;
+    const bool fits = made == nullptr || !(in_memory || is_warmer) ||
+                      list_.samples() * made->bytes_per_image <=
+                          threshold::kMemoryForData * result_.machine.usable_memory_bytes;
+
+    AdviceSteps steps;
+    if (made == nullptr && pass.reader != base_.reader)
+      steps.push_back(
+          advice_step(ChangeKind::reader, fmt::format("use the {} reader", pass.reader)));
+    if (made != nullptr && made->resized && (base_made == nullptr || !base_made->resized))
+      steps.push_back(resize_step(result_, *made));
+    if (made != nullptr && made->packed && pass.reader != base_.reader)
+      steps.push_back(advice_step(ChangeKind::pack, "pack into " + shards_of(pass.reader)));
+    if (in_memory) {
+      const bool as_pixels =
+          find_named<BuiltInReader>(pass.reader) == BuiltInReader::memory_decoded;
+      steps.push_back(advice_step(
+          ChangeKind::memory, as_pixels ? "hold the decoded pixels in memory" : "hold in memory"));
+    }
+    if (!in_memory && pass.mount != base_.mount) {
+      if (!steps.empty() && made != nullptr) predict_here(pass, *made, steps);
+      steps.push_back(advice_step(ChangeKind::move, "move to " + pass.mount));
+    }
+    if (fits && !steps.empty())
+      list_.add(ours(std::move(steps), how_to_get(pass, made), pass.images_per_s(), true), made);
+  }
+
+  // The copies ran on another mount, so for this one there is only what its ceilings allow.
+  void predict_here(const Pass& pass, const Conversion& made, const AdviceSteps& steps) {
+    const Probe* probe = result_.probe_of(base_.mount);
+    if (probe == nullptr || result_.conversion_of(pass.reader, base_.mount) != nullptr) return;
+    double rate = std::min(pass.images_per_s(), ratio(probe->bytes_per_s, made.bytes_per_image));
+    if (!made.packed) {
+      rate = std::min(rate, probe->iops);
+      // One open per image remains, and as many reads in flight.
+      if (limit_ == Bottleneck::latency || limit_ == Bottleneck::metadata)
+        rate = std::min(rate, base_.images_per_s());
+    }
+    list_.add(ours(steps, how_to_get(pass, &made), rate, false), &made);
+  }
+
+  void deepen() {
+    const Pass* deeper = diagnostic_of(result_, base_, PassRole::deeper);
+    if (deeper == nullptr) return;
+    const std::string text = fmt::format("keep {} reads in flight (--engine {} --depth {})",
+                                         deeper->depth, deeper->engine, deeper->depth);
+    Advice advice = ours({advice_step(ChangeKind::depth, text)},
+                         fmt::format("feedbench.Loader(DATA, engine=\"{}\", depth={})",
+                                     deeper->engine, deeper->depth),
+                         deeper->images_per_s(), true);
+    advice.needs["depth"] = deeper->depth;
+    list_.add(std::move(advice));
+  }
+
+  void add_cores() {
+    const double used = std::min<double>(base_.threads_used, base_.usable_cpus);
+    const bool has_idle_cpus = base_.threads_used + 0.5 <= base_.usable_cpus;
+    const double cpus = has_idle_cpus ? base_.usable_cpus : 2 * used;
+    const Pass* io = diagnostic_of(result_, base_, PassRole::io_only);
+    if (io == nullptr || base_.busy(Stage::wait_input) > threshold::kDecodersStarved) return;
+    const std::string change =
+        has_idle_cpus ? fmt::format("decode on all {} CPUs (--threads {})", format_count(cpus),
+                                    std::ceil(cpus))
+        : base_.throttled_seconds > threshold::kThrottled * base_.seconds
+            ? fmt::format("raise the CPU quota from {} to {} CPUs", format_count(used),
+                          format_count(cpus))
+            : fmt::format("get {} CPUs instead of {}", format_count(cpus), format_count(used));
+    // With idle CPUs, reading runs beside the decoders for free; with none it takes its share.
+    const double linear = std::min(base_.images_per_s() * ratio(cpus, used),
+                                   ratio(cpus * 1e3, base_.cpu_ms_per_image()));
+    Advice advice = ours({advice_step(ChangeKind::cores, change)},
+                         fmt::format("feedbench.Loader(DATA, threads={})", std::ceil(cpus)),
+                         std::min(linear, io->images_per_s()), false);
+    advice.needs["cpus"] = cpus;
+    list_.add(std::move(advice));
+  }
+
+  void buy_disk() {
+    const Pass* decoding = diagnostic_of(result_, base_, PassRole::decode_only);
+    const double usable = decoding != nullptr
+                              ? threshold::kDiskShareOfDecoding * decoding->images_per_s()
+                              : threshold::kDiskGain * base_.images_per_s();
+    list_.add_disk(LoaderKind::feedbench, usable);
+  }
+
+  // Our engines ask for whole files, but a loader that reads in small pieces gets one window per
+  // round trip.
+  void raise_read_ahead() {
+    const Mount* mount = result_.mount_of(base_.mount);
+    if (mount == nullptr || !mount->nfs || !mount->read_ahead_kb || limit_ == Bottleneck::cpu)
+      return;
+    const double read_bytes = ratio(base_.bytes_read, base_.files_opened);
+    if (*mount->read_ahead_kb >= kSmallReadAheadKib ||
+        read_bytes / 1024 < 2 * *mount->read_ahead_kb)
+      return;
+    const std::string text =
+        fmt::format("raise NFS read-ahead from {} to {} KiB, for loaders that read in small pieces",
+                    *mount->read_ahead_kb, kAdvisedReadAheadKib);
+    list_.add(
+        ours({advice_step(ChangeKind::read_ahead, text)},
+             fmt::format("as root: echo {} > /sys/class/bdi/$(mountpoint -d MOUNT)/read_ahead_kb",
+                         kAdvisedReadAheadKib),
+             std::nullopt, false));
+  }
+
+  const Result& result_;
+  const Pass& base_;
+  Bottleneck limit_;
+  std::vector<Case> cases_;
+  AdviceList list_;
+};
+
+}  // namespace
+
+std::vector<Advice> advise_feedbench(const Result& result, const Pass& base) {
+  return FeedbenchAdviser(result, base).advise();
+}
+
+}  // namespace feedbench

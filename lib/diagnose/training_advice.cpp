@@ -1,0 +1,245 @@
+#include "diagnose/training_advice.h"
+
+#include <fmt/format.h>
+
+#include "diagnose/advice_text.h"
+#include "diagnose/thresholds.h"
+#include "diagnose/training_model.h"
+#include "feedbench/core/text.h"
+#include "feedbench/decode/transform.h"
+
+namespace feedbench {
+namespace {
+
+// Opening an image and reading its header costs Python this much, whatever its size.
+constexpr double kLeastDecodeSeconds = 0.2e-3;
+// To a resize, an output pixel costs as much as this many input pixels: it passes through two
+// filters.
+constexpr double kOutputPixelWeight = 4;
+// Copies that keep more of the pixels are not worth their making.
+constexpr double kWorthwhilePixelShare = 0.7;
+// A step that is given this share of the largest images' pixels works on the stored size.
+constexpr double kFullSizeShare = 0.8;
+// A new disk has room above the rate, and answers as a cloud SSD does.
+constexpr double kDiskMargin = 1.25;
+constexpr double kNewDiskSeconds = 0.5e-3;
+
+class TrainingAdviser {
+ public:
+  using Setup = TrainingModel::Setup;
+
+  TrainingAdviser(const Result& result, const Evidence& evidence, const Evidence::Loop& loop,
+                  Bottleneck bottleneck)
+      : result_(result),
+        evidence_(evidence),
+        loop_(loop),
+        training_(*loop.training),
+        bottleneck_(bottleneck),
+        model_(evidence, loop) {}
+
+  std::vector<Advice> advise() {
+    const bool at_ceiling = bottleneck_ == Bottleneck::iops ||
+                            bottleneck_ == Bottleneck::bandwidth ||
+                            bottleneck_ == Bottleneck::metadata;
+    const bool lacks_cpus =
+        has_no_cpu_left(evidence_) ||
+        (loop_.queued_for_cpu >= threshold::kWorkersQueued && !loop_.workers_are_pinned);
+    if (loop_.workers_are_pinned) unpin_workers();
+    if (!at_ceiling && !lacks_cpus && bottleneck_ != Bottleneck::unclear) add_workers();
+    if (!training_.persistent_workers) keep_workers();
+    resize();
+    for (const SampleStep& step : training_.steps) move_transform(step);
+    if (sleeps_on_storage(evidence_)) pack();
+    rank();
+    if (has_no_cpu_left(evidence_) && !loop_.workers_are_pinned) add_cores();
+    if (bottleneck_ == Bottleneck::iops || bottleneck_ == Bottleneck::bandwidth) buy_disk();
+    return advice_;
+  }
+
+ private:
+  void keep(Advice advice) {
+    const double rate = advice.images_per_s.value_or(0);
+    advice.speedup = ratio(rate, training_.images_per_s);
+    if (training_.samples) advice.epoch_seconds = ratio(*training_.samples, rate);
+    if (advice.speedup >= threshold::kWorthwhileSpeedup) advice_.push_back(std::move(advice));
+  }
+
+  void add(AdviceSteps steps, std::string how, const Setup& setup,
+           std::map<std::string, double> needs = {}) {
+    Advice advice =
+        advice_of(std::move(steps), LoaderKind::own, std::move(how), model_.rate(setup), false);
+    advice.needs = std::move(needs);
+    keep(std::move(advice));
+  }
+
+  // Changes were added from the easiest to the hardest. The easiest that is about as good as the
+  // best of those that are left comes next.
+  void rank() {
+    for (auto next = advice_.begin(); next != advice_.end(); ++next) {
+      double best = 0;
+      std::for_each(next, advice_.end(), [&](const Advice& one) {
+        best = std::max(best, one.images_per_s.value_or(0));
+      });
+      const auto easiest = std::find_if(next, advice_.end(), [&](const Advice& one) {
+        return one.images_per_s >= threshold::kAboutAsGood * best;
+      });
+      std::rotate(next, easiest, easiest + 1);
+    }
+  }
+
+  // As many as help, and as /dev/shm can take.
+  int workers_for(const Setup& setup) const {
+    int workers = model_.enough_workers(setup);
+    if (training_.shm_bytes && training_.batch_bytes > 0) {
+      const double each =
+          training_.batch_bytes * std::max(training_.prefetch, 2) * training_.rank_count();
+      workers = static_cast<int>(
+          std::min<double>(workers, threshold::kShmShare * *training_.shm_bytes / each));
+    }
+    return std::max(workers, training_.workers);
+  }
+
+  void add_workers() {
+    Setup setup = model_.now();
+    setup.workers = workers_for(setup);
+    if (setup.workers == training_.workers) return;
+    add({advice_step(ChangeKind::workers,
+                     fmt::format("use {} worker{} instead of {}", setup.workers,
+                                 setup.workers == 1 ? "" : "s", training_.workers))},
+        data_loader_with(fmt::format("num_workers={}", setup.workers)), setup,
+        {{"workers", setup.workers}});
+  }
+
+  void unpin_workers() {
+    Setup setup = model_.now();
+    setup.cpus = result_.machine.usable_cpus;
+    add({advice_step(ChangeKind::affinity,
+                     fmt::format("let the workers run on all {} CPUs", format_count(setup.cpus)))},
+        data_loader_with("worker_init_fn=lambda _: os.sched_setaffinity(0, range(os.cpu_count()))"),
+        setup);
+  }
+
+  void keep_workers() {
+    if (training_.epoch_start_share < threshold::kEpochStartShare) return;
+    Setup setup = model_.now();
+    setup.restart_seconds = 0;
+    add({advice_step(ChangeKind::persistent_workers, "keep the workers from epoch to epoch")},
+        data_loader_with("persistent_workers=True"), setup);
+  }
+
+  // Only a transform that leaves type and size alone can go without breaking the batches.
+  void move_transform(const SampleStep& step) {
+    if (!step.keeps_form) return;
+    const double cpu_ms = step.cpu_ms_per_image.value_or(0);
+    const double blocked_ms = step.blocked_ms_per_image.value_or(0);
+    Setup setup = model_.now();
+    setup.cpu_seconds -= cpu_ms / 1e3;
+    setup.elsewhere_seconds -= blocked_ms / 1e3;
+    const bool waits = blocked_ms > cpu_ms;
+    add({advice_step(ChangeKind::transform, waits ? "take the waiting out of " + step.name
+                                                  : fmt::format("move {} to the GPU", step.name))},
+        fmt::format("take {} out of the transform, and {}", step.name,
+                    waits ? "fetch what it waits for ahead of time"
+                          : "apply it to each batch after images.to(device)"),
+        setup);
+  }
+
+  // The shorter side that serves every step which shrinks the images; 0 if none does.
+  int needed_shorter_side() const {
+    double smallest = 0;
+    double largest = 0;
+    for (const SampleStep& step : training_.steps) {
+      if (!step.input || !step.output || step.output->pixels >= step.input->pixels) continue;
+      smallest =
+          smallest == 0 ? step.output->shorter_side : std::min(smallest, step.output->shorter_side);
+      largest = std::max(largest, step.output->shorter_side);
+    }
+    return std::max(shorter_side_for_crop(static_cast<int>(std::lround(smallest))),
+                    static_cast<int>(std::lround(largest)));
+  }
+
+  void resize() {
+    MeanSize stored;
+    for (const SampleStep& step : training_.steps) {
+      if (step.input && step.input->pixels > stored.pixels) stored = *step.input;
+    }
+    const int side = needed_shorter_side();
+    const double share = std::pow(ratio(side, stored.shorter_side), 2);
+    if (side == 0 || share > kWorthwhilePixelShare) return;
+
+    Setup setup = model_.now();
+    for (const SampleStep& step : training_.steps) {
+      const double cpu = step.cpu_ms_per_image.value_or(0) / 1e3;
+      if (step.may_read()) {
+        setup.cpu_seconds -=
+            (1 - share) * std::max(cpu - (step.decodes() ? kLeastDecodeSeconds : 0), 0.0);
+      } else if (step.input && step.output &&
+                 step.input->pixels >= kFullSizeShare * stored.pixels) {
+        const double fixed =
+            step.output->pixels < step.input->pixels ? kOutputPixelWeight * step.output->pixels : 0;
+        setup.cpu_seconds -=
+            cpu * (1 - share) * ratio(step.input->pixels, step.input->pixels + fixed);
+      }
+    }
+    if (setup.bandwidth_rate) *setup.bandwidth_rate /= share;
+    if (bottleneck_ == Bottleneck::bandwidth) setup.read_seconds *= share;
+    add({advice_step(ChangeKind::resize,
+                     fmt::format("resize to a shorter side of {} ahead of time", side))},
+        fmt::format("feedbench prepare DATA OUT --format resized --shorter {}, and train from OUT",
+                    side),
+        setup, {{"shorter", side}});
+  }
+
+  void pack() {
+    Setup setup = model_.now();
+    setup.iops_rate.reset();
+    setup.read_seconds = ratio(1, setup.bandwidth_rate.value_or(0));
+    if (!setup.bandwidth_rate) return;
+    add({advice_step(ChangeKind::pack, "pack into tar shards")},
+        "feedbench prepare DATA OUT --format tar, and read OUT in sequence, as WebDataset does",
+        setup);
+  }
+
+  void add_cores() {
+    Setup setup = model_.now();
+    setup.cpus = model_.enough_cpus();
+    setup.workers = model_.enough_workers(setup);
+    add({advice_step(ChangeKind::cores,
+                     fmt::format("get {} CPUs instead of {}", format_count(setup.cpus),
+                                 format_count(evidence_.usable_cpus)))},
+        "on such a machine, " + data_loader_with(fmt::format("num_workers={}", setup.workers)),
+        setup, {{"cpus", setup.cpus}});
+  }
+
+  void buy_disk() {
+    if (!evidence_.storage) return;
+    const double operations = ratio(evidence_.storage->operations_per_s, training_.images_per_s);
+    const double bytes = ratio(evidence_.storage->bytes_per_s, training_.images_per_s);
+    Setup setup = model_.now();
+    setup.iops_rate = setup.bandwidth_rate = std::nullopt;
+    setup.read_seconds = std::min(setup.read_seconds, kNewDiskSeconds * operations);
+    const double rate = model_.rate(setup);
+    keep(disk_advice(LoaderKind::own, kDiskMargin * rate * operations, kDiskMargin * rate * bytes,
+                     rate));
+  }
+
+  const Result& result_;
+  const Evidence& evidence_;
+  const Evidence::Loop& loop_;
+  const Training& training_;
+  Bottleneck bottleneck_;
+  TrainingModel model_;
+  std::vector<Advice> advice_;
+};
+
+}  // namespace
+
+std::vector<Advice> advise_training(const Result& result, const Evidence& evidence,
+                                    Bottleneck bottleneck) {
+  if (!evidence.loop || !evidence.loop->workers_busy || !evidence.too_little.empty() ||
+      bottleneck == Bottleneck::accelerator)
+    return {};
+  return TrainingAdviser(result, evidence, *evidence.loop, bottleneck).advise();
+}
+
+}  // namespace feedbench

@@ -1,0 +1,129 @@
+// Advice for loaders whose workers each read and decode one image at a time.
+
+#include <fmt/format.h>
+
+#include "diagnose/advice.h"
+#include "diagnose/advice_text.h"
+#include "diagnose/evidence.h"
+#include "diagnose/thresholds.h"
+#include "feedbench/core/text.h"
+
+namespace feedbench {
+namespace {
+
+constexpr int kMostAdvisedWorkers = 64;
+
+// The rate at which the CPU time of `pass` would fill `cpus`.
+double rate_on_cpus(const Pass& pass, double cpus) {
+  return ratio(1e3 * threshold::kDecodersFull * cpus, pass.cpu_ms_per_image());
+}
+
+void add_more_workers(const Pass& pass, LoaderKind loader, std::optional<double> demand,
+                      AdviceList& list) {
+  const double each = ratio(pass.images_per_s(), pass.threads_used);
+  double most = std::max(rate_on_cpus(pass, pass.usable_cpus),
+                         threshold::kDecodersFull * each * pass.usable_cpus);
+  most = std::min(most, demand.value_or(most));
+  if (const double share = std::max(pass.iops_share, pass.bandwidth_share).value_or(0); share > 0)
+    most = std::min(most, pass.images_per_s() / share);
+  const int workers =
+      static_cast<int>(std::min<double>(std::ceil(ratio(most, each)), kMostAdvisedWorkers));
+  if (workers <= pass.threads_used) return;
+  Advice advice =
+      advice_of({advice_step(ChangeKind::workers, fmt::format("use {} workers", workers))}, loader,
+                data_loader_with(fmt::format("num_workers={}", workers)),
+                std::min(most, workers * each), false);
+  advice.needs["workers"] = workers;
+  list.add(std::move(advice));
+}
+
+void add_more_cpus(const Pass& pass, LoaderKind loader, AdviceList& list) {
+  const double cpus = 2 * std::ceil(pass.usable_cpus);
+  const std::string text =
+      fmt::format("get {} CPUs instead of {}", cpus, format_count(pass.usable_cpus));
+  Advice advice =
+      advice_of({advice_step(ChangeKind::cores, text)}, loader,
+                "on such a machine, " + data_loader_with(fmt::format("num_workers={}", cpus)),
+                rate_on_cpus(pass, cpus), false);
+  advice.needs["cpus"] = cpus;
+  list.add(std::move(advice));
+}
+
+// With fewer workers than CPUs, it is libraries' threads that fill them, mostly by spinning.
+bool fills_the_cpus(const Pass& pass) {
+  return pass.threads_used + 1 > pass.usable_cpus &&
+         pass.cpu_seconds >= threshold::kAtCeiling * pass.seconds * pass.usable_cpus;
+}
+
+bool wants_more_workers(const Pass& pass) {
+  return pass.limit() == Bottleneck::latency ||
+         (pass.limit() == Bottleneck::cpu && !fills_the_cpus(pass));
+}
+
+// A trial counts if its last step helped, and no later one did better with the same kinds of step.
+std::vector<Advice> advise_from_trials(const Result& result, const Pass& base) {
+  std::map<std::string, double> rates;
+  for (const Case& row : cases_of(result)) rates[row.typical().reader] = row.images_per_s();
+  std::map<std::string, const Trial*> by_kinds;
+  for (const Trial& trial : result.trials) {
+    if (trial.steps.empty() ||
+        rates[trial.reader] < threshold::kWorthwhileSpeedup * rates[trial.builds_on])
+      continue;
+    std::string kinds;
+    for (const AdviceStep& step : trial.steps) kinds += step.kind + " ";
+    by_kinds[kinds] = &trial;
+  }
+  AdviceList list(result, base, std::nullopt);
+  for (const auto& [kinds, trial] : by_kinds)
+    list.add(advice_of(trial->steps, LoaderKind::own, trial->how, rates[trial->reader], true));
+  return list.take();
+}
+
+std::string line_for_our_loader(const Result& result, const Pass& base) {
+  std::string size = result.settings.size;
+  if (const std::size_t cross = size.find('x'); cross != std::string::npos)
+    size.replace(cross, 1, ", ");
+  return fmt::format("feedbench.Loader(DATA, batch_size={}, size=({}), fit=\"{}\")", base.batch,
+                     size, result.settings.fit);
+}
+
+}  // namespace
+
+std::vector<Advice> advise_pytorch(const Result& result, const Pass& base, const Pass& pytorch) {
+  AdviceList list(result, pytorch, demand_of(base));
+  list.add(advice_of({advice_step(ChangeKind::loader, "switch to feedbench's loader")},
+                     LoaderKind::pytorch, line_for_our_loader(result, base), base.images_per_s(),
+                     true));
+  for (const Pass& pass : result.passes) {
+    const Conversion* made = result.conversion_of(pass.reader, pass.mount);
+    if (!pass.has_role(PassRole::pytorch) || made == nullptr || !made->resized ||
+        pass.mount != pytorch.mount)
+      continue;
+    list.add(advice_of({resize_step(result, *made)}, LoaderKind::pytorch,
+                       prepare_command(result, *made, "OUT"), pass.images_per_s(), true),
+             made);
+  }
+  if (wants_more_workers(pytorch))
+    add_more_workers(pytorch, LoaderKind::pytorch, demand_of(base), list);
+  return list.take();
+}
+
+std::vector<Advice> advise_own(const Result& result, const Pass& base) {
+  if (base.limit() == Bottleneck::accelerator || base.images == 0) return {};
+  if (!result.trials.empty()) return advise_from_trials(result, base);
+  AdviceList list(result, base, demand_of(base));
+  if (wants_more_workers(base)) add_more_workers(base, LoaderKind::own, demand_of(base), list);
+  if (base.limit() == Bottleneck::cpu && fills_the_cpus(base))
+    add_more_cpus(base, LoaderKind::own, list);
+  if (base.limit() == Bottleneck::iops || base.limit() == Bottleneck::bandwidth)
+    list.add_disk(LoaderKind::own,
+                  threshold::kDiskShareOfDecoding * rate_on_cpus(base, base.usable_cpus));
+  if (base.limit() == Bottleneck::cpu || base.limit() == Bottleneck::bandwidth) {
+    list.add(advice_of({advice_step(ChangeKind::resize, "try smaller copies of the images")},
+                       LoaderKind::own, "feedbench.tune(dataloader) measures them", std::nullopt,
+                       false));
+  }
+  return list.take();
+}
+
+}  // namespace feedbench

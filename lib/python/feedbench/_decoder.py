@@ -1,0 +1,80 @@
+import os
+import random
+import sys
+import threading
+import warnings
+from importlib import import_module
+from typing import Any, Literal
+
+from . import _native
+
+
+class Decoder:
+    """Turns a path, or an image's bytes, into an RGB PIL image: `ImageFolder(root, loader=Decoder(256))`.
+
+    It decodes no more than `size` needs, which is one number or (width, height). The fit "shorter" keeps
+    the shape and shrinks the shorter side to `size`, so that your own crop can follow; the others are
+    `Loader`'s. Random crops draw from torch's generator if torch has been imported, and otherwise from
+    `random`. A bad image raises `Error`. It can be pickled, and called from several threads.
+    """
+
+    def __init__(
+        self,
+        size: int | tuple[int, int],
+        fit: Literal["stretch", "crop", "pad", "random-crop", "shorter"] = "stretch",
+        *,
+        upright: bool = True,
+        max_pixels: int = 1 << 28,
+    ) -> None:
+        width, height = (size, size) if isinstance(size, int) else size
+        if fit == "shorter" and width != height:
+            raise _native.UsageError('the fit "shorter" takes one number')
+        if max_pixels < 0:
+            raise _native.UsageError("max_pixels cannot be negative")
+        shorter_side = width if fit == "shorter" else 0
+        self._arguments = (
+            width,
+            height,
+            "stretch" if fit == "shorter" else fit,
+            upright,
+            max_pixels,
+            shorter_side,
+        )
+        self._is_random = fit == "random-crop"
+        self._of_thread = threading.local()
+        self._decoder()
+
+    def __call__(self, source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Any:
+        if isinstance(source, str | os.PathLike):
+            name = os.fspath(source)
+            with open(source, "rb") as file:
+                return self.decode(file.read(), name)
+        return self.decode(bytes(source), "the image")
+
+    def decode(self, image: bytes, name: str) -> Any:
+        """`name` is for messages."""
+        try:
+            width, height, pixels, warning = self._decoder().decode(image, self._seed())
+        except _native.Error as error:
+            raise _native.Error(f"{name}: {error}") from None
+        if warning:
+            warnings.warn(f"{name}: {warning}", RuntimeWarning, stacklevel=3)
+        return import_module("PIL.Image").frombytes("RGB", (width, height), pixels)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_arguments": self._arguments, "_is_random": self._is_random}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _of_thread=threading.local())
+
+    def _decoder(self) -> _native.RgbDecoder:
+        if not hasattr(self._of_thread, "decoder"):
+            self._of_thread.decoder = _native.RgbDecoder(*self._arguments)
+        decoder: _native.RgbDecoder = self._of_thread.decoder
+        return decoder
+
+    def _seed(self) -> int:
+        if not self._is_random:
+            return 0
+        torch = sys.modules.get("torch")
+        return int(torch.randint(1 << 62, ())) if torch else random.getrandbits(62)

@@ -1,0 +1,90 @@
+"""A worker's side: what making each batch takes. Without workers, that is the training process."""
+
+from __future__ import annotations
+
+import os
+import sys
+from time import monotonic, process_time, thread_time
+from typing import Any
+
+from . import channel, process, shapes
+from .profiler import Profile
+
+# Profiling and looking at memory are each spaced out to this share of the time.
+_COST_SHARE = 0.004
+_SECONDS_PER_EVENT = 1e-6
+_MEMORY_SECONDS = 1.0
+
+
+class FetchMeter:
+    """Sums up the fetches for one loader. A worker does not know its loader's number."""
+
+    def __init__(self, loader: int | None) -> None:
+        self._loader = loader
+        self._fetches = 0
+        self._profile_at = self._memory_at = 0.0
+        self._reset()
+
+    def _reset(self) -> None:
+        self._images = 0
+        self._seconds = self._cpu_seconds = 0.0
+        self._since, self._process_cpu = monotonic(), process_time()
+
+    def begin(self, fetcher: Any) -> tuple[float, float, Profile | None, Any]:
+        now, collate, profile = monotonic(), fetcher.collate_fn, None
+        if self._fetches > 0 and now >= self._profile_at and sys.getprofile() is None:
+            profile = Profile(collate)
+            fetcher.collate_fn = profile.collate
+            profile.start()
+        return now, thread_time(), profile, collate
+
+    @staticmethod
+    def restore(fetcher: Any, begun: tuple[float, float, Profile | None, Any]) -> None:
+        """Undoes `begin`, whatever happened since."""
+        if begun[2] is not None:
+            sys.setprofile(None)
+            fetcher.collate_fn = begun[3]
+
+    def end(self, begun: tuple[float, float, Profile | None, Any], indices: Any, batch: Any) -> None:
+        began, cpu, profile, _ = begun
+        if profile:
+            profile.stop()
+        now = monotonic()
+        self._fetches += 1
+        if self._fetches == 1:  # It also paid for imports and caches.
+            self._reset()
+            return
+        images = shapes.stacked_images_in(batch) or (
+            len(indices) if isinstance(indices, list) else shapes.images_in(batch)
+        )
+        self._images += images
+        self._seconds += now - began
+        self._cpu_seconds += thread_time() - cpu
+        if profile:
+            self._profile_at = now + max(
+                profile.events * _SECONDS_PER_EVENT / _COST_SHARE, channel.FLUSH_SECONDS
+            )
+        if profile or now - self._since > channel.FLUSH_SECONDS:
+            self._flush(now, profile)
+
+    def _flush(self, now: float, profile: Profile | None) -> None:
+        fields: dict[str, Any] = {}
+        if profile:
+            fields.update(steps={name: vars(step) for name, step in profile.steps.items()})
+        if self._loader is None:
+            fields.update(
+                process_cpu_seconds=process_time() - self._process_cpu, cpus=sorted(os.sched_getaffinity(0))
+            )
+            if now >= self._memory_at:
+                before = thread_time()
+                fields.update(private_bytes=process.private_bytes(), threads=process.thread_count())
+                self._memory_at = now + max((thread_time() - before) / _COST_SHARE, _MEMORY_SECONDS)
+        channel.send(
+            "fetches",
+            loader=self._loader,
+            images=self._images,
+            seconds=self._seconds,
+            cpu_seconds=self._cpu_seconds,
+            **fields,
+        )
+        self._reset()

@@ -1,0 +1,63 @@
+"""Waits for the program to import a loader. Until then the hook loads nothing more, and costs nothing."""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+    from typing import Any
+
+_PATCHERS = {"torch.utils.data.dataloader": "torch_loaders", "feedbench._loader": "own_loader"}
+
+
+class _Finder:
+    def __init__(self, events_path: str) -> None:
+        self._events_path = events_path
+        self._waiting = set(_PATCHERS)
+        self._started = False
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        """Lets the other finders find the module, and patches it once it has run."""
+        if name not in self._waiting:
+            return None
+        self._waiting.remove(name)
+        finders = (finder for finder in sys.meta_path if hasattr(finder, "find_spec"))
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
+        # A loader that serves several modules, as a frozen program's does, is left alone.
+        if spec is None or getattr(spec.loader, "name", None) != name:
+            return spec
+        loader: Any = spec.loader
+        run = loader.exec_module
+
+        def exec_module(module: ModuleType) -> None:
+            del loader.exec_module
+            run(module)
+            self._patch(module)
+
+        loader.exec_module = exec_module
+        return spec
+
+    def _patch(self, module: ModuleType) -> None:
+        try:
+            import atexit
+            import os
+            from importlib import import_module
+
+            from . import channel, consumer
+        except Exception:
+            return  # The watcher has ended, and taken the hook's files with it.
+        if not self._started:
+            self._started = True
+            channel.path = self._events_path
+            atexit.register(consumer.flush_all)
+            os.register_at_fork(after_in_child=consumer.forget_all)
+        try:
+            import_module("." + _PATCHERS[module.__name__], __package__).patch(module)
+        except Exception as error:
+            channel.step_aside("patching " + module.__name__, error)
+
+
+def install(events_path: str) -> None:
+    sys.meta_path.insert(0, _Finder(events_path))

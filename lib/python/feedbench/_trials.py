@@ -1,0 +1,134 @@
+"""Timed runs of a DataLoader's stand-ins, within a budget."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from . import _native, _stand_in
+from ._hook import shapes
+from ._measure import take_step
+from ._paths import encode_paths
+
+# A budget is about this many trials long, with their starts and the making of copies.
+_TRIALS_PER_BUDGET = 15
+# An epoch that has been entered is finished if that takes no more than this many trials' time.
+_LONGEST_TRIAL = 2
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One way to load. `changes` are the kind, the text and the line of code of each step that leads to it."""
+
+    name: str
+    options: dict[str, Any]
+    files: Sequence[str] = ()
+    decoder: Any = None
+    cold: bool = False
+    changes: Sequence[tuple[str, str, str]] = ()
+    builds_on: str = ""
+
+
+def _epochs_of(loader: Any, repeats: bool) -> Iterator[tuple[int, Any]]:
+    """Each batch with its place in its epoch."""
+    while True:
+        is_empty = True
+        for place, batch in enumerate(loader):
+            is_empty = False
+            yield place, batch
+        if is_empty or not repeats:
+            return
+
+
+class Trials:
+    def __init__(
+        self,
+        loader: Any,
+        measurement: _native.Measurement,
+        step_ms: float | None,
+        seconds: float,
+        deadline: float,
+    ) -> None:
+        self._loader = loader
+        self._measurement = measurement
+        self._step_ms = step_ms
+        self._deadline = deadline
+        self._took = 0.0
+        self.seconds_each = seconds / _TRIALS_PER_BUDGET
+        self.image_side = 0  # The longer side of the images in a batch; 0 if there are none.
+        self.waiting_share = 1.0
+
+    def has_time(self) -> bool:
+        return time.monotonic() + max(self._took, self.seconds_each) <= self._deadline
+
+    def run(self, variant: Variant) -> float:
+        """Its images per second."""
+        started = time.monotonic()
+        dataset = _stand_in.dataset_like(self._loader.dataset, variant.files, variant.decoder)
+        loader = _stand_in.loader_like(
+            self._loader, dataset, variant.options, len(variant.files) if variant.cold else 0
+        )
+        workers = max(variant.options["num_workers"], 1)
+        batches = _epochs_of(loader, repeats=not variant.cold)
+        # Start-up is left out, except where reads ahead of the clock would spoil the proof of cold.
+        for _ in zip(range(0 if variant.cold else workers), batches, strict=False):
+            take_step(None, self._step_ms)
+        waits = self._measurement.begin_trial(
+            variant.name,
+            [(kind, text) for kind, text, _ in variant.changes],
+            "; ".join(dict.fromkeys(how for _, _, how in variant.changes if how)),
+            variant.builds_on,
+            workers,
+            encode_paths(variant.files),
+            variant.cold,
+        )
+        rate = self._time(batches, waits, self._stopper(workers))
+        self._measurement.end_pass()  # While the workers live, since their CPU time counts.
+        del batches, loader
+        self._took = time.monotonic() - started
+        return rate
+
+    def _stopper(self, workers: int) -> Callable[[int, int], bool]:
+        """Workers deliver in rounds, and epochs start with a stall: a fair trial has whole ones of both."""
+        began = time.monotonic()
+        places: list[int] = []
+
+        def should_stop(count: int, place: int) -> bool:
+            places.append(place)
+            elapsed = time.monotonic() - began
+            if elapsed < self.seconds_each:
+                return False
+            entered_an_epoch = 0 in places[1:] or (places[0] == 0 and place < count - 1)
+            if entered_an_epoch and elapsed < _LONGEST_TRIAL * self.seconds_each:
+                return count % (max(places) + 1) == 0
+            return count % workers == 0 or time.monotonic() > self._deadline
+
+        return should_stop
+
+    def _time(
+        self,
+        batches: Iterator[tuple[int, Any]],
+        waits: _native.WaitProbe,
+        should_stop: Callable[[int, int], bool],
+    ) -> float:
+        began = asked = time.monotonic()
+        images, waited = 0, 0.0
+        waits.begin_wait()
+        for count, (place, batch) in enumerate(batches, 1):
+            waits.end_wait()
+            waited += time.monotonic() - asked
+            size = shapes.images_in(batch)
+            waits.count(size)
+            images += size
+            if count == 1 and (form := shapes.form_of(batch)):
+                self.image_side = form[2]
+            take_step(waits, self._step_ms)
+            if should_stop(count, place):
+                break
+            asked = time.monotonic()
+            waits.begin_wait()
+        if images == 0:
+            raise _native.UsageError("the loader gives no batches")
+        seconds = time.monotonic() - began
+        self.waiting_share = waited / seconds
+        return images / seconds

@@ -1,0 +1,230 @@
+import os
+import random
+import statistics
+import tempfile
+import time
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from . import _native, _stand_in
+from ._decoder import Decoder
+from ._measure import Measurement
+from ._trials import Trials, Variant
+
+# A smaller gain is within the noise of a trial.
+_WORTHWHILE = 1.1
+_FED_WAITING_SHARE = 0.05
+_MEMORY_FOR_DATA = 0.7
+_MOST_WORKERS = 64
+# Trials read this many of the files at most, and this many tell their size.
+_MOST_FILES = 4096
+_SIZED_FILES = 64
+_PROBE_SECONDS = 8
+
+
+def tune(dataloader: Any, step_ms: float | None = None, seconds: float = 60) -> Measurement:
+    """Tries changes on copies of a PyTorch DataLoader for about `seconds`, and leaves it as it was.
+
+    It tries workers, prefetching and persistent workers; and if the data set lists its files, a cold page
+    cache, pre-resized copies and `Decoder`. `step_ms` emulates your training step, so that nothing is
+    advised that the step could not use. The result's `data["advice"]` is measured, and its
+    `best_options` go into `DataLoader(...)`.
+    """
+    if not all(hasattr(dataloader, name) for name in ("dataset", "num_workers", "batch_sampler")):
+        raise _native.UsageError("tune needs a PyTorch DataLoader; measure takes any iterable")
+    if not seconds > 0 or (step_ms is not None and not step_ms >= 0):
+        raise _native.UsageError("seconds must be above 0, and step_ms cannot be negative")
+    with _stand_in.random_state_kept(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "This DataLoader will create")
+        return _Search(dataloader, step_ms, seconds).run()
+
+
+def _options_of(loader: Any) -> dict[str, Any]:
+    return {
+        "num_workers": loader.num_workers,
+        "prefetch_factor": loader.prefetch_factor if loader.num_workers else None,
+        "persistent_workers": loader.persistent_workers,
+    }
+
+
+def _measurement_of(files: list[str], samples: int, cold: bool, step_ms: float | None) -> _native.Measurement:
+    quoted = [
+        b'"' + os.fsencode(os.path.abspath(path)).replace(b'"', b'""') + b'"\n'
+        for path in files
+        if "\n" not in path
+    ]
+    with tempfile.NamedTemporaryFile(suffix=".txt") as listing:
+        listing.writelines(quoted)
+        listing.flush()
+        data = [os.fsencode(listing.name)] if quoted else []
+        return _native.Measurement(
+            "", data, cold and bool(data), cold and bool(data), 0, step_ms or 0, samples
+        )
+
+
+class _Search:
+    """Changes one thing at a time, and builds on what helped."""
+
+    def __init__(self, loader: Any, step_ms: float | None, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        self._loader = loader
+        self._step_ms = step_ms
+        listed = _stand_in.listed_files(loader.dataset)
+        self._files = random.Random(0).sample(listed, min(len(listed), _MOST_FILES))
+        sized = [path for path in self._files[:_SIZED_FILES] if os.path.isfile(path)]
+        data_bytes = len(listed) * statistics.fmean(map(os.path.getsize, sized)) if sized else 0
+        # Data that fits in memory is warm from the second epoch on.
+        self._cold = data_bytes > _MEMORY_FOR_DATA * _native.available_memory_bytes()
+        self._measurement = _measurement_of(sized, len(loader.dataset) if listed else 0, self._cold, step_ms)
+        self._trials = Trials(
+            loader, self._measurement, step_ms, seconds, deadline - (_PROBE_SECONDS if self._cold else 0)
+        )
+        self._best = self._given = Variant(
+            "yours", _options_of(loader), self._files if self._cold else self._warmed_files(), cold=self._cold
+        )
+        self._best_rate = 0.0
+        self._is_fed = False
+
+    def run(self) -> Measurement:
+        self._try(self._given)
+        self._try_workers()
+        if self._best.options["num_workers"] > 0:
+            self._try_option(
+                "persistent_workers", True, "persistent-workers", "keep the workers from epoch to epoch"
+            )
+            prefetch = 2 * self._best.options["prefetch_factor"]
+            self._try_option(
+                "prefetch_factor", prefetch, "prefetch", f"prefetch {prefetch} batches per worker"
+            )
+        if not self._files:
+            self._measurement.note(
+                "The data set lists no files, so a cold cache, smaller copies and our decoder were not tried."
+            )
+        elif self._trials.image_side:
+            side = _native.shorter_side_for_crop(self._trials.image_side)
+            self._try_copies(side)
+            self._try_decoder(side)
+        self._try_other_cache()
+        return Measurement(self._measurement.result(), self._best.options)
+
+    def _warmed_files(self) -> list[str]:
+        if not self._files:
+            return []
+        read = _native.recode_files(list(map(os.fsencode, self._files)), 0, self._trials.seconds_each / 2)
+        return [self._files[place] for place, _ in read]
+
+    def _can_try(self, what: str) -> bool:
+        if not self._is_fed and not self._trials.has_time():
+            self._measurement.note(f"There was no time left to try {what}: give more seconds.")
+        return not self._is_fed and self._trials.has_time()
+
+    def _try(self, variant: Variant) -> bool:
+        """Whether it is the new best."""
+        rate = self._trials.run(variant)
+        if rate < _WORTHWHILE * self._best_rate:
+            return False
+        self._best, self._best_rate = variant, rate
+        self._is_fed = bool(self._step_ms) and self._trials.waiting_share < _FED_WAITING_SHARE
+        return True
+
+    def _try_option(self, name: str, value: Any, kind: str, text: str) -> bool:
+        if self._best.options[name] == value or not self._can_try(name):
+            return False
+        options = self._best.options | {name: value}
+        options["prefetch_factor"] = options["prefetch_factor"] or 2
+        changed = ", ".join(
+            f"{key}={one}"
+            for key, one in options.items()
+            if one != self._given.options[key] and (key, one) != ("prefetch_factor", 2)
+        )
+        earlier = [
+            (old_kind, old_text, "") for old_kind, old_text, _ in self._best.changes if old_kind != kind
+        ]
+        changes = [*earlier, (kind, text, f"DataLoader(..., {changed})")]
+        return self._try(
+            replace(
+                self._best,
+                name=f"{name.split('_')[-1 if kind == 'workers' else 0]}={value}",
+                options=options,
+                changes=changes,
+                builds_on=self._best.name,
+            )
+        )
+
+    def _try_workers(self) -> None:
+        def use(workers: int) -> bool:
+            # Each worker of an iterable data set goes through all of it, unless it sees to that.
+            condition = ", if the data set splits its samples among them" * _stand_in.is_iterable_style(
+                self._loader.dataset
+            )
+            return self._try_option(
+                "num_workers", workers, "workers", f"use {workers} worker{'s' * (workers != 1)}{condition}"
+            )
+
+        cpus, given = _native.usable_cpus(), self._loader.num_workers
+        use(cpus)
+        workers = 2 * max(cpus, given)
+        while workers <= _MOST_WORKERS and use(workers):
+            workers *= 2
+
+    def _try_on_best(self, name: str, change: tuple[str, str, str], **differences: Any) -> None:
+        """These are no DataLoader arguments, so each is an alternative that nothing builds on."""
+        self._trials.run(
+            replace(
+                self._best,
+                name=name,
+                builds_on=self._best.name,
+                changes=[*self._best.changes, change],
+                **differences,
+            )
+        )
+
+    def _try_copies(self, side: int) -> None:
+        if not self._can_try("smaller copies"):
+            return
+        originals = list(map(os.fsencode, self._given.files))
+        images = [image for _, image in _native.recode_files(originals, side, self._trials.seconds_each / 2)]
+        scratch = _native.Scratch(
+            os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in originals])
+        )
+        try:
+            room = scratch.max_bytes() // max(map(len, images), default=1)
+            # A cold trial reads no file twice, so its copies repeat the images.
+            count = min(len(originals) if self._cold and images else len(images), room)
+            copies = [os.path.join(os.fsdecode(scratch.path()), f"{number}.jpg") for number in range(count)]
+            for number, path in enumerate(copies):
+                Path(path).write_bytes(images[number % len(images)])
+            if copies:
+                how = f"feedbench prepare DATA OUT --format resized --shorter {side}, and train from OUT"
+                self._try_on_best(
+                    "resized",
+                    ("resize", f"resize to a shorter side of {side} ahead of time", how),
+                    files=copies,
+                )
+        finally:
+            del scratch  # An exception would keep it alive, and its folder with it.
+
+    def _try_decoder(self, side: int) -> None:
+        if _stand_in.takes_a_decoder(self._loader.dataset) and self._can_try("our decoder"):
+            # Pillow leaves the EXIF orientation alone too.
+            how = f'ImageFolder(..., loader=feedbench.Decoder({side}, fit="shorter", upright=False))'
+            self._try_on_best(
+                "decoder",
+                ("decoder", "decode with feedbench.Decoder", how),
+                decoder=Decoder(side, "shorter", upright=False),
+            )
+
+    def _try_other_cache(self) -> None:
+        self._is_fed = False
+        if not self._files or not self._can_try("the other state of the page cache"):
+            return
+        if self._cold:
+            self._trials.run(replace(self._given, name="yours, warm", files=self._warmed_files(), cold=False))
+            self._measurement.note(
+                "The data does not fit in memory, so every row but the warm one reads from storage."
+            )
+        else:
+            self._trials.run(replace(self._given, name="yours, cold", files=self._files, cold=True))
+            self._measurement.note("The data fits in memory, so only a first epoch is like the cold row.")

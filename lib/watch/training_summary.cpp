@@ -1,0 +1,236 @@
+#include "watch/training_summary.h"
+
+#include <span>
+
+#include "feedbench/result/result.h"
+
+namespace feedbench {
+namespace {
+
+using Spans = std::span<const BatchSpan>;
+
+// Among the first batches, a step this many times the usual one is compiling or tuning kernels.
+constexpr std::size_t kWarmingBatches = 10;
+constexpr double kSlowStepFactor = 3;
+constexpr double kSlowStepSeconds = 0.05;
+constexpr std::size_t kFewestSteadyBatches = 3;
+// A loader that shuffles is the training one, unless another gave this many times its images.
+constexpr double kShuffledWeight = 4;
+constexpr double kTimelinePoints = 40;
+// A shorter gap between batches is no pause.
+constexpr double kPauseSeconds = 0.05;
+
+// One loader in one mode: with gradients, or without.
+struct Use {
+  const LoaderLog* log;
+  Spans spans;
+  bool gradients;
+
+  std::pair<bool, double> weight() const {
+    double images = 0;
+    for (const BatchSpan& span : spans) images += span.images;
+    return {gradients, images * (log->shuffled ? kShuffledWeight : 1)};
+  }
+};
+
+// Workers hand over their first batches together, and fill their queues behind a slow step.
+std::size_t startup_batches(const Use& use) {
+  const Training& facts = use.log->facts;
+  std::vector<double> steps;
+  for (const BatchSpan& span : use.spans) steps.push_back(ratio(span.step_seconds, span.steps));
+  const double slow = std::max(kSlowStepFactor * median_of(steps), kSlowStepSeconds);
+  auto batches = static_cast<std::size_t>(facts.workers);
+  for (std::size_t i = 0; i < std::min(steps.size(), kWarmingBatches); ++i) {
+    if (steps[i] > slow)
+      batches = i + static_cast<std::size_t>(std::max(facts.workers * facts.prefetch, 1));
+  }
+  return std::max<std::size_t>(std::min(batches, use.spans.size() / 3), 1);
+}
+
+Spans steady_part(const Use& use) { return use.spans.subspan(startup_batches(use)); }
+
+BatchSpan total_of(Spans spans) {
+  BatchSpan total{.batches = 0};
+  for (const BatchSpan& span : spans) total.absorb(span);
+  return total;
+}
+
+// A step that a pause hid counts as a usual one.
+double seconds_of(const BatchSpan& span, double step_seconds) {
+  return span.wait_seconds + span.step_seconds + (span.batches - span.steps) * step_seconds;
+}
+
+TrainingRank figures_of(const Use& use) {
+  const BatchSpan total = total_of(steady_part(use));
+  const double step = ratio(total.step_seconds, total.steps);
+  const double seconds = seconds_of(total, step);
+  return {use.log->rank.value_or(0), ratio(total.images, seconds),
+          ratio(total.wait_seconds, seconds), step * 1e3};
+}
+
+std::vector<WaitingPoint> timeline_of(Spans spans, double step_seconds, double started) {
+  const double batches_per_point = std::max(total_of(spans).batches / kTimelinePoints, 4.0);
+  std::vector<WaitingPoint> timeline;
+  BatchSpan point{.batches = 0};
+  for (const BatchSpan& span : spans) {
+    point.absorb(span);
+    if (point.batches < batches_per_point) continue;
+    timeline.push_back(
+        {point.end - started, ratio(point.wait_seconds, seconds_of(point, step_seconds))});
+    point = {.batches = 0};
+  }
+  return timeline;
+}
+
+std::optional<MeanSize> mean_of(const MeanSize& sum, double calls) {
+  if (calls <= 0) return std::nullopt;
+  return MeanSize{sum.shorter_side / calls, sum.pixels / calls};
+}
+
+// Only some batches are profiled, so they give the shares, and all batches the totals.
+std::vector<SampleStep> steps_of(const FetchTotals& fetches) {
+  const auto off_cpu = [](const auto& times) {
+    return std::max(times.seconds - times.cpu_seconds, 0.0);
+  };
+  double profiled_cpu = 0;
+  double profiled_off_cpu = 0;
+  for (const auto& [name, step] : fetches.steps) {
+    profiled_cpu += step.cpu_seconds;
+    profiled_off_cpu += off_cpu(step);
+  }
+  const double cpu_scale = ratio(1e3 * fetches.cpu_seconds, fetches.images * profiled_cpu);
+  const double off_scale = ratio(1e3 * off_cpu(fetches), fetches.images * profiled_off_cpu);
+  std::vector<SampleStep> steps;
+  for (const auto& [name, step] : fetches.steps) {
+    steps.push_back({name, cpu_scale * step.cpu_seconds + off_scale * off_cpu(step),
+                     cpu_scale * step.cpu_seconds,
+                     off_scale * std::max(off_cpu(step) - step.queued_seconds, 0.0),
+                     mean_of(step.input, step.calls), mean_of(step.output, step.calls),
+                     step.calls > 0 && !step.changes_form});
+  }
+  return steps;
+}
+
+void add_making_of_batches(const LoaderLog& log, Training& training) {
+  const FetchTotals& fetches = log.fetches;
+  training.steps = steps_of(fetches);
+  for (const auto& [name, seconds] : log.stage_seconds)
+    training.steps.push_back({name, seconds * 1e3});
+  std::sort(
+      training.steps.begin(), training.steps.end(),
+      [](const SampleStep& a, const SampleStep& b) { return a.ms_per_image > b.ms_per_image; });
+  if (fetches.images <= 0) return;
+  training.ms_per_image = 1e3 * fetches.seconds / fetches.images;
+  training.cpu_ms_per_image = 1e3 * fetches.cpu_seconds / fetches.images;
+  if (training.workers == 0) return;
+  training.worker_cpu_ms_per_image = 1e3 * fetches.process_cpu_seconds / fetches.images;
+  // One more hands the batches over.
+  if (fetches.threads > 0) training.worker_threads = std::max(fetches.threads - 1, 1);
+  training.worker_growth_bytes = log.growth_bytes;
+  for (const auto& [pid, memory] : log.worker_memory)
+    training.worker_growth_bytes = std::max(training.worker_growth_bytes, memory.lasting_growth());
+}
+
+Training describe_use(const Use& use, double started) {
+  const Spans steady = steady_part(use);
+  const BatchSpan total = total_of(steady);
+  const TrainingRank figures = figures_of(use);
+  Training training = use.log->facts;
+  training.images_per_s = figures.images_per_s;
+  training.waiting_share = figures.waiting_share;
+  training.step_ms = figures.step_ms;
+  training.loop_cpu_ms_per_image =
+      ratio(1e3 * total.loop_cpu_seconds * total.batches, total.steps * total.images);
+  training.batches = static_cast<std::uint64_t>(total.batches);
+  training.seconds = seconds_of(total, figures.step_ms / 1e3);
+  training.startup_seconds = use.spans[use.spans.size() - steady.size() - 1].end - started;
+  training.timeline = timeline_of(steady, figures.step_ms / 1e3, started);
+  if (training.batch == 0)
+    training.batch = static_cast<int>(std::lround(ratio(total.images, total.batches)));
+  add_making_of_batches(*use.log, training);
+
+  // An epoch's first batch has to be made whatever the workers do.
+  const double making =
+      total.epoch_starts * training.batch * training.ms_per_image.value_or(0) / 1e3;
+  training.epoch_starts = static_cast<int>(total.epoch_starts);
+  if (training.workers > 0 && training.ms_per_image)
+    training.epoch_start_share =
+        ratio(std::max(total.epoch_start_seconds - making, 0.0), training.seconds);
+  return training;
+}
+
+std::vector<TimeSpan> times_of(Spans spans) {
+  std::vector<TimeSpan> times;
+  for (const BatchSpan& span : spans) {
+    const double begin = span.end - span.wait_seconds - span.step_seconds;
+    if (times.empty() || begin > times.back().second + kPauseSeconds)
+      times.emplace_back(begin, begin);
+    times.back().second = span.end;
+  }
+  return times;
+}
+
+// The same loader in each rank, from `uses`, which are heaviest first.
+std::vector<Use> take_team(std::vector<Use>& uses) {
+  std::vector<Use> team;
+  std::set<int> ranks;
+  std::erase_if(uses, [&](const Use& use) {
+    const LoaderLog& log = *use.log;
+    const bool belongs =
+        team.empty() ||
+        (log.rank && team[0].log->rank && !ranks.contains(*log.rank) &&
+         use.gradients == team[0].gradients && log.shuffled == team[0].log->shuffled);
+    if (belongs) team.push_back(use), ranks.insert(log.rank.value_or(0));
+    return belongs;
+  });
+  // Ranks that wait for another inside their step show no wait of their own.
+  std::stable_sort(team.begin(), team.end(), [](const Use& a, const Use& b) {
+    return figures_of(a).waiting_share > figures_of(b).waiting_share;
+  });
+  return team;
+}
+
+Training describe_team(const std::vector<Use>& team, double started) {
+  Training training = describe_use(team[0], started);
+  std::set<int> cpus;
+  training.images_per_s = 0;
+  for (const Use& use : team) {
+    const TrainingRank figures = figures_of(use);
+    training.images_per_s += figures.images_per_s;
+    if (team.size() > 1) training.ranks.push_back(figures);
+    cpus.insert(use.log->fetches.cpus.begin(), use.log->fetches.cpus.end());
+    training.memory_bytes += use.log->resident_bytes;
+    for (const auto& [pid, memory] : use.log->worker_memory)
+      training.memory_bytes += memory.latest();
+  }
+  if (!cpus.empty()) training.worker_cpus = static_cast<int>(cpus.size());
+  if (team.size() > 1) training.slowest_rank = training.ranks[0].rank;
+  std::sort(training.ranks.begin(), training.ranks.end(),
+            [](const TrainingRank& a, const TrainingRank& b) { return a.rank < b.rank; });
+  return training;
+}
+
+}  // namespace
+
+TrainingSummary summarise_training(const HookEvents& events, double started) {
+  std::vector<Use> uses;
+  for (const auto& [key, log] : events.loaders()) {
+    for (const Use& use :
+         {Use{&log, log.with_gradients, true}, Use{&log, log.without_gradients, false}}) {
+      if (!use.spans.empty() && steady_part(use).size() >= kFewestSteadyBatches)
+        uses.push_back(use);
+    }
+  }
+  std::stable_sort(uses.begin(), uses.end(),
+                   [](const Use& a, const Use& b) { return a.weight() > b.weight(); });
+  TrainingSummary summary;
+  if (uses.empty()) return summary;
+  const std::vector<Use> team = take_team(uses);
+  summary.training = describe_team(team, started);
+  summary.steady = times_of(steady_part(team[0]));
+  std::erase_if(uses, [](const Use& use) { return use.gradients && use.log->shuffled; });
+  if (!uses.empty()) summary.validation = describe_team(take_team(uses), started);
+  return summary;
+}
+
+}  // namespace feedbench

@@ -1,0 +1,289 @@
+"""`feedbench watch` inside real training scripts."""
+
+import os
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import feedbench, need_root, picture, run, watched
+
+HEAD = """
+import hashlib, os, random, sys, time
+import numpy, torch
+from torch.utils.data import DataLoader
+from torchvision import datasets, transforms as T
+
+class Nap:
+    def __init__(self, seconds):
+        self.seconds = seconds
+    def __call__(self, image):
+        time.sleep(self.seconds)
+        return image
+
+def pictures(*more):
+    steps = [T.RandomResizedCrop(32), T.RandomApply([T.ColorJitter(0.4, hue=0.1)], 1), *more, T.ToTensor()]
+    return datasets.ImageFolder(sys.argv[1], T.Compose(steps))
+
+def train(loader, epochs=1, step=0.005):
+    digest = hashlib.md5()
+    for _ in range(epochs):
+        for images, _ in loader:
+            digest.update(images.numpy().tobytes())
+            time.sleep(step)
+    print("digest", digest.hexdigest(), torch.rand(1).item(), random.random(), sys.getprofile())
+
+torch.manual_seed(0), random.seed(0)
+"""
+
+
+@pytest.fixture(scope="module")
+def classes(lasting):
+    for number in range(240):
+        (lasting / f"hooked/{number % 2}").mkdir(parents=True, exist_ok=True)
+        picture(seed=number).save(lasting / f"hooked/{number % 2}/{number}.jpg")
+    return lasting / "hooked"
+
+
+def script(main, definitions=""):
+    Path("secret_project.py").write_text(f"{HEAD}{definitions}\nif __name__ == '__main__':\n    {main}\n")
+    return "secret_project.py"
+
+
+def watch(classes, main, definitions="", flags=(), **options):
+    result, done = watched([sys.executable, script(main, definitions), classes], *flags, **options)
+    return result, result["watched"]["training"], done
+
+
+def verdict_of(result):
+    return " ".join(result["verdict"]["sentences"])
+
+
+def steps_of(training):
+    return {step["name"]: step for step in training["steps"]}
+
+
+@pytest.mark.parametrize(
+    ("workers", "more"),
+    [
+        (0, ""),
+        (2, "multiprocessing_context='fork'"),
+        (2, "multiprocessing_context='spawn', persistent_workers=True"),
+    ],
+)
+def test_it_finds_a_transform_that_waits_and_changes_no_result(classes, workers, more):
+    main = f"train(DataLoader(pictures(Nap(0.01)), 8, True, num_workers={workers}, {more}), 2)"
+    result, training, done = watch(classes, main)
+    assert done.stdout.splitlines()[0] == run(sys.executable, script(main), classes).stdout.strip()
+    assert (training["batch"], training["workers"], training["samples"]) == (8, workers, 240)
+    assert training["versions"].keys() >= {"torch", "Pillow"} and training["memory_bytes"] > 1e7
+    assert 4 < training["step_ms"] < 1e3 * 8 / training["images_per_s"]
+    steps = steps_of(training)
+    assert {"read", "decode", "collate", "RandomResizedCrop", "ColorJitter", "ToTensor"} <= set(steps)
+    assert "Compose" not in steps and "RandomApply" not in steps
+    assert list(steps)[0] == "Nap" and steps["Nap"]["ms_per_image"] > 9 > 4 * steps["Nap"]["cpu_ms_per_image"]
+    assert result["bottleneck"] == "latency" and "waiting in Nap" in verdict_of(result)
+    assert result["notes"] == []
+    for advice in result["advice"]:
+        assert advice["loader"] == "own" and advice["how"]
+        assert advice["images_per_s"] <= 1.01 * 8e3 / training["step_ms"]
+    assert {"workers", "transform"} <= {advice["kind"] for advice in result["advice"]}
+
+
+def test_reports_show_the_inside_and_keep_file_names_private(classes, tmp_path):
+    flags = ["--markdown", "out.md", "--html", "out.html", "--svg", "charts"]
+    _, _, done = watch(classes, "train(DataLoader(pictures(), 4, True), step=0.03)", flags=flags)
+    assert (
+        "secret_project.py:" in done.stdout
+        and max(map(len, done.stdout.split("Your training")[1].splitlines())) <= 80
+    )
+    assert {path.name for path in (tmp_path / "charts").iterdir()} == {
+        "sample-time.svg",
+        "waiting-over-time.svg",
+    }
+    for name in ("out.md", "out.html", "watched.json"):
+        text = Path(name).read_text()
+        assert "ColorJitter" in text and "secret_project" not in text and str(classes) not in text
+
+
+def test_it_leaves_out_start_up_and_validation(classes):
+    main = """training, checking = DataLoader(pictures(), 16, True, num_workers=1, persistent_workers=True), DataLoader(pictures(Nap(0.004)), 4)
+    for epoch in range(2):
+        for number, _ in enumerate(training):
+            time.sleep(1.5 if epoch == number == 0 else 0.2)
+        with torch.no_grad():
+            train(checking, step=0)"""
+    result, training, _ = watch(classes, main)
+    assert (training["batch"], result["watched"]["validation"]["batch"]) == (16, 4)
+    assert 199 < training["step_ms"] < 230 and training["startup_seconds"] > 1.5
+    assert "Nap" not in steps_of(training) and result["watched"]["validation"]["waiting_share"] > 0.5
+    assert (result["bottleneck"], result["advice"]) == ("accelerator", [])
+
+
+def test_an_iterable_data_set_with_dict_batches(classes):
+    definitions = """
+class Stream(torch.utils.data.IterableDataset):
+    def __iter__(self):
+        source = pictures(Nap(0.004))
+        for first in range(0, 240, 6):
+            yield {"boxes": torch.zeros(17, 4), "img": torch.stack([source[first + i][0] for i in range(6)])}
+"""
+    _, training, _ = watch(classes, "list(DataLoader(Stream(), None, num_workers=1))", definitions)
+    assert training["batch"] == 6 and 3.5 < steps_of(training)["Nap"]["ms_per_image"] < 20
+
+
+def test_feedbenchs_own_loader(classes):
+    result, training, _ = watch(
+        classes, "import feedbench; train(feedbench.Loader(sys.argv[1], 8, size=32), step=0.06)"
+    )
+    assert (training["loader"], training["batch"], result["bottleneck"]) == ("feedbench", 8, "accelerator")
+    assert steps_of(training)["decode"]["ms_per_image"] > 0
+
+
+def test_torchrun_names_the_rank_that_waits_most(classes):
+    main = """torch.distributed.init_process_group("gloo")
+    for _ in DataLoader(pictures(Nap(0.012 * torch.distributed.get_rank())), 8, True, num_workers=1):
+        time.sleep(0.03)
+        torch.distributed.all_reduce(torch.zeros(1))"""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launcher = [
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node",
+        2,
+        "--master-addr",
+        "127.0.0.1",
+        "--master-port",
+        port,
+    ]
+    result, _ = watched(
+        [sys.executable, *launcher, script(main), classes], env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    )
+    training = result["watched"]["training"]
+    assert [rank["rank"] for rank in training["ranks"]] == [0, 1] and training["slowest_rank"] == 1
+    assert verdict_of(result).startswith("Rank 1,") and "waiting in Nap" in verdict_of(result)
+
+
+def test_lightning(classes):
+    definitions = """
+import lightning
+class Model(lightning.LightningModule):
+    def __init__(self):
+        super().__init__()
+        self.layer = torch.nn.Conv2d(3, 1, 3)
+    def training_step(self, batch):
+        return self.layer(batch[0]).mean()
+    def validation_step(self, batch):
+        pass
+    def configure_optimizers(self):
+        return torch.optim.SGD(self.parameters(), 0.01)
+    def train_dataloader(self):
+        return DataLoader(pictures(Nap(0.01)), 8, True, num_workers=1)
+    def val_dataloader(self):
+        return DataLoader(pictures(), 4)
+"""
+    main = "lightning.Trainer(max_epochs=1, logger=False, enable_checkpointing=False, enable_progress_bar=False).fit(Model())"
+    result, training, _ = watch(classes, main, definitions)
+    assert (training["batch"], result["watched"]["validation"]["batch"]) == (8, 4)
+    assert "waiting in Nap" in verdict_of(result) and result["notes"] == []
+
+
+def test_ultralytics(work):
+    for kind in ("images", "labels"):
+        (work / kind).mkdir()
+    for number in range(32):
+        picture(seed=number).save(work / f"images/{number}.jpg")
+        (work / f"labels/{number}.txt").write_text("0 0.5 0.5 0.4 0.4\n" * 3)
+    (work / "data.yaml").write_text(f"path: {work}\ntrain: images\nval: images\nnames: [thing]\n")
+    (work / "Ultralytics").mkdir()
+    (work / "Ultralytics/Arial.ttf").touch()  # Or it would be downloaded.
+    main = f"""from ultralytics import YOLO, settings
+    settings.update(sync=False)
+    YOLO("yolo11n.yaml").train(data="{work}/data.yaml", epochs=2, batch=4, imgsz=64, amp=False, plots=False, project="{work}/runs")"""
+    environment = os.environ | {
+        "YOLO_OFFLINE": "true",
+        "YOLO_AUTOINSTALL": "false",
+        "YOLO_CONFIG_DIR": str(work),
+    }
+    result, training, _ = watch(work, main, env=environment)
+    assert (training["dataset"], training["batch"], training["samples"]) == ("YOLODataset", 4, 32)
+    assert training["images_per_s"] * training["seconds"] == pytest.approx(4 * training["batches"])
+    assert {"decode", "Mosaic", "RandomPerspective", "RandomHSV", "collate"} <= set(steps_of(training))
+    assert result["watched"]["validation"]["batch"] == 8 and result["notes"] == []
+
+
+def test_on_a_surprise_it_steps_aside_and_says_so(classes):
+    definitions = """
+class Odd:
+    @property
+    def shape(self):
+        raise KeyError("a secret")
+"""
+    main = "print(sum(1 for _ in DataLoader(pictures(), 8, collate_fn=lambda _: Odd())), sys.getprofile())"
+    result, training, done = watch(classes, main, definitions)
+    assert done.stdout.startswith("30 None\n") and training is None
+    assert "stepped aside" in result["notes"][0] and "a secret" not in done.stdout
+
+
+def test_the_programs_own_errors_and_profiler_pass_through(classes):
+    definitions = """
+class Failing(Nap):
+    calls = 0
+    def __call__(self, image):
+        Failing.calls += 1
+        return image if Failing.calls < 12 else 1 / 0
+"""
+    main = """mine = lambda *_: None
+    sys.setprofile(mine), list(DataLoader(pictures(), 80)), print(sys.getprofile() is mine), sys.setprofile(None)
+    try:
+        list(DataLoader(pictures(Failing(0)), 8))
+    finally:
+        print(sys.getprofile())"""
+    _, _, done = watch(classes, main, definitions, status=1)
+    assert done.stdout.startswith("True\nNone\n") and "ZeroDivisionError" in done.stderr
+
+
+def test_it_names_pinned_workers_growing_memory_and_slow_starts(classes):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs two CPUs")
+    definitions = """
+kept = []
+def hoard(image):
+    kept.append(b"x" * 1_000_000)
+    return image
+def start(_):
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    time.sleep(1)
+"""
+    main = "train(DataLoader(pictures(hoard, Nap(0.03)), 4, True, num_workers=2, worker_init_fn=start), 2)"
+    result, training, _ = watch(classes, main, definitions)
+    assert "hoard" in steps_of(training)
+    for words in ("pinned to 1 of", "memory grew", "starts with a stall"):
+        assert words in verdict_of(result)
+
+
+def test_it_names_threads_in_each_worker(classes):
+    definitions = """
+def multiply(image):
+    torch.set_num_threads(len(os.sched_getaffinity(0)) + 1)
+    torch.ones(500, 500) @ torch.ones(500, 500)
+    return image
+"""
+    main = "train(DataLoader(pictures(multiply), 4, True, num_workers=2, multiprocessing_context='spawn', persistent_workers=True), 3)"
+    assert "threads of its own" in verdict_of(watch(classes, main, definitions)[0])
+
+
+def test_it_names_a_small_dev_shm(classes):
+    need_root()
+    small = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o size=1m none /dev/shm; exec "$@"', "sh"]
+    result, _, _ = watch(classes, "train(DataLoader(pictures(), 12, num_workers=2), step=0.08)", under=small)
+    assert "/dev/shm has only 1.05 MB" in verdict_of(result)
+    result, _, _ = watch(classes, "train(DataLoader(pictures(), 240, num_workers=1))", under=small, status=1)
+    assert any("/dev/shm has only" in note for note in result["notes"])
+
+
+def test_no_hook(classes):
+    _, training, _ = watch(classes, "train(DataLoader(pictures(), 8))", flags=["--no-hook"])
+    assert training is None
+    assert "Your training" not in feedbench("report", "watched.json").stdout

@@ -1,0 +1,74 @@
+// Stands in for libnvidia-ml.so.1. MOCK_GPUS lists the GPUs as PERCENT or PERCENT:PID_FILE, where
+// the file names a process that computes on it. "mig" is one that cannot tell, and no list means
+// no driver.
+
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+#include <string>
+#include <vector>
+
+namespace {
+
+constexpr int kUninitialised = 1;
+constexpr int kNotSupported = 3;
+constexpr int kTooSmall = 7;
+constexpr int kNoDriver = 9;
+
+std::vector<std::string> gpus;
+bool initialised = false;
+
+struct Process {
+  unsigned pid;
+  std::uint64_t memory_bytes;
+  unsigned gpu_instance;
+  unsigned compute_instance;
+};
+
+}  // namespace
+
+extern "C" {
+
+int nvmlInit_v2() {
+  const char* list = std::getenv("MOCK_GPUS");
+  if (list == nullptr) return kNoDriver;
+  std::istringstream words(list);
+  for (std::string word; words >> word;) gpus.push_back(word);
+  initialised = true;
+  return 0;
+}
+
+int nvmlShutdown() { return 0; }
+
+int nvmlDeviceGetCount_v2(unsigned* count) {
+  *count = static_cast<unsigned>(gpus.size());
+  return initialised ? 0 : kUninitialised;
+}
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, const std::string** device) {
+  *device = &gpus.at(index);
+  return 0;
+}
+
+int nvmlDeviceGetName(const std::string* device, char* name, unsigned length) {
+  std::snprintf(name, length, "Mock <%d>", static_cast<int>(device - gpus.data()));
+  return 0;
+}
+
+int nvmlDeviceGetUtilizationRates(const std::string* device, unsigned* gpu_and_memory) {
+  if (*device == "mig") return kNotSupported;
+  gpu_and_memory[0] = static_cast<unsigned>(std::stoi(*device));
+  gpu_and_memory[1] = 1;
+  return 0;
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(const std::string* device, unsigned* count,
+                                            Process* found) {
+  if (*count == 0) return kTooSmall;
+  std::ifstream file(device->substr(device->find(':') + 1));
+  *count = file >> found->pid ? 1 : 0;
+  return 0;
+}
+}

@@ -190,14 +190,21 @@ class TrainingAdviser {
         setup, {{"shorter", side}});
   }
 
+  // Small files cannot show a mount's bandwidth, so the advice then says how much it counts on.
   void pack() {
+    if (!evidence_.storage || evidence_.storage->bytes_per_s <= 0) return;
     Setup setup = model_.now();
     setup.iops_rate.reset();
     setup.read_seconds = ratio(1, setup.bandwidth_rate.value_or(0));
-    if (!setup.bandwidth_rate) return;
-    add({advice_step(ChangeKind::pack, "pack into tar shards")},
+    const double bytes_per_s =
+        evidence_.storage->bytes_per_s * ratio(model_.rate(setup), training_.images_per_s);
+    const std::string condition =
+        setup.bandwidth_rate
+            ? ""
+            : fmt::format(", if the mount can deliver {}/s", format_bytes(bytes_per_s));
+    add({advice_step(ChangeKind::pack, "pack into tar shards" + condition)},
         "feedbench prepare DATA OUT --format tar, and read OUT in sequence, as WebDataset does",
-        setup);
+        setup, {{"bytes_per_s", bytes_per_s}});
   }
 
   void add_cores() {

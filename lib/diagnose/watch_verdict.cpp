@@ -147,6 +147,9 @@ void diagnose_watched(Result& result, const Watched& watched) {
   }
   if (training != nullptr && !result.advice.empty()) {
     add_fix(result, *training, sentences);
+  } else if (training != nullptr && training->ms_per_image &&
+             finding.bottleneck == Bottleneck::cpu) {
+    sentences.emplace_back("No single change to the loader is predicted to gain 10%.");
   } else if (const std::string fix = usual_fix(finding.bottleneck, evidence); !fix.empty()) {
     sentences.push_back(fix + " 'feedbench run' on the data measures what each fix would give.");
   }

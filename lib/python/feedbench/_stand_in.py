@@ -6,6 +6,7 @@ import os
 import random
 from collections.abc import Iterator, Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy
@@ -83,7 +84,7 @@ def takes_a_decoder(dataset: Any) -> bool:
 def _with_path(entry: Any, path: str) -> Any:
     if isinstance(entry, tuple | list):
         return (_with_path(entry[0], path), *entry[1:])
-    return type(entry)(path) if isinstance(entry, os.PathLike) else path
+    return Path(path) if isinstance(entry, os.PathLike) else path
 
 
 def dataset_like(dataset: Any, files: Sequence[str] = (), decoder: Any = None) -> Any:

@@ -25,7 +25,7 @@ _this_thread = threading.local()
 
 def _remember(table: dict[int, Any], owner: Any, value: Any) -> None:
     table[id(owner)] = value
-    weakref.finalize(owner, table.pop, id(owner), None).atexit = False
+    weakref.finalize(owner, table.pop, id(owner), None)
 
 
 def _facts_of(loader: Any) -> dict[str, Any]:

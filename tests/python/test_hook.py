@@ -244,23 +244,31 @@ class Failing(Nap):
     assert done.stdout.startswith("True\nNone\n") and "ZeroDivisionError" in done.stderr
 
 
-def test_it_names_pinned_workers_growing_memory_and_slow_starts(classes):
+def test_it_names_pinned_workers_and_slow_starts(classes):
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("needs two CPUs")
+    definitions = """
+def start(_):
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    time.sleep(1.5)
+"""
+    main = "train(DataLoader(pictures(Nap(0.02)), 4, True, num_workers=2, worker_init_fn=start), 2)"
+    result, _, _ = watch(classes, main, definitions)
+    assert "pinned to 1 of" in verdict_of(result) and "starts with a stall" in verdict_of(result)
+
+
+def test_it_names_memory_that_grows(classes):
     definitions = """
 kept = []
 def hoard(image):
     kept.append(b"x" * 1_000_000)
     return image
-def start(_):
-    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    time.sleep(1)
 """
-    main = "train(DataLoader(pictures(hoard, Nap(0.03)), 4, True, num_workers=2, worker_init_fn=start), 2)"
+    # Looking at a worker's memory is costly, so the looks come seconds apart.
+    main = "train(DataLoader(pictures(hoard, Nap(0.12)), 4, True, num_workers=1))"
     result, training, _ = watch(classes, main, definitions)
-    assert "hoard" in steps_of(training)
-    for words in ("pinned to 1 of", "memory grew", "starts with a stall"):
-        assert words in verdict_of(result)
+    assert "hoard" in steps_of(training) and "memory grew" in verdict_of(result)
+    assert 1e8 < training["worker_growth_bytes"] < 2.6e8
 
 
 def test_it_names_threads_in_each_worker(classes):

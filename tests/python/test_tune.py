@@ -61,7 +61,7 @@ def test_tune_tries_copies_our_decoder_and_cold_and_leaves_all_as_it_was(large, 
         return dict(vars(loader)), dict(vars(folder)), list(folder.samples), generators, snapshot(large)
 
     before = state()
-    result = feedbench.tune(loader, seconds=30)
+    result = feedbench.tune(loader)
     assert state() == before and not list(lasting.rglob(".feedbench-scratch*"))
     advice = kinds_of(result)
     assert advice["resize"]["speedup"] > 2 and "--shorter 64" in advice["resize"]["how"]

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/locale/encoding_utf.hpp>
 #include <cmath>
@@ -84,6 +85,13 @@ std::string to_utf8(std::string_view bytes) {
 
 bool is_utf16(std::string_view bytes) {
   return bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  std::transform(words.begin(), words.end(), pointers.begin(),
+                 [](std::string& text) { return text.data(); });
+  return pointers;
 }
 
 std::string format_count(double value) {

@@ -6,8 +6,8 @@
 
 #include "diagnose/advice_text.h"
 #include "diagnose/evidence.h"
-#include "diagnose/thresholds.h"
 #include "feedbench/core/text.h"
+#include "feedbench/diagnose/thresholds.h"
 
 namespace feedbench {
 namespace {
@@ -17,45 +17,56 @@ constexpr double kCloudOperationBytes = 256 << 10;
 
 }  // namespace
 
-double AdviceList::samples() const {
-  return result_.data && !result_.data->synthetic ? static_cast<double>(result_.data->samples) : 0;
+Baseline baseline_from(const Result& result, const Pass& pass, std::optional<double> demand) {
+  const bool has_epochs = result.data && !result.data->synthetic;
+  return {pass.images_per_s(), demand, has_epochs ? static_cast<double>(result.data->samples) : 0,
+          ratio(operations_of(pass), pass.images), ratio(bytes_of(pass), pass.images)};
 }
 
 void AdviceList::add(Advice advice, const Conversion* conversion) {
   if (!advice.images_per_s) return advice_.push_back(std::move(advice));
   double rate = *advice.images_per_s;
-  if (demand_ && rate > *demand_) {
-    advice.images_per_s = rate = *demand_;
+  if (base_.demand && rate > *base_.demand) {
+    advice.images_per_s = rate = *base_.demand;
     advice.measured = false;
   }
-  const double speedup = ratio(rate, base_.images_per_s());
+  const double speedup = ratio(rate, base_.images_per_s);
   if (speedup < threshold::kWorthwhileSpeedup) return;
   advice.speedup = speedup;
-  if (samples() > 0) {
-    advice.epoch_seconds = samples() / rate;
+  if (base_.samples > 0) {
+    advice.epoch_seconds = base_.samples / rate;
     if (conversion != nullptr) {
-      advice.conversion_seconds = samples() * conversion->seconds_per_image;
-      advice.conversion_bytes = samples() * conversion->bytes_per_image;
+      advice.conversion_seconds = base_.samples * conversion->seconds_per_image;
+      advice.conversion_bytes = base_.samples * conversion->bytes_per_image;
       advice.pays_after_epochs =
-          conversion->seconds_per_image / (1 / base_.images_per_s() - 1 / rate);
+          conversion->seconds_per_image / (1 / base_.images_per_s - 1 / rate);
     }
   }
   advice_.push_back(std::move(advice));
 }
 
-void AdviceList::add_disk(LoaderKind loader, double images_per_s) {
-  const double rate = std::min(images_per_s, demand_.value_or(images_per_s));
-  const double operations = ratio(operations_of(base_), base_.images);
-  const double bytes = ratio(bytes_of(base_), base_.images);
-  add(disk_advice(loader, rate * std::max(operations, bytes / kCloudOperationBytes), rate * bytes,
-                  rate));
+void AdviceList::add_disk(LoaderKind loader, double images_per_s, double margin) {
+  const double rate = std::min(images_per_s, base_.demand.value_or(images_per_s));
+  const double operations =
+      std::max(base_.operations_per_image, base_.bytes_per_image / kCloudOperationBytes);
+  add(disk_advice(loader, margin * rate * operations, margin * rate * base_.bytes_per_image, rate));
+}
+
+void AdviceList::rank_by_ease() {
+  for (auto next = advice_.begin(); next != advice_.end(); ++next) {
+    double best = 0;
+    std::for_each(next, advice_.end(),
+                  [&](const Advice& one) { best = std::max(best, one.images_per_s.value_or(0)); });
+    const auto easiest = std::find_if(next, advice_.end(), [&](const Advice& one) {
+      return one.images_per_s.value_or(0) >= threshold::kAboutAsGood * best;
+    });
+    std::rotate(next, easiest, easiest + 1);
+  }
 }
 
 AdviceStep resize_step(const Result& result, const Conversion& made) {
-  return advice_step(ChangeKind::resize,
-                     made.shorter_side > 0
-                         ? fmt::format("resize to a shorter side of {}", made.shorter_side)
-                         : "resize to " + result.settings.size);
+  if (made.shorter_side > 0) return shorter_side_step(made.shorter_side);
+  return advice_step(ChangeKind::resize, "resize to " + result.settings.size);
 }
 
 std::string prepare_command(const Result& result, const Conversion& made,

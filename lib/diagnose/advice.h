@@ -4,26 +4,35 @@
 
 namespace feedbench {
 
-/// Gathers the changes that would make one loader's pass clearly faster.
+/// The loading that advice starts from.
+struct Baseline {
+  double images_per_s = 0;
+  std::optional<double> demand;  ///< What an accelerator would take, if there is one.
+  double samples = 0;            ///< Of the whole data set; 0 if nobody runs epochs of it.
+  double operations_per_image = 0;
+  double bytes_per_image = 0;
+};
+
+Baseline baseline_from(const Result& result, const Pass& pass, std::optional<double> demand);
+
+/// Gathers the changes that would make one loader clearly faster.
 class AdviceList {
  public:
-  /// `demand` is what an accelerator would take, if there is one.
-  AdviceList(const Result& result, const Pass& base, std::optional<double> demand)
-      : result_(result), base_(base), demand_(demand) {}
+  explicit AdviceList(const Baseline& base) : base_(base) {}
 
   /// Fills in the gain, and the cost of `conversion`. One without a rate is always kept.
   void add(Advice advice, const Conversion* conversion = nullptr);
-  /// A disk that is sized for `images_per_s`.
-  void add_disk(LoaderKind loader, double images_per_s);
+  /// A disk that has `margin` times what `images_per_s` takes.
+  void add_disk(LoaderKind loader, double images_per_s, double margin = 1);
+  /// Of advice that was added from the easiest to the hardest: the easiest that is about as good as
+  /// the best of those that are left comes next.
+  void rank_by_ease();
 
-  /// Of the whole data set; 0 for a synthetic one, of which nobody runs epochs.
-  double samples() const;
+  const Baseline& base() const { return base_; }
   std::vector<Advice> take() { return std::move(advice_); }
 
  private:
-  const Result& result_;
-  const Pass& base_;
-  std::optional<double> demand_;
+  Baseline base_;
   std::vector<Advice> advice_;
 };
 

@@ -43,6 +43,25 @@ std::string advice_sentence(const Advice& advice) {
                      advice.speedup.value_or(0), loader == LoaderKind::pytorch ? " as that" : "");
 }
 
+AdviceStep shorter_side_step(int side) {
+  return advice_step(ChangeKind::resize, fmt::format("resize to a shorter side of {}", side));
+}
+
+AdviceStep more_cpus_step(double cpus, double instead_of) {
+  return advice_step(ChangeKind::cores, fmt::format("get {} CPUs instead of {}", format_count(cpus),
+                                                    format_count(instead_of)));
+}
+
+Advice more_cpus_advice(LoaderKind loader, double cpus, double instead_of, int workers,
+                        double images_per_s) {
+  Advice advice =
+      advice_of({more_cpus_step(cpus, instead_of)}, loader,
+                "on such a machine, " + data_loader_with(fmt::format("num_workers={}", workers)),
+                images_per_s, false);
+  advice.needs["cpus"] = cpus;
+  return advice;
+}
+
 Advice disk_advice(LoaderKind loader, double iops, double bytes_per_s, double images_per_s) {
   iops = round_up(iops);
   bytes_per_s = round_up(bytes_per_s);

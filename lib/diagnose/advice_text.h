@@ -17,6 +17,13 @@ Advice advice_of(AdviceSteps steps, LoaderKind loader, std::string how,
 /// "Change: measured N images/s, X times as fast."
 std::string advice_sentence(const Advice& advice);
 
+AdviceStep shorter_side_step(int side);
+/// "Get N CPUs instead of M".
+AdviceStep more_cpus_step(double cpus, double instead_of);
+/// For a DataLoader on a machine with `cpus`.
+Advice more_cpus_advice(LoaderKind loader, double cpus, double instead_of, int workers,
+                        double images_per_s);
+
 /// For a disk with at least these ceilings.
 Advice disk_advice(LoaderKind loader, double iops, double bytes_per_s, double images_per_s);
 

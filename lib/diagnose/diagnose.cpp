@@ -7,10 +7,10 @@
 #include "diagnose/advice.h"
 #include "diagnose/advice_text.h"
 #include "diagnose/rules.h"
-#include "diagnose/thresholds.h"
 #include "diagnose/warnings.h"
 #include "diagnose/watch_verdict.h"
 #include "feedbench/core/text.h"
+#include "feedbench/diagnose/thresholds.h"
 
 namespace feedbench {
 namespace {
@@ -40,11 +40,6 @@ std::string feeding_sentence(const Result& result, const Pass& pass) {
                      start, format_percent(*pass.accelerator_utilization), name,
                      format_seconds(ratio(alone, *pass.accelerator_utilization)),
                      format_seconds(alone));
-}
-
-bool is_at_a_ceiling(Bottleneck limit) {
-  return limit == Bottleneck::iops || limit == Bottleneck::bandwidth ||
-         limit == Bottleneck::metadata;
 }
 
 // The workers that keep up, or that reach the mount's ceiling if that comes first.

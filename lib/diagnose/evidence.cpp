@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "diagnose/thresholds.h"
 #include "feedbench/core/text.h"
+#include "feedbench/diagnose/thresholds.h"
 
 namespace feedbench {
 namespace {

@@ -107,6 +107,16 @@ inline double bytes_of(const Pass& pass) {
 /// Images per second that the emulated accelerators would take; unset without any.
 std::optional<double> demand_of(const Pass& pass);
 
+/// Whether so few threads load that the CPUs can look full only because libraries' threads spin.
+inline bool leaves_cpus_to_spin(int loading_threads, double usable_cpus) {
+  return loading_threads + 1 <= usable_cpus;
+}
+
+inline bool is_at_a_ceiling(Bottleneck limit) {
+  return limit == Bottleneck::iops || limit == Bottleneck::bandwidth ||
+         limit == Bottleneck::metadata;
+}
+
 /// Whether the passes were meant to be cold.
 inline bool asks_for_cold(const Result& result) {
   return find_named<CacheState>(result.settings.cache) == CacheState::cold;

@@ -5,8 +5,8 @@
 #include "diagnose/advice.h"
 #include "diagnose/advice_text.h"
 #include "diagnose/evidence.h"
-#include "diagnose/thresholds.h"
 #include "feedbench/core/text.h"
+#include "feedbench/diagnose/thresholds.h"
 #include "feedbench/readers/format.h"
 
 namespace feedbench {
@@ -28,7 +28,7 @@ class FeedbenchAdviser {
         base_(base),
         limit_(base_.limit()),
         cases_(cases_of(result)),
-        list_(result, base, demand_of(base)) {}
+        list_(baseline_from(result, base, demand_of(base))) {}
 
   std::vector<Advice> advise() {
     if (limit_ == Bottleneck::accelerator || base_.images == 0) return {};
@@ -69,7 +69,7 @@ class FeedbenchAdviser {
         pass.cache_state() == CacheState::warm && base_.cache_state() != CacheState::warm;
     if (!in_memory && is_warmer && pass.mount == base_.mount) return;
     const bool fits = made == nullptr || !(in_memory || is_warmer) ||
-                      list_.samples() * made->bytes_per_image <=
+                      list_.base().samples * made->bytes_per_image <=
                           threshold::kMemoryForData * result_.machine.usable_memory_bytes;
 
     AdviceSteps steps;
@@ -127,13 +127,12 @@ class FeedbenchAdviser {
     const double cpus = has_idle_cpus ? base_.usable_cpus : 2 * used;
     const Pass* io = diagnostic_of(result_, base_, PassRole::io_only);
     if (io == nullptr || base_.busy(Stage::wait_input) > threshold::kDecodersStarved) return;
-    const std::string change =
-        has_idle_cpus ? fmt::format("decode on all {} CPUs (--threads {})", format_count(cpus),
-                                    std::ceil(cpus))
-        : base_.throttled_seconds > threshold::kThrottled * base_.seconds
-            ? fmt::format("raise the CPU quota from {} to {} CPUs", format_count(used),
-                          format_count(cpus))
-            : fmt::format("get {} CPUs instead of {}", format_count(cpus), format_count(used));
+    const std::string change = has_idle_cpus ? fmt::format("decode on all {} CPUs (--threads {})",
+                                                           format_count(cpus), std::ceil(cpus))
+                               : base_.throttled_seconds > threshold::kThrottled * base_.seconds
+                                   ? fmt::format("raise the CPU quota from {} to {} CPUs",
+                                                 format_count(used), format_count(cpus))
+                                   : more_cpus_step(cpus, used).text;
     // With idle CPUs, reading runs beside the decoders for free; with none it takes its share.
     const double linear = std::min(base_.images_per_s() * ratio(cpus, used),
                                    ratio(cpus * 1e3, base_.cpu_ms_per_image()));

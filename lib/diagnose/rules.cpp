@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "diagnose/thresholds.h"
 #include "feedbench/core/text.h"
+#include "feedbench/diagnose/thresholds.h"
 
 namespace feedbench {
 namespace {
@@ -340,9 +340,8 @@ constexpr std::array kRules = {
 }  // namespace
 
 bool has_no_cpu_left(const Evidence& seen) {
-  // A loop without workers is one thread. If it fills more CPUs, PyTorch's threads spin on them.
   if (seen.loop && seen.loop->training->workers == 0 &&
-      seen.usable_cpus >= 2 * seen.loop->training->rank_count())
+      leaves_cpus_to_spin(1, seen.usable_cpus / seen.loop->training->rank_count()))
     return false;
   // A quota may be shared, so it counts alone only where a whole program is watched.
   return seen.cpu_share() >= threshold::kAtCeiling || (is_throttled(seen) && seen.threads);

@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "diagnose/advice.h"
 #include "diagnose/advice_text.h"
-#include "diagnose/thresholds.h"
 #include "diagnose/training_model.h"
 #include "feedbench/core/text.h"
 #include "feedbench/decode/transform.h"
+#include "feedbench/diagnose/thresholds.h"
 
 namespace feedbench {
 namespace {
@@ -24,6 +25,13 @@ constexpr double kFullSizeShare = 0.8;
 constexpr double kDiskMargin = 1.25;
 constexpr double kNewDiskSeconds = 0.5e-3;
 
+Baseline baseline_from(const Evidence& evidence, const Training& training) {
+  const Evidence::Storage storage = evidence.storage.value_or(Evidence::Storage());
+  return {training.images_per_s, std::nullopt, static_cast<double>(training.samples.value_or(0)),
+          ratio(storage.operations_per_s, training.images_per_s),
+          ratio(storage.bytes_per_s, training.images_per_s)};
+}
+
 class TrainingAdviser {
  public:
   using Setup = TrainingModel::Setup;
@@ -35,56 +43,33 @@ class TrainingAdviser {
         loop_(loop),
         training_(*loop.training),
         bottleneck_(bottleneck),
-        model_(evidence, loop) {}
+        model_(evidence, loop),
+        list_(baseline_from(evidence, training_)) {}
 
   std::vector<Advice> advise() {
-    const bool at_ceiling = bottleneck_ == Bottleneck::iops ||
-                            bottleneck_ == Bottleneck::bandwidth ||
-                            bottleneck_ == Bottleneck::metadata;
     const bool lacks_cpus =
         has_no_cpu_left(evidence_) ||
         (loop_.queued_for_cpu >= threshold::kWorkersQueued && !loop_.workers_are_pinned);
     if (loop_.workers_are_pinned) unpin_workers();
-    if (!at_ceiling && !lacks_cpus && bottleneck_ != Bottleneck::unclear) add_workers();
+    if (!is_at_a_ceiling(bottleneck_) && !lacks_cpus && bottleneck_ != Bottleneck::unclear)
+      add_workers();
     if (!training_.persistent_workers) keep_workers();
     resize();
     for (const SampleStep& step : training_.steps) move_transform(step);
     if (sleeps_on_storage(evidence_)) pack();
-    rank();
+    list_.rank_by_ease();
     if (has_no_cpu_left(evidence_) && !loop_.workers_are_pinned) add_cores();
     if (bottleneck_ == Bottleneck::iops || bottleneck_ == Bottleneck::bandwidth) buy_disk();
-    return advice_;
+    return list_.take();
   }
 
  private:
-  void keep(Advice advice) {
-    const double rate = advice.images_per_s.value_or(0);
-    advice.speedup = ratio(rate, training_.images_per_s);
-    if (training_.samples) advice.epoch_seconds = ratio(*training_.samples, rate);
-    if (advice.speedup >= threshold::kWorthwhileSpeedup) advice_.push_back(std::move(advice));
-  }
-
   void add(AdviceSteps steps, std::string how, const Setup& setup,
            std::map<std::string, double> needs = {}) {
     Advice advice =
         advice_of(std::move(steps), LoaderKind::own, std::move(how), model_.rate(setup), false);
     advice.needs = std::move(needs);
-    keep(std::move(advice));
-  }
-
-  // Changes were added from the easiest to the hardest. The easiest that is about as good as the
-  // best of those that are left comes next.
-  void rank() {
-    for (auto next = advice_.begin(); next != advice_.end(); ++next) {
-      double best = 0;
-      std::for_each(next, advice_.end(), [&](const Advice& one) {
-        best = std::max(best, one.images_per_s.value_or(0));
-      });
-      const auto easiest = std::find_if(next, advice_.end(), [&](const Advice& one) {
-        return one.images_per_s >= threshold::kAboutAsGood * best;
-      });
-      std::rotate(next, easiest, easiest + 1);
-    }
+    list_.add(std::move(advice));
   }
 
   // As many as help, and as /dev/shm can take.
@@ -183,8 +168,7 @@ class TrainingAdviser {
     }
     if (setup.bandwidth_rate) *setup.bandwidth_rate /= share;
     if (bottleneck_ == Bottleneck::bandwidth) setup.read_seconds *= share;
-    add({advice_step(ChangeKind::resize,
-                     fmt::format("resize to a shorter side of {} ahead of time", side))},
+    add({shorter_side_step(side)},
         fmt::format("feedbench prepare DATA OUT --format resized --shorter {}, and train from OUT",
                     side),
         setup, {{"shorter", side}});
@@ -211,23 +195,17 @@ class TrainingAdviser {
     Setup setup = model_.now();
     setup.cpus = model_.enough_cpus();
     setup.workers = model_.enough_workers(setup);
-    add({advice_step(ChangeKind::cores,
-                     fmt::format("get {} CPUs instead of {}", format_count(setup.cpus),
-                                 format_count(evidence_.usable_cpus)))},
-        "on such a machine, " + data_loader_with(fmt::format("num_workers={}", setup.workers)),
-        setup, {{"cpus", setup.cpus}});
+    list_.add(more_cpus_advice(LoaderKind::own, setup.cpus, evidence_.usable_cpus, setup.workers,
+                               model_.rate(setup)));
   }
 
   void buy_disk() {
     if (!evidence_.storage) return;
-    const double operations = ratio(evidence_.storage->operations_per_s, training_.images_per_s);
-    const double bytes = ratio(evidence_.storage->bytes_per_s, training_.images_per_s);
     Setup setup = model_.now();
     setup.iops_rate = setup.bandwidth_rate = std::nullopt;
-    setup.read_seconds = std::min(setup.read_seconds, kNewDiskSeconds * operations);
-    const double rate = model_.rate(setup);
-    keep(disk_advice(LoaderKind::own, kDiskMargin * rate * operations, kDiskMargin * rate * bytes,
-                     rate));
+    setup.read_seconds =
+        std::min(setup.read_seconds, kNewDiskSeconds * list_.base().operations_per_image);
+    list_.add_disk(LoaderKind::own, model_.rate(setup), kDiskMargin);
   }
 
   const Result& result_;
@@ -236,7 +214,7 @@ class TrainingAdviser {
   const Training& training_;
   Bottleneck bottleneck_;
   TrainingModel model_;
-  std::vector<Advice> advice_;
+  AdviceList list_;
 };
 
 }  // namespace

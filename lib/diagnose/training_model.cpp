@@ -1,20 +1,31 @@
 #include "diagnose/training_model.h"
 
+#include "diagnose/rules.h"
+#include "feedbench/diagnose/thresholds.h"
+
 namespace feedbench {
 namespace {
 
-// Handing batches over costs workers about a tenth. Past these bounds, what was seen is no guide.
-constexpr double kNewWorkersEfficiency = 0.9;
+// Below this, what was seen of the workers is no guide.
 constexpr double kLowestEfficiency = 0.6;
+// Workers that want every CPU get this share of them.
+constexpr double kCpusFilled = 0.95;
 // Workers sleep and wake at random, so it takes more of them than the mean to fill the CPUs.
 constexpr double kSleepMargin = 1.3;
 constexpr double kDemandMargin = 1.1;
-constexpr int kMostWorkers = 64;
+
+// Workers deliver in rounds, so the last batches of a watch were made and never taken.
+double made_per_taken(const Training& training) {
+  const double rounds = ratio(training.batches, training.workers);
+  return std::max(ratio(std::ceil(rounds), rounds), 1.0);
+}
 
 }  // namespace
 
 TrainingModel::TrainingModel(const Evidence& evidence, const Evidence::Loop& loop)
-    : training_(*loop.training) {
+    : training_(*loop.training),
+      worker_efficiency_(threshold::kWorkersEfficiency),
+      cpu_efficiency_(kCpusFilled) {
   const double seconds = training_.ms_per_image.value_or(0) / 1e3;
   now_ = {
       .workers = training_.workers,
@@ -28,9 +39,13 @@ TrainingModel::TrainingModel(const Evidence& evidence, const Evidence::Loop& loo
     if (storage->bandwidth_share() > 0 && !storage->probe->bandwidth_is_lower_bound)
       now_.bandwidth_rate = training_.images_per_s / storage->bandwidth_share();
   }
-  // Starting workers costs CPU time too, which is not the images'.
-  const double running_share = 1 - training_.epoch_start_share;
-  all_cpu_seconds_ = ratio(evidence.cpus_busy, training_.images_per_s) * running_share;
+  // Workers that wait for the step show nothing of what they could deliver.
+  const bool workers_are_the_limit =
+      training_.workers > 0 && training_.epoch_start_share < training_.waiting_share / 2;
+  // Starting workers costs time and CPU time too, which are not the images'.
+  const double running_rate = ratio(training_.images_per_s, 1 - training_.epoch_start_share);
+  const double made_rate = running_rate * (workers_are_the_limit ? made_per_taken(training_) : 1);
+  all_cpu_seconds_ = ratio(evidence.cpus_busy, made_rate);
   if (training_.workers == 0) {
     // The loop's other threads mostly spin, unless they are what it trains on.
     const double step_cpu = std::max(training_.loop_cpu_ms_per_image / 1e3 - now_.cpu_seconds, 0.0);
@@ -39,13 +54,13 @@ TrainingModel::TrainingModel(const Evidence& evidence, const Evidence::Loop& loo
         step_cpu *
             (training_.uses_gpu ? 1 : std::max(evidence.cpus_busy / training_.rank_count(), 1.0));
   }
-  const double running_rate = ratio(training_.images_per_s, running_share);
-  // Workers that wait for the step show nothing of what they could deliver.
-  const bool workers_are_the_limit =
-      training_.workers > 0 && training_.epoch_start_share < training_.waiting_share / 2;
-  efficiency_ = workers_are_the_limit
-                    ? std::clamp(ratio(running_rate, supply(now_)), kLowestEfficiency, 1.0)
-                    : kNewWorkersEfficiency;
+  if (!workers_are_the_limit) return;
+  // The limit shows its efficiency. Of the other, only a least one is known.
+  const bool cpus_limit = cpu_rate(now_) < worker_rate(now_) || has_no_cpu_left(evidence);
+  cpu_efficiency_ = std::clamp(ratio(running_rate, cpu_rate(now_)),
+                               cpus_limit ? kLowestEfficiency : cpu_efficiency_, 1.0);
+  worker_efficiency_ = std::clamp(ratio(running_rate, worker_rate(now_)),
+                                  cpus_limit ? worker_efficiency_ : kLowestEfficiency, 1.0);
 }
 
 double TrainingModel::cpu_rate(const Setup& setup) const {
@@ -54,16 +69,18 @@ double TrainingModel::cpu_rate(const Setup& setup) const {
                all_cpu_seconds_ * (others + setup.cpu_seconds));
 }
 
-double TrainingModel::supply(const Setup& setup) const {
-  const double seconds = setup.cpu_seconds + setup.read_seconds + setup.elsewhere_seconds;
-  return std::min(ratio(setup.workers * training_.rank_count(), seconds), cpu_rate(setup));
+double TrainingModel::worker_rate(const Setup& setup) const {
+  return ratio(setup.workers * training_.rank_count(),
+               setup.cpu_seconds + setup.read_seconds + setup.elsewhere_seconds);
 }
 
 double TrainingModel::rate(const Setup& setup) const {
   const double alone = ratio(setup.cpu_seconds + setup.read_seconds + setup.elsewhere_seconds,
                              training_.rank_count());
-  double running = setup.workers == 0 ? 1 / (alone + 1 / training_.demand())
-                                      : std::min(efficiency_ * supply(setup), training_.demand());
+  double running = setup.workers == 0
+                       ? 1 / (alone + 1 / training_.demand())
+                       : std::min({worker_efficiency_ * worker_rate(setup),
+                                   cpu_efficiency_ * cpu_rate(setup), training_.demand()});
   running = std::min(
       {running, setup.iops_rate.value_or(running), setup.bandwidth_rate.value_or(running)});
   return ratio(running, 1 + running * setup.restart_seconds);
@@ -71,17 +88,18 @@ double TrainingModel::rate(const Setup& setup) const {
 
 int TrainingModel::enough_workers(const Setup& setup) const {
   const double allowed =
-      std::min(cpu_rate(setup), kDemandMargin * training_.demand() / efficiency_);
+      std::min(cpu_rate(setup), kDemandMargin * training_.demand() / worker_efficiency_);
   const double wanted = std::min(
       {allowed, setup.iops_rate.value_or(allowed), setup.bandwidth_rate.value_or(allowed)});
   const double asleep = kSleepMargin * (setup.read_seconds + setup.elsewhere_seconds);
   // A trace of sleep is no reason for one more worker than there are CPUs.
   const double workers = wanted * (setup.cpu_seconds + asleep) / training_.rank_count();
-  return static_cast<int>(std::clamp<double>(std::ceil(workers - 0.25), 1, kMostWorkers));
+  return static_cast<int>(
+      std::clamp<double>(std::ceil(workers - 0.25), 1, threshold::kMostWorkers));
 }
 
 double TrainingModel::enough_cpus() const {
-  return std::ceil(training_.demand() * all_cpu_seconds_ / efficiency_);
+  return std::ceil(training_.demand() * all_cpu_seconds_ / cpu_efficiency_);
 }
 
 }  // namespace feedbench

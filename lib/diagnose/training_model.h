@@ -34,12 +34,14 @@ class TrainingModel {
 
  private:
   double cpu_rate(const Setup& setup) const;
-  double supply(const Setup& setup) const;
+  double worker_rate(const Setup& setup) const;
 
   const Training& training_;
   Setup now_;
   double all_cpu_seconds_;  // Per image, the loop's own included.
-  double efficiency_ = 1;   // What the workers deliver, of what the model says.
+  // What is delivered, of what the workers' time allows, and of what the CPUs' time does.
+  double worker_efficiency_;
+  double cpu_efficiency_;
 };
 
 }  // namespace feedbench

@@ -1,7 +1,7 @@
 #include "diagnose/warnings.h"
 
 #include "diagnose/evidence.h"
-#include "diagnose/thresholds.h"
+#include "feedbench/diagnose/thresholds.h"
 
 namespace feedbench {
 

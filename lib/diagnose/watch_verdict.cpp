@@ -4,9 +4,9 @@
 #include <fmt/ranges.h>
 
 #include "diagnose/advice_text.h"
-#include "diagnose/thresholds.h"
 #include "diagnose/training_advice.h"
 #include "feedbench/core/text.h"
+#include "feedbench/diagnose/thresholds.h"
 
 namespace feedbench {
 namespace {

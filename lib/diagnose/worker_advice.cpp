@@ -5,29 +5,27 @@
 #include "diagnose/advice.h"
 #include "diagnose/advice_text.h"
 #include "diagnose/evidence.h"
-#include "diagnose/thresholds.h"
 #include "feedbench/core/text.h"
+#include "feedbench/diagnose/thresholds.h"
 
 namespace feedbench {
 namespace {
 
-constexpr int kMostAdvisedWorkers = 64;
-
 // The rate at which the CPU time of `pass` would fill `cpus`.
 double rate_on_cpus(const Pass& pass, double cpus) {
-  return ratio(1e3 * threshold::kDecodersFull * cpus, pass.cpu_ms_per_image());
+  return ratio(1e3 * threshold::kWorkersEfficiency * cpus, pass.cpu_ms_per_image());
 }
 
 void add_more_workers(const Pass& pass, LoaderKind loader, std::optional<double> demand,
                       AdviceList& list) {
   const double each = ratio(pass.images_per_s(), pass.threads_used);
   double most = std::max(rate_on_cpus(pass, pass.usable_cpus),
-                         threshold::kDecodersFull * each * pass.usable_cpus);
+                         threshold::kWorkersEfficiency * each * pass.usable_cpus);
   most = std::min(most, demand.value_or(most));
   if (const double share = std::max(pass.iops_share, pass.bandwidth_share).value_or(0); share > 0)
     most = std::min(most, pass.images_per_s() / share);
   const int workers =
-      static_cast<int>(std::min<double>(std::ceil(ratio(most, each)), kMostAdvisedWorkers));
+      static_cast<int>(std::min<double>(std::ceil(ratio(most, each)), threshold::kMostWorkers));
   if (workers <= pass.threads_used) return;
   Advice advice =
       advice_of({advice_step(ChangeKind::workers, fmt::format("use {} workers", workers))}, loader,
@@ -39,19 +37,12 @@ void add_more_workers(const Pass& pass, LoaderKind loader, std::optional<double>
 
 void add_more_cpus(const Pass& pass, LoaderKind loader, AdviceList& list) {
   const double cpus = 2 * std::ceil(pass.usable_cpus);
-  const std::string text =
-      fmt::format("get {} CPUs instead of {}", cpus, format_count(pass.usable_cpus));
-  Advice advice =
-      advice_of({advice_step(ChangeKind::cores, text)}, loader,
-                "on such a machine, " + data_loader_with(fmt::format("num_workers={}", cpus)),
-                rate_on_cpus(pass, cpus), false);
-  advice.needs["cpus"] = cpus;
-  list.add(std::move(advice));
+  list.add(more_cpus_advice(loader, cpus, pass.usable_cpus, static_cast<int>(cpus),
+                            rate_on_cpus(pass, cpus)));
 }
 
-// With fewer workers than CPUs, it is libraries' threads that fill them, mostly by spinning.
 bool fills_the_cpus(const Pass& pass) {
-  return pass.threads_used + 1 > pass.usable_cpus &&
+  return !leaves_cpus_to_spin(pass.threads_used, pass.usable_cpus) &&
          pass.cpu_seconds >= threshold::kAtCeiling * pass.seconds * pass.usable_cpus;
 }
 
@@ -60,7 +51,7 @@ bool wants_more_workers(const Pass& pass) {
          (pass.limit() == Bottleneck::cpu && !fills_the_cpus(pass));
 }
 
-// A trial counts if its last step helped, and no later one did better with the same kinds of step.
+// A trial counts if its last step helped, and no other did better with the same kinds of step.
 std::vector<Advice> advise_from_trials(const Result& result, const Pass& base) {
   std::map<std::string, double> rates;
   for (const Case& row : cases_of(result)) rates[row.typical().reader] = row.images_per_s();
@@ -71,9 +62,10 @@ std::vector<Advice> advise_from_trials(const Result& result, const Pass& base) {
       continue;
     std::string kinds;
     for (const AdviceStep& step : trial.steps) kinds += step.kind + " ";
-    by_kinds[kinds] = &trial;
+    const Trial*& fastest = by_kinds[kinds];
+    if (fastest == nullptr || rates[trial.reader] > rates[fastest->reader]) fastest = &trial;
   }
-  AdviceList list(result, base, std::nullopt);
+  AdviceList list(baseline_from(result, base, std::nullopt));
   for (const auto& [kinds, trial] : by_kinds)
     list.add(advice_of(trial->steps, LoaderKind::own, trial->how, rates[trial->reader], true));
   return list.take();
@@ -90,7 +82,7 @@ std::string line_for_our_loader(const Result& result, const Pass& base) {
 }  // namespace
 
 std::vector<Advice> advise_pytorch(const Result& result, const Pass& base, const Pass& pytorch) {
-  AdviceList list(result, pytorch, demand_of(base));
+  AdviceList list(baseline_from(result, pytorch, demand_of(base)));
   list.add(advice_of({advice_step(ChangeKind::loader, "switch to feedbench's loader")},
                      LoaderKind::pytorch, line_for_our_loader(result, base), base.images_per_s(),
                      true));
@@ -111,7 +103,7 @@ std::vector<Advice> advise_pytorch(const Result& result, const Pass& base, const
 std::vector<Advice> advise_own(const Result& result, const Pass& base) {
   if (base.limit() == Bottleneck::accelerator || base.images == 0) return {};
   if (!result.trials.empty()) return advise_from_trials(result, base);
-  AdviceList list(result, base, demand_of(base));
+  AdviceList list(baseline_from(result, base, demand_of(base)));
   if (wants_more_workers(base)) add_more_workers(base, LoaderKind::own, demand_of(base), list);
   if (base.limit() == Bottleneck::cpu && fills_the_cpus(base))
     add_more_cpus(base, LoaderKind::own, list);

@@ -8,6 +8,7 @@
 
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/text.h"
+#include "feedbench/diagnose/thresholds.h"
 #include "feedbench/host/machine.h"
 #include "feedbench/prepare/recode.h"
 #include "feedbench/prepare/scratch.h"
@@ -226,6 +227,10 @@ PYBIND11_MODULE(_native, module) {
       .def("path", [](const Scratch& scratch) { return py::bytes(scratch.path()); })
       .def("max_bytes", &Scratch::max_bytes);
 
+  module.attr("WORTHWHILE_SPEEDUP") = threshold::kWorthwhileSpeedup;
+  module.attr("FED") = threshold::kFed;
+  module.attr("MEMORY_FOR_DATA") = threshold::kMemoryForData;
+  module.attr("MOST_WORKERS") = threshold::kMostWorkers;
   module.def("recode_files", recode_files);
   module.def("shorter_side_for_crop", shorter_side_for_crop);
   module.def("usable_cpus", [] { return default_threads(); });
@@ -234,7 +239,10 @@ PYBIND11_MODULE(_native, module) {
   py::class_<WaitProbe>(module, "WaitProbe")
       .def("begin_wait", &WaitProbe::begin_wait)
       .def("end_wait", &WaitProbe::end_wait)
-      .def("count", &WaitProbe::count);
+      .def("count", &WaitProbe::count)
+      .def("images", &WaitProbe::images)
+      .def("images_per_s", &WaitProbe::images_per_s)
+      .def("waiting_share", &WaitProbe::waiting_share);
 
   py::class_<Result>(module, "Result")
       .def("json",

@@ -67,10 +67,8 @@ BenchmarkDriver::BenchmarkDriver(const std::vector<std::string>& flags, int repe
   }
   if (repetitions_ < 1) throw UsageError("the repetitions must be 1 or more");
   arguments_.push_back(fmt::format("--benchmark_repetitions={}", repetitions_));
-  std::vector<char*> pointers(arguments_.size());
-  std::transform(arguments_.begin(), arguments_.end(), pointers.begin(),
-                 [](std::string& text) { return text.data(); });
-  int count = static_cast<int>(pointers.size());
+  std::vector<char*> pointers = pointers_to(arguments_);
+  int count = static_cast<int>(arguments_.size());
   benchmark::Initialize(&count, pointers.data());
   if (count > 1) throw UsageError(fmt::format("unknown flag {}", pointers[1]));
 }

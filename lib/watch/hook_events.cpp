@@ -4,12 +4,15 @@
 
 #include <nlohmann/json.hpp>
 
+#include "feedbench/host/processes.h"
 #include "feedbench/result/kinds.h"
 
 namespace feedbench {
 namespace {
 
 constexpr std::size_t kMostSpans = 8192;
+constexpr int kMostLoaderNumbers = 4096;
+constexpr std::size_t kMostWorkerIds = 4096;
 // These stay single, since start-up is looked for among them.
 constexpr std::size_t kUnmergedSpans = 256;
 // Memory is still growing if the second half of a worker's life brought this share of its growth.
@@ -119,9 +122,13 @@ void HookEvents::add_loader(const Event& event) {
       fmt::format("{} {} {} {} {} {} {}", event.pid(), facts.line, facts.dataset,
                   facts.samples.value_or(0), facts.batch, facts.workers, shuffled);
   LoaderLog& log =
-      loaders_.try_emplace(key, LoaderLog{facts, event.find<int>("rank"), shuffled, event.pid()})
-          .first->second;
-  by_number_[{event.pid(), event.get<int>("loader")}] = &log;
+      loaders_.try_emplace(key, LoaderLog{facts, event.find<int>("rank"), shuffled}).first->second;
+  const int number = event.get<int>("loader");
+  by_number_[{event.pid(), number}] = &log;
+  // A program may make its loaders anew for every epoch.
+  if (const auto old = by_number_.find({event.pid(), number - kMostLoaderNumbers});
+      old != by_number_.end())
+    by_number_.erase(old);
 }
 
 void HookEvents::add_workers(const Event& event) {
@@ -133,6 +140,8 @@ void HookEvents::add_workers(const Event& event) {
     log->growth_bytes = std::max(log->growth_bytes, worker.second.lasting_growth());
     return true;
   });
+  if (by_worker_.size() > kMostWorkerIds)
+    std::erase_if(by_worker_, [](const auto& worker) { return !is_process_alive(worker.first); });
   for (const int pid : pids)
     has_new_workers_ = std::exchange(by_worker_[pid], log) != log || has_new_workers_;
 }

@@ -65,7 +65,6 @@ struct LoaderLog {
   Training facts;  ///< Without its figures.
   std::optional<int> rank;
   bool shuffled = false;
-  int pid = 0;
   std::vector<BatchSpan> with_gradients;
   std::vector<BatchSpan> without_gradients;
   FetchTotals fetches;
@@ -99,7 +98,7 @@ class HookEvents {
   LoaderLog* loader_of(const Event& event);
 
   std::map<std::string, LoaderLog> loaders_;
-  std::map<std::pair<int, int>, LoaderLog*> by_number_;  // And process id.
+  std::map<std::pair<int, int>, LoaderLog*> by_number_;  // After the process id.
   std::map<int, LoaderLog*> by_worker_;
   std::set<std::string> surprises_;
   bool has_new_workers_ = false;

@@ -20,10 +20,24 @@ constexpr double kTimelinePoints = 40;
 // A shorter gap between batches is no pause.
 constexpr double kPauseSeconds = 0.05;
 
+// Workers hand over their first batches together, and fill their queues behind a slow step.
+std::size_t startup_batches(const Training& facts, Spans spans) {
+  std::vector<double> steps;
+  for (const BatchSpan& span : spans) steps.push_back(ratio(span.step_seconds, span.steps));
+  const double slow = std::max(kSlowStepFactor * median_of(steps), kSlowStepSeconds);
+  auto batches = static_cast<std::size_t>(facts.workers);
+  for (std::size_t i = 0; i < std::min(steps.size(), kWarmingBatches); ++i) {
+    if (steps[i] > slow)
+      batches = i + static_cast<std::size_t>(std::max(facts.workers * facts.prefetch, 1));
+  }
+  return std::max<std::size_t>(std::min(batches, spans.size() / 3), 1);
+}
+
 // One loader in one mode: with gradients, or without.
 struct Use {
   const LoaderLog* log;
   Spans spans;
+  Spans steady;
   bool gradients;
 
   std::pair<bool, double> weight() const {
@@ -32,22 +46,6 @@ struct Use {
     return {gradients, images * (log->shuffled ? kShuffledWeight : 1)};
   }
 };
-
-// Workers hand over their first batches together, and fill their queues behind a slow step.
-std::size_t startup_batches(const Use& use) {
-  const Training& facts = use.log->facts;
-  std::vector<double> steps;
-  for (const BatchSpan& span : use.spans) steps.push_back(ratio(span.step_seconds, span.steps));
-  const double slow = std::max(kSlowStepFactor * median_of(steps), kSlowStepSeconds);
-  auto batches = static_cast<std::size_t>(facts.workers);
-  for (std::size_t i = 0; i < std::min(steps.size(), kWarmingBatches); ++i) {
-    if (steps[i] > slow)
-      batches = i + static_cast<std::size_t>(std::max(facts.workers * facts.prefetch, 1));
-  }
-  return std::max<std::size_t>(std::min(batches, use.spans.size() / 3), 1);
-}
-
-Spans steady_part(const Use& use) { return use.spans.subspan(startup_batches(use)); }
 
 BatchSpan total_of(Spans spans) {
   BatchSpan total{.batches = 0};
@@ -61,7 +59,7 @@ double seconds_of(const BatchSpan& span, double step_seconds) {
 }
 
 TrainingRank figures_of(const Use& use) {
-  const BatchSpan total = total_of(steady_part(use));
+  const BatchSpan total = total_of(use.steady);
   const double step = ratio(total.step_seconds, total.steps);
   const double seconds = seconds_of(total, step);
   return {use.log->rank.value_or(0), ratio(total.images, seconds),
@@ -132,7 +130,7 @@ void add_making_of_batches(const LoaderLog& log, Training& training) {
 }
 
 Training describe_use(const Use& use, double started) {
-  const Spans steady = steady_part(use);
+  const Spans steady = use.steady;
   const BatchSpan total = total_of(steady);
   const TrainingRank figures = figures_of(use);
   Training training = use.log->facts;
@@ -215,10 +213,11 @@ Training describe_team(const std::vector<Use>& team, double started) {
 TrainingSummary summarise_training(const HookEvents& events, double started) {
   std::vector<Use> uses;
   for (const auto& [key, log] : events.loaders()) {
-    for (const Use& use :
-         {Use{&log, log.with_gradients, true}, Use{&log, log.without_gradients, false}}) {
-      if (!use.spans.empty() && steady_part(use).size() >= kFewestSteadyBatches)
-        uses.push_back(use);
+    for (const bool gradients : {true, false}) {
+      const Spans spans = gradients ? Spans(log.with_gradients) : Spans(log.without_gradients);
+      if (spans.empty()) continue;
+      const Spans steady = spans.subspan(startup_batches(log.facts, spans));
+      if (steady.size() >= kFewestSteadyBatches) uses.push_back({&log, spans, steady, gradients});
     }
   }
   std::stable_sort(uses.begin(), uses.end(),
@@ -227,7 +226,7 @@ TrainingSummary summarise_training(const HookEvents& events, double started) {
   if (uses.empty()) return summary;
   const std::vector<Use> team = take_team(uses);
   summary.training = describe_team(team, started);
-  summary.steady = times_of(steady_part(team[0]));
+  summary.steady = times_of(team[0].steady);
   std::erase_if(uses, [](const Use& use) { return use.gradients && use.log->shuffled; });
   if (!uses.empty()) summary.validation = describe_team(take_team(uses), started);
   return summary;

@@ -33,13 +33,6 @@ constexpr double kProbeSeconds = 5;
 // Docker's default is 64 MiB.
 constexpr double kTinyShmBytes = 128 << 20;
 
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers(words.size() + 1);
-  std::transform(words.begin(), words.end(), pointers.begin(),
-                 [](std::string& text) { return text.data(); });
-  return pointers;
-}
-
 int spawn(std::vector<std::string> command, const std::optional<Hook>& hook) {
   const std::vector<char*> arguments = pointers_to(command);
   std::vector<std::string> variables = hook ? hook->environment() : std::vector<std::string>();

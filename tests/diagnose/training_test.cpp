@@ -68,6 +68,20 @@ TEST_CASE("with idle CPUs it is the workers that the step can use, if /dev/shm h
   CHECK(result.advice[0].needs.at("workers") == 6);
 }
 
+TEST_CASE("what sleeping workers lose is not taken from full CPUs as well", "[diagnose]") {
+  Result result = augmenting();
+  Watched& watched = result.watched.value();
+  Training& training = watched.training.value();
+  // Two workers could make 50 images a second, and deliver 40.
+  training.steps = {{"LookUp", 30, 0, 30, MeanSize(), MeanSize(), true}, {"decode", 10, 10, 0}};
+  training.ms_per_image = 40;
+  training.images_per_s = 40;
+  training.waiting_share = 0.95;
+  watched.cpus_busy = 0.4;
+  CHECK(kinds_after_diagnosing(result).at(0) == "workers");
+  CHECK(result.advice[0].images_per_s.value() == Approx(190));
+}
+
 TEST_CASE("a loop without workers is told to get some, though PyTorch's threads spin on every CPU",
           "[diagnose]") {
   Result result = augmenting();

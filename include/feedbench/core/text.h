@@ -26,6 +26,9 @@ std::string to_utf8(std::string_view bytes);
 /// Whether `bytes` start with the byte-order mark of UTF-16.
 bool is_utf16(std::string_view bytes);
 
+/// As `argv` is: with a null at the end. They point into `words`.
+std::vector<char*> pointers_to(std::vector<std::string>& words);
+
 /// The number that `text` holds, and nothing else.
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {

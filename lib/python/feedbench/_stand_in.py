@@ -76,9 +76,12 @@ def listed_files(dataset: Any) -> list[str]:
 
 def takes_a_decoder(dataset: Any) -> bool:
     """Whether it opens its images through a `loader`, as ImageFolder does, that gives PIL images."""
-    loader = getattr(_innermost(dataset), "__dict__", {}).get("loader")
-    files = listed_files(dataset)
-    return callable(loader) and bool(files) and hasattr(loader(files[0]), "getbands")
+    dataset = _innermost(dataset)
+    loader = getattr(dataset, "__dict__", {}).get("loader")
+    name = _file_list_name(dataset)
+    if not callable(loader) or not name:
+        return False
+    return hasattr(loader(os.fspath(_path_in(getattr(dataset, name)[0]))), "getbands")
 
 
 def _with_path(entry: Any, path: str) -> Any:

@@ -111,24 +111,17 @@ class Trials:
         waits: _native.WaitProbe,
         should_stop: Callable[[int, int], bool],
     ) -> float:
-        began = asked = time.monotonic()
-        images, waited = 0, 0.0
         waits.begin_wait()
         for count, (place, batch) in enumerate(batches, 1):
             waits.end_wait()
-            waited += time.monotonic() - asked
-            size = shapes.images_in(batch)
-            waits.count(size)
-            images += size
+            waits.count(shapes.images_in(batch))
             if count == 1 and (form := shapes.form_of(batch)):
                 self.image_side = form[2]
             take_step(waits, self._step_ms)
             if should_stop(count, place):
                 break
-            asked = time.monotonic()
             waits.begin_wait()
-        if images == 0:
+        if waits.images() == 0:
             raise _native.UsageError("the loader gives no batches")
-        seconds = time.monotonic() - began
-        self.waiting_share = waited / seconds
-        return images / seconds
+        self.waiting_share = waits.waiting_share()
+        return waits.images_per_s()

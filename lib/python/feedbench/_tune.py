@@ -13,11 +13,6 @@ from ._decoder import Decoder
 from ._measure import Measurement
 from ._trials import Trials, Variant
 
-# A smaller gain is within the noise of a trial.
-_WORTHWHILE = 1.1
-_FED_WAITING_SHARE = 0.05
-_MEMORY_FOR_DATA = 0.7
-_MOST_WORKERS = 64
 # Trials read this many of the files at most, and this many tell their size.
 _MOST_FILES = 4096
 _SIZED_FILES = 64
@@ -76,7 +71,7 @@ class _Search:
         sized = [path for path in self._files[:_SIZED_FILES] if os.path.isfile(path)]
         data_bytes = len(listed) * statistics.fmean(map(os.path.getsize, sized)) if sized else 0
         # Data that fits in memory is warm from the second epoch on.
-        self._cold = data_bytes > _MEMORY_FOR_DATA * _native.available_memory_bytes()
+        self._cold = data_bytes > _native.MEMORY_FOR_DATA * _native.available_memory_bytes()
         self._measurement = _measurement_of(sized, len(loader.dataset) if listed else 0, self._cold, step_ms)
         self._trials = Trials(
             loader, self._measurement, step_ms, seconds, deadline - (_PROBE_SECONDS if self._cold else 0)
@@ -123,10 +118,10 @@ class _Search:
     def _try(self, variant: Variant) -> bool:
         """Whether it is the new best."""
         rate = self._trials.run(variant)
-        if rate < _WORTHWHILE * self._best_rate:
+        if rate < _native.WORTHWHILE_SPEEDUP * self._best_rate:
             return False
         self._best, self._best_rate = variant, rate
-        self._is_fed = bool(self._step_ms) and self._trials.waiting_share < _FED_WAITING_SHARE
+        self._is_fed = bool(self._step_ms) and 1 - self._trials.waiting_share >= _native.FED
         return True
 
     def _try_option(self, name: str, value: Any, kind: str, text: str) -> bool:
@@ -166,7 +161,7 @@ class _Search:
         cpus, given = _native.usable_cpus(), self._loader.num_workers
         use(cpus)
         workers = 2 * max(cpus, given)
-        while workers <= _MOST_WORKERS and use(workers):
+        while workers <= _native.MOST_WORKERS and use(workers):
             workers *= 2
 
     def _try_on_best(self, name: str, change: tuple[str, str, str], **differences: Any) -> None:
@@ -200,7 +195,7 @@ class _Search:
                 how = f"feedbench prepare DATA OUT --format resized --shorter {side}, and train from OUT"
                 self._try_on_best(
                     "resized",
-                    ("resize", f"resize to a shorter side of {side} ahead of time", how),
+                    ("resize", f"resize to a shorter side of {side}", how),
                     files=copies,
                 )
         finally:

@@ -109,6 +109,9 @@ inline constexpr double kAboutAsGood = 0.93;
 inline constexpr double kGoodEnoughSpeedup = 2;
 /// The share of memory that data may take: training needs the rest.
 inline constexpr double kMemoryForData = 0.7;
+/// Handing batches over costs a DataLoader's workers about a tenth of their time.
+inline constexpr double kWorkersEfficiency = 0.9;
+inline constexpr int kMostWorkers = 64;
 /// A new disk is sized for this share of the decode-only rate, so that it sets the rate,
 inline constexpr double kDiskShareOfDecoding = 0.6;
 /// or for this gain where that rate is unknown.

@@ -14,10 +14,16 @@ constexpr double kCpusFilled = 0.95;
 constexpr double kSleepMargin = 1.3;
 constexpr double kDemandMargin = 1.1;
 
-// Workers deliver in rounds, so the last batches of a watch were made and never taken.
-double made_per_taken(const Training& training) {
-  const double rounds = ratio(training.batches, training.workers);
-  return std::max(ratio(std::ceil(rounds), rounds), 1.0);
+// The process tree's CPU time over the rate is no more exact than this, and one round of batches.
+constexpr double kTreeCpuError = 0.05;
+
+// Per image. What the hook cannot account for counts only where it is more than an error: it stays
+// after any change, and so would outweigh what is left of a costly image.
+double all_cpu_seconds_of(const Training& training, double tree_seconds) {
+  const double known = (training.worker_cpu_ms_per_image.value_or(training.cpu_ms_per_image.value_or(0)) +
+                        training.loop_cpu_ms_per_image) / 1e3;
+  const double error = kTreeCpuError + ratio(training.workers, training.batches);
+  return tree_seconds - known > error * tree_seconds ? tree_seconds : known;
 }
 
 }  // namespace
@@ -44,8 +50,7 @@ TrainingModel::TrainingModel(const Evidence& evidence, const Evidence::Loop& loo
       training_.workers > 0 && training_.epoch_start_share < training_.waiting_share / 2;
   // Starting workers costs time and CPU time too, which are not the images'.
   const double running_rate = ratio(training_.images_per_s, 1 - training_.epoch_start_share);
-  const double made_rate = running_rate * (workers_are_the_limit ? made_per_taken(training_) : 1);
-  all_cpu_seconds_ = ratio(evidence.cpus_busy, made_rate);
+  all_cpu_seconds_ = all_cpu_seconds_of(training_, ratio(evidence.cpus_busy, running_rate));
   if (training_.workers == 0) {
     // The loop's other threads mostly spin, unless they are what it trains on.
     const double step_cpu = std::max(training_.loop_cpu_ms_per_image / 1e3 - now_.cpu_seconds, 0.0);

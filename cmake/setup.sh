@@ -11,7 +11,7 @@ library_packages=(g++ cmake ninja-build liburing-dev libboost-dev libjpeg62-turb
 # Without one of these, the tests that need it skip.
 test_packages=(python3-pytest python3-pil python3-numpy python3-scipy libbenchmark-tools libjpeg-turbo-progs pkg-config git
   fuse3 libfuse3-dev e2fsprogs qemu-system-common qemu-system-x86 qemu-user busybox-static cpio kmod
-  nfs-kernel-server iproute2 chromium libopenmpi-dev openmpi-bin)
+  nfs-kernel-server fio iproute2 chromium libopenmpi-dev openmpi-bin)
 
 declare -A conda_packages=(
   [peers/torch]="python=3.12 pytorch-cpu>=2.13 torchvision=*=cpu* pillow opencv>=5 lightning ultralytics pip scikit-build-core pybind11 pytest benchmark fmt isa-l libarchive libboost-headers libhwy liburing nlohmann_json cmake ninja"

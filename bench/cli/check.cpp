@@ -64,6 +64,26 @@ class ImageSummary {
   std::uint64_t count_ = 0;
 };
 
+class LabelSummary {
+ public:
+  void add(std::int64_t label) { ++counts_[label]; }
+  std::uint64_t unlabelled() const { return counts_.contains(kNoLabel) ? counts_.at(kNoLabel) : 0; }
+
+  std::string text(const std::vector<std::string>& classes) const {
+    std::vector<std::string> names = classes;
+    for (const auto& [label, count] : counts_) {
+      if (classes.empty() && label != kNoLabel) names.push_back(std::to_string(label));
+    }
+    return fmt::format("classes: {}{}; {} images have no label\n",
+                       format_count(static_cast<double>(names.size())),
+                       names.empty() ? "" : " (" + quoted_names(names) + ")",
+                       format_count(static_cast<double>(unlabelled())));
+  }
+
+ private:
+  std::map<std::int64_t, std::uint64_t> counts_;
+};
+
 void open_dump(std::optional<Dump>& dump, const std::string& folder, const Dataset& data,
                const LoaderOptions& options) {
   if (!decodes_images(options.decoder)) throw UsageError("--dump needs a decoder");
@@ -90,7 +110,7 @@ int check_command(const Arguments& arguments) {
   ShardOptions shards;
   Flags flags("check",
               "Reads and decodes every sample once, and names the bad ones. Exits with 1 if\nany "
-              "had to be skipped.",
+              "had to be skipped, or if the data is an unfinished output of prepare.",
               "feedbench check /data/train --json problems.json");
   flags.positionals("DATA", paths, 1, 1 << 30, "images, a list of them, or shards");
   flags.path("--json", "FILE", json_path, "the counts and every problem");
@@ -108,7 +128,6 @@ int check_command(const Arguments& arguments) {
   const Dataset data = open_dataset(paths, shards);
   for (const std::string& note : data.notes) console::say(note);
   nlohmann::json problems = nlohmann::json::array();
-  options.on_stall = [](const std::string& path) { console::say("still waiting to read " + path); };
   options.on_problem = [&](const Problem& problem) {
     if (json_path != "-")
       console::print((problem.skipped ? "skipped " : "warning ") + describe(problem) + "\n");
@@ -124,11 +143,14 @@ int check_command(const Arguments& arguments) {
   if (!dump_folder.empty()) open_dump(dump, dump_folder, data, options);
 
   ImageSummary summary;
+  LabelSummary labels;
   const std::uint64_t total = total_records(data.reader->units()).value_or(0);
   const Instant start = Clock::now();
   loader.start(PlanOptions{.shuffle = false, .seed = seed});
   while (const auto batch = loader.next()) {
     for (const Sample& sample : batch->samples) summary.add(sample);
+    for (const std::int64_t label : batch->labels) labels.add(label);
+    if (!dump && json_path.empty()) console::require_printed();
     if (dump) dump->add(*batch, *data.reader);
     console::progress("checked", batch->position(), total, start);
   }
@@ -136,6 +158,7 @@ int check_command(const Arguments& arguments) {
 
   const Stats stats = loader.stats();
   const auto count = [](std::uint64_t number) { return format_count(static_cast<double>(number)); };
+  bool is_saved = true;
   if (!json_path.empty()) {
     nlohmann::json json = summary.json();
     json.update({{"schema_version", kSchemaVersion},
@@ -144,18 +167,20 @@ int check_command(const Arguments& arguments) {
                  {"skipped", stats.skipped},
                  {"ignored", data.ignored},
                  {"classes", data.classes.size()},
+                 {"unlabelled", labels.unlabelled()},
+                 {"notes", data.notes},
                  {"problems", std::move(problems)}});
-    write_output(json_path,
-                 json.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+    is_saved = try_to_write(
+        json_path, json.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
   }
   if (json_path != "-") {
-    console::print(
-        fmt::format("images:  {} good ({} with a warning), {} skipped, {} ignored, in {}\n{}",
-                    count(stats.images), count(stats.warned), count(stats.skipped),
-                    count(data.ignored), format_seconds(seconds_since(start)), summary.text()));
+    console::print(fmt::format(
+        "images:  {} good ({} with a warning), {} skipped, {} ignored, in {}\n{}{}",
+        count(stats.images), count(stats.warned), count(stats.skipped), count(data.ignored),
+        format_seconds(seconds_since(start)), labels.text(data.classes), summary.text()));
   }
   if (stats.images + stats.skipped == 0) throw UsageError(paths[0] + ": it holds no samples");
-  return stats.skipped > 0 ? 1 : 0;
+  return stats.skipped > 0 || data.is_unfinished || !is_saved ? 1 : 0;
 }
 
 }  // namespace feedbench

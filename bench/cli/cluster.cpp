@@ -1,9 +1,12 @@
 #include "cli/cluster.h"
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <numeric>
 #include <thread>
 
+#include "cli/console.h"
 #include "feedbench/core/error.h"
 #include "feedbench/core/text.h"
 
@@ -14,11 +17,21 @@
 namespace feedbench {
 namespace {
 
-// Starting MPI costs a second and opens sockets, so it happens only under a launcher.
+bool counts_several(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && parse_number<int>(value) > 1;
+}
+
+// Starting MPI costs a second and opens sockets, so it happens only under a launcher. The shell of
+// `srun --pty` has its step's variables, but no other rank would ever join it.
 bool was_launched_as_several() {
-  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    if (const char* value = std::getenv(name)) return parse_number<int>(value) > 1;
-  }
+  if (counts_several("OMPI_COMM_WORLD_SIZE")) return true;
+  if (std::getenv("SLURM_PTY_PORT") != nullptr && isatty(STDIN_FILENO) == 1) return false;
+  if (counts_several("PMI_SIZE")) return true;
+  if (!counts_several("SLURM_STEP_NUM_TASKS")) return false;
+  if (std::getenv("PMIX_RANK") != nullptr) return true;
+  console::say(
+      "this process measures alone; for Slurm's tasks to measure together, use 'srun --mpi=pmix'");
   return false;
 }
 

@@ -29,15 +29,20 @@ int compare_command(const Arguments& arguments) {
     return keep_names ? load_result(path) : redacted(load_result(path));
   };
   const Result a = load(paths[0]);
-  const Comparison comparison = compare(a, load(paths[1]));
+  const Result b = load(paths[1]);
+  const Comparison comparison = compare(a, b);
   if (comparison.ratios.empty())
     throw UsageError(fmt::format("{} and {} have no figure in common", paths[0], paths[1]));
-  if (!markdown.empty()) write_output(markdown, markdown_report(comparison));
+  const bool is_saved = markdown.empty() || try_to_write(markdown, markdown_report(comparison));
   if (markdown != "-") console::print(terminal_report(comparison, console::output_has_colour()));
 
-  int status = 0;
+  if (floor > 0 && comparison.ratios[0].is_ceiling && !(a.passes.empty() && b.passes.empty()))
+    throw UsageError(
+        fmt::format("{} and {} have no load row in common, so --fail-below has nothing to judge",
+                    paths[0], paths[1]));
+  int status = is_saved ? 0 : 1;
   for (const Ratio& row : comparison.ratios) {
-    // Ceilings are the gate only where there is nothing else.
+    // Ceilings are the gate only between two probes.
     if (row.ratio >= floor || row.is_ceiling != comparison.ratios[0].is_ceiling) continue;
     const bool excused = row.within_noise() && floor <= 1;
     console::say(fmt::format("{}: {:.2f} is below {}{}", row.name, row.ratio, floor,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
@@ -17,6 +18,8 @@ namespace {
 Mutex mutex;
 std::size_t progress_width FEEDBENCH_GUARDED_BY(mutex) = 0;
 Instant last_progress FEEDBENCH_GUARDED_BY(mutex);
+
+std::atomic<int> print_error = 0;
 
 bool is_terminal(int fd) {
   const char* term = std::getenv("TERM");
@@ -68,7 +71,12 @@ void clear_progress() {
 void print(const std::string& text) {
   clear_progress();
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
-    throw_errno("standard output", "write");
+    print_error = errno;
+}
+
+void require_printed() {
+  if (const int error = print_error)
+    throw Error("standard output: cannot write: " + errno_text(error));
 }
 
 bool output_has_colour() {

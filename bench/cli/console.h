@@ -16,8 +16,10 @@ void progress(const std::string& step, double seconds_left = -1);
 void progress(const std::string& verb, std::uint64_t done, std::uint64_t total, Instant start);
 void clear_progress();
 
-/// Writes results to standard output. Throws Error if that fails.
+/// Writes results to standard output. A failure must not cost the other reports, so it is kept for
+/// `require_printed`, which throws Error.
 void print(const std::string& text);
+void require_printed();
 bool output_has_colour();
 
 Listener listener();

@@ -160,7 +160,10 @@ std::string Flags::command_line(bool hide_names, const std::vector<std::string>&
           shown(flag, equals != std::string::npos ? words[i].substr(equals + 1) : words.at(++i));
     }
   }
-  for (const std::string& word : more) line += " " + for_shell(word);
+  for (const std::string& word : more) {
+    const bool is_private = hide_names && word.starts_with("--benchmark_context=");
+    line += " " + (is_private ? "--benchmark_context=KEY=VALUE" : for_shell(word));
+  }
   return line;
 }
 
@@ -187,6 +190,7 @@ void add_size_flags(Flags& flags, Transform& transform, bool* size_given) {
                [&transform](const std::string& name) { transform.fit = parse_fit(name); });
   flags.flag("--no-orient", "ignore the EXIF orientation",
              [&transform] { transform.upright = false; });
+  flags.number("--bits", transform.bits, 8, 16, "significant bits in 16-bit images (16)");
 }
 
 void add_loading_flags(Flags& flags, LoaderOptions& loader, ShardOptions& shards) {
@@ -194,8 +198,11 @@ void add_loading_flags(Flags& flags, LoaderOptions& loader, ShardOptions& shards
   flags.number("--threads", loader.threads, 1, 4096, "decode threads (usable CPUs)");
   flags.text("--engine", "NAME", loader.engine, "auto, uring, asio or sync (auto)");
   flags.number("--depth", loader.depth, 1, 4096, "reads in flight (chosen per mount)");
-  flags.text("--image-key", "KEY", shards.image_key, "feature or tar field with the image (found)");
-  flags.text("--label-key", "KEY", shards.label_key, "feature or tar field with the label (found)");
+  flags.path("--image-key", "KEY", shards.image_key,
+             "feature, tar field or column with the image (found)");
+  flags.path("--label-key", "KEY", shards.label_key, "likewise, with the label (found)");
+  flags.path("--split", "NAME", shards.split, "only that split, such as train (everything)");
+  flags.path("--images", "DIR", shards.images, "where a list's or a table's images lie (found)");
   flags.number("--max-pixels", loader.limits.max_pixels, 1, 1e12, "largest image (268,435,456)");
   flags.number("--max-scans", loader.limits.max_scans, 1, 1e6, "most scans in a JPEG (256)");
   flags.number("--max-record-bytes", loader.limits.max_record_bytes, 1, 2e9,

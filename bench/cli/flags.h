@@ -57,9 +57,9 @@ class Flags {
   std::unique_ptr<Parser> parser_;
 };
 
-/// --size, --fit and --no-orient. `size_given`, if any, is set by --size.
+/// --size, --fit, --no-orient and --bits. `size_given`, if any, is set by --size.
 void add_size_flags(Flags& flags, Transform& transform, bool* size_given = nullptr);
-/// --threads, --engine, --depth, the keys and the limits.
+/// --threads, --engine, --depth, the choice of samples and the limits.
 void add_loading_flags(Flags& flags, LoaderOptions& loader, ShardOptions& shards);
 
 }  // namespace feedbench

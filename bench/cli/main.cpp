@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/signals.h"
+#include "feedbench/core/stall.h"
 
 namespace feedbench {
 namespace {
@@ -47,6 +48,9 @@ int dispatch(const Arguments& arguments) {
   if (first == "--version") return console::print("feedbench " + version() + "\n"), 0;
   console::silence_libraries();
   name_options_as_flags();
+  // A handler, since an ignored signal would stay so in a watched command.
+  std::signal(SIGPIPE, [](int /*signal*/) {});
+  watch_for_stalls([](const std::string& path) { console::say("still waiting to read " + path); });
   if (first != "watch") exit_cleanly_on_signal();
   for (const Command& command : kCommands) {
     if (first == command.name)
@@ -70,6 +74,7 @@ int main(int argc, char** argv) {
   int status = 0;
   try {
     status = dispatch(Arguments(argv + 1, argv + argc));
+    console::require_printed();
   } catch (const std::exception& error) {
     wait_if_exiting();
     const bool is_readable = dynamic_cast<const NoImagesError*>(&error) != nullptr;

@@ -24,6 +24,8 @@ void check_output(const std::string& path) {
     throw UsageError(path + ": cannot write there: " + errno_text(errno));
 }
 
+namespace {
+
 void write_output(const std::string& path, const std::string& content) {
   if (path == "-") return console::print(content);
   std::error_code missing;
@@ -34,6 +36,18 @@ void write_output(const std::string& path, const std::string& content) {
   const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   if (!file) throw_errno(path, "open");
   write_all(file, as_bytes(content), path);
+}
+
+}  // namespace
+
+bool try_to_write(const std::string& path, const std::string& content) {
+  try {
+    write_output(path, content);
+    return true;
+  } catch (const Error& error) {
+    console::say(error.what());
+    return false;
+  }
 }
 
 void Outputs::add_flags(Flags& flags) {
@@ -56,16 +70,21 @@ void Outputs::check() const {
   if (error) throw UsageError(charts + ": cannot create it: " + error.message());
 }
 
-void Outputs::save(const Result& result) const {
+bool Outputs::save(const Result& result) const {
   const Result shown = keep_names ? result : redacted(result);
-  if (!json.empty()) write_output(json, to_json_text(shown));
-  if (!markdown.empty()) write_output(markdown, markdown_report(shown));
-  if (!html.empty()) write_output(html, html_report(shown));
-  if (!csv.empty()) write_output(csv, csv_report(shown));
-  if (!text.empty()) write_output(text, terminal_report(shown));
-  if (charts.empty()) return;
+  bool is_saved = true;
+  const auto save_one = [&](const std::string& path, const auto& render) {
+    if (!path.empty()) is_saved = try_to_write(path, render()) && is_saved;
+  };
+  save_one(json, [&] { return to_json_text(shown); });
+  save_one(markdown, [&] { return markdown_report(shown); });
+  save_one(html, [&] { return html_report(shown); });
+  save_one(csv, [&] { return csv_report(shown); });
+  save_one(text, [&] { return terminal_report(shown); });
+  if (charts.empty()) return is_saved;
   for (const Chart& chart : charts_of(shown))
-    write_output(charts + "/" + chart.name + ".svg", chart.svg);
+    save_one(charts + "/" + chart.name + ".svg", [&] { return chart.svg; });
+  return is_saved;
 }
 
 void Outputs::print(const Result& result) const {

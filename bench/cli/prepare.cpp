@@ -32,7 +32,7 @@ void print_summary(const Prepared& done, Instant start) {
 int prepare_command(const Arguments& arguments) {
   std::vector<std::string> paths;
   std::optional<DatasetFormat> format;
-  double shard_mib = 128;
+  double shard_mib = 0;
   PrepareOptions options{.loader = {.depth = 0, .skip_bad_samples = true}};
   ShardOptions shards;
   Flags flags(
@@ -51,8 +51,11 @@ int prepare_command(const Arguments& arguments) {
   add_size_flags(flags, options.loader.transform, &options.resize);
   flags.number("--shorter", options.shorter_side, 1, Transform::kLargestSide,
                "shrink to this shorter side, keeping the shape");
-  flags.number("--shard-mib", shard_mib, 0.001, 1e6, "size of a shard (128)");
+  flags.number("--shard-mib", shard_mib, 0.001, 1e6,
+               "size of a shard (128, or less to make 16 shards)");
   flags.flag("--no-shuffle", "pack in the listed order", [&] { options.shuffle = false; });
+  flags.flag("--drop-fields", "leave out captions, masks, boxes and the like",
+             [&] { options.drop_fields = true; });
   flags.number("--seed", options.seed, 0, 1e15, "for the packing order (0)");
   add_loading_flags(flags, options.loader, shards);
   if (!flags.parse(arguments)) return 0;
@@ -62,15 +65,15 @@ int prepare_command(const Arguments& arguments) {
   if (options.shorter_side > 0 && (options.resize || options.loader.transform.fit != Fit::stretch))
     throw UsageError("--shorter keeps each image's shape: leave out --size and --fit");
   options.format = *format;
-  options.shard_bytes = static_cast<std::uint64_t>(shard_mib * (1 << 20));
+  if (shard_mib > 0) {
+    options.shard_bytes = static_cast<std::uint64_t>(shard_mib * (1 << 20));
+    options.fewest_shards = 1;
+  }
 
   console::progress("listing the data");
   shards.limits = options.loader.limits;
   const Dataset source = open_dataset({paths[0]}, shards);
   for (const std::string& note : source.notes) console::say(note);
-  options.loader.on_stall = [](const std::string& path) {
-    console::say("still waiting to read " + path);
-  };
   options.loader.on_problem = [](const Problem& problem) {
     console::say((problem.skipped ? "skipped " : "warning: ") + describe(problem));
   };
@@ -80,7 +83,13 @@ int prepare_command(const Arguments& arguments) {
     console::progress("prepared", done, total, start);
   };
   const Prepared done = prepare(source, paths[1], options);
+  for (const std::string& note : done.notes) console::say(note);
   print_summary(done, start);
+  if (done.unread > 0) {
+    throw Error(fmt::format(
+        "{}: {} files could not be read, so it is unfinished; the same command tries them again",
+        paths[1], done.unread));
+  }
   if (done.written + done.already_there == 0)
     throw UsageError(paths[0] + ": no sample could be converted");
   return 0;

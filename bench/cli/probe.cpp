@@ -28,9 +28,9 @@ int probe_command(const Arguments& arguments) {
   if (options.team->rank() != 0) return 0;
   result.command = flags.command_line(false);
   result.public_command = flags.command_line(true);
-  outputs.save(result);
+  const bool is_saved = outputs.save(result);
   outputs.print(result);
-  return 0;
+  return is_saved ? 0 : 1;
 }
 
 }  // namespace feedbench

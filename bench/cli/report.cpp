@@ -14,9 +14,9 @@ int report_command(const Arguments& arguments) {
   if (!flags.parse(arguments)) return 0;
   const Result result = load_result(paths[0]);
   outputs.check();
-  outputs.save(result);
+  const bool is_saved = outputs.save(result);
   outputs.print(result);
-  return 0;
+  return is_saved ? 0 : 1;
 }
 
 }  // namespace feedbench

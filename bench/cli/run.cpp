@@ -162,13 +162,16 @@ int run_command(const Arguments& arguments) {
   Result result = run_suite(options);
   if (options.team->rank() != 0 || result.passes.empty()) return 0;
   const std::string launcher =
-      options.team->size() > 1 ? "mpirun -n " + std::to_string(options.team->size()) + " " : "";
+      options.team->size() > 1
+          ? "mpirun --bind-to none -n " + std::to_string(options.team->size()) + " "
+          : "";
   result.command = launcher + flags.command_line(false, options.benchmark_flags);
   result.public_command = launcher + flags.command_line(true, options.benchmark_flags);
-  outputs.save(result);
-  to_file.save(result);
-  !to_screen.text.empty() ? outputs.print(result) : to_screen.save(result);
-  return 0;
+  bool is_saved = outputs.save(result);
+  is_saved = to_file.save(result) && is_saved;
+  if (to_screen.text.empty()) return to_screen.save(result) && is_saved ? 0 : 1;
+  outputs.print(result);
+  return is_saved ? 0 : 1;
 }
 
 }  // namespace feedbench

@@ -20,10 +20,13 @@ std::atomic<bool> interrupted = false;
 
 void show(const Watched& now) {
   const WatchedMount mount = now.mounts.empty() ? WatchedMount() : now.mounts[0];
-  console::progress(fmt::format(
-      "CPUs {:.1f}/{} | {:.1f} wait for I/O | {} reads/s, {}/s, queue {:.1f}", now.cpus_busy,
-      format_count(now.usable_cpus), now.waiting_for_io, format_count(mount.operations_per_s),
-      format_bytes(mount.bytes_per_s), mount.in_flight));
+  const std::string storage =
+      now.mounts.empty() || !mount.is_counted
+          ? ""
+          : fmt::format(" | {} reads/s, {}/s, queue {:.1f}", format_count(mount.operations_per_s),
+                        format_bytes(mount.bytes_per_s), mount.in_flight);
+  console::progress(fmt::format("CPUs {:.1f}/{} | {:.1f} wait for I/O{}", now.cpus_busy,
+                                format_count(now.usable_cpus), now.waiting_for_io, storage));
 }
 
 }  // namespace
@@ -66,9 +69,10 @@ int watch_command(const Arguments& arguments) {
   result.command =
       flags.command_line(false) + (options.pid == 0 ? " -- " + options.command[0] + " ..." : "");
   result.public_command = flags.command_line(true) + (options.pid == 0 ? " -- COMMAND" : "");
-  outputs.save(result);
+  const bool is_saved = outputs.save(result);
   outputs.print(result);
-  return result.watched.value_or(Watched()).exit_status.value_or(0);
+  const int status = result.watched.value_or(Watched()).exit_status.value_or(0);
+  return status == 0 && !is_saved ? 1 : status;
 }
 
 }  // namespace feedbench

@@ -94,11 +94,11 @@ double Cgroup::throttled_seconds() const {
   for (const std::string& folder : cpu_folders_) {
     const std::string text = read_text(folder + "/cpu.stat").value_or("");
     const auto fields = split(text);
-    for (std::size_t i = 0; i + 1 < fields.size(); i += 2) {
-      const double value = parse_number<double>(fields[i + 1]).value_or(0);
-      if (fields[i] == "throttled_usec") total += value / 1e6;
-      if (fields[i] == "throttled_time") total += value / 1e9;
-    }
+    const auto count = std::find(fields.begin(), fields.end(), "nr_throttled");
+    if (fields.end() - count < 2) continue;
+    const auto period_us = number_in(folder + "/cpu.max", 1);
+    total += parse_number<double>(count[1]).value_or(0) *
+             (period_us ? *period_us : number_in(folder + "/cpu.cfs_period_us").value_or(0)) / 1e6;
   }
   return total;
 }

@@ -13,7 +13,9 @@ ImageFormat sniff_image(Bytes bytes) {
   const std::string_view head = as_text(bytes);
   if (head.starts_with("\xFF\xD8\xFF")) return ImageFormat::jpeg;
   if (head.starts_with("\x89PNG\r\n\x1A\n")) return ImageFormat::png;
-  if (head.starts_with("II*\0"sv) || head.starts_with("MM\0*"sv)) return ImageFormat::tiff;
+  for (const std::string_view magic : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
+    if (head.starts_with(magic)) return ImageFormat::tiff;
+  }
   if (head.size() < 12) return ImageFormat::unknown;
   if (head.starts_with("RIFF") && head.substr(8, 4) == "WEBP") return ImageFormat::webp;
   if (head.starts_with("BM") && head.size() >= 26 && head.substr(15, 3) == "\0\0\0"sv) {

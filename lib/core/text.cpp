@@ -42,6 +42,20 @@ std::string printable(std::string_view text) {
   return out;
 }
 
+std::string quoted_name(std::string_view name) {
+  std::string text = printable(name.substr(0, 80));
+  std::replace(text.begin(), text.end(), '"', '\'');
+  return '"' + text + '"';
+}
+
+std::string quoted_names(const std::vector<std::string>& names) {
+  constexpr std::size_t kMostNamed = 8;
+  std::vector<std::string> words(std::min(names.size(), kMostNamed));
+  for (std::size_t i = 0; i < words.size(); ++i) words[i] = quoted_name(names[i]);
+  if (names.size() > kMostNamed) words.push_back(fmt::format("{} more", names.size() - kMostNamed));
+  return join_words(words, "and");
+}
+
 std::string_view trim(std::string_view text) {
   constexpr std::string_view kBlanks = " \t\r\n";
   const std::size_t first = text.find_first_not_of(kBlanks);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "decode/jpeg_decoder.h"
+#include "decode/memory_share.h"
 #include "decode/opencv.h"
 #include "decode/resampler.h"
 #include "feedbench/decode/image_header.h"
@@ -58,33 +59,47 @@ class ImageDecoder final : public Decoder {
     const ImageHeader header =
         is_pixels ? ImageHeader{ImageFormat::unknown, record.pixel_width, record.pixel_height}
                   : inspect_image(record.image, limits_);
+    const MemoryShare memory(header,
+                             !is_pixels && (opencv_only_ || header.format != ImageFormat::jpeg));
+    if (!memory.is_scarce()) return decode_with(codecs_, record, header, seed, get_slot);
+    Codecs short_lived;
+    return decode_with(short_lived, record, header, seed, get_slot);
+  }
+
+ private:
+  // They keep their buffers from image to image.
+  struct Codecs {
+    JpegDecoder jpeg;
+    OpenCvImage opencv;
+  };
+
+  template <class GetSlot>
+  Decoded decode_with(Codecs& codecs, const Record& record, const ImageHeader& header,
+                      std::uint64_t seed, const GetSlot& get_slot) {
     const bool is_jpeg = header.format == ImageFormat::jpeg;
-    Decoded decoded;
-    decoded.format = header.format;
-    decoded.width = header.width;
-    decoded.height = header.height;
+    Decoded decoded{header.format, header.width, header.height};
     Placement place = place_at_size(header.width, header.height, header.orientation, seed);
 
     std::optional<Planes> planes;
-    if (is_pixels) {
+    if (record.pixel_width > 0) {
       planes = rgb_planes(record.image.data(), header.width, header.height);
     } else if (is_jpeg && !opencv_only_) {
-      planes = jpeg_.decode(record.image, place);
-      decoded.warning = jpeg_.warning();
+      planes = codecs.jpeg.decode(record.image, place);
+      decoded.warning = codecs.jpeg.warning();
     } else {
       if (is_jpeg && !jpeg_is_complete(record.image)) throw Error(JpegErrors::kCutShort);
-      opencv_.decode(record.image, transform().upright && !is_jpeg);
-      place = place_at_size(opencv_.width(), opencv_.height(), header.orientation, seed);
+      decoded.warning = codecs.opencv.decode(record.image, header, transform().bits);
+      place =
+          place_at_size(codecs.opencv.width(), codecs.opencv.height(), header.orientation, seed);
     }
 
     const Instant decoded_at = Clock::now();
-    if (!planes && opencv_only_) opencv_.resize(place);
-    resampler_->write(planes ? *planes : opencv_.planes(), place, get_slot());
+    if (!planes && opencv_only_) codecs.opencv.resize(place);
+    resampler_->write(planes ? *planes : codecs.opencv.planes(), place, get_slot());
     decoded.resize_time = Clock::now() - decoded_at;
     return decoded;
   }
 
- private:
   Placement place_at_size(int width, int height, int orientation, std::uint64_t seed) {
     if (shorter_side_ > 0) {
       Transform sized = shrunk_to_shorter_side(transform(), shorter_side_, width, height);
@@ -100,8 +115,7 @@ class ImageDecoder final : public Decoder {
   Limits limits_;
   bool opencv_only_;
   int shorter_side_;
-  JpegDecoder jpeg_;
-  OpenCvImage opencv_;
+  Codecs codecs_;
 };
 
 struct RgbDecoder::State {

@@ -4,7 +4,10 @@
 
 #include <cstdlib>
 
+#include "decode/byte_order.h"
+#include "decode/chunks.h"
 #include "decode/libjpeg.h"
+#include "decode/tiff.h"
 #include "feedbench/core/names.h"
 #include "feedbench/core/text.h"
 
@@ -13,13 +16,13 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// Zero past the end.
 std::uint32_t load(Bytes bytes, std::size_t at, std::size_t size, bool big_endian) {
-  if (at > bytes.size() || size > bytes.size() - at) return 0;
-  std::uint32_t value = 0;
-  for (std::size_t i = 0; i < size; ++i)
-    value = value << 8 | bytes[at + (big_endian ? i : size - 1 - i)];
-  return value;
+  return static_cast<std::uint32_t>(load_number(bytes, at, size, big_endian));
+}
+
+// Writers differ on whether the block starts as it does in a JPEG.
+int exif_orientation(Bytes exif) {
+  return tiff::orientation_of(exif.subspan(as_text(exif).starts_with("Exif\0\0"sv) ? 6 : 0));
 }
 
 // Steps from marker to marker, over stray bytes and entropy-coded data alike.
@@ -58,9 +61,8 @@ struct Size {
   std::uint64_t height = 0;
 };
 
-Size read_jpeg(Bytes image, const Limits& limits, int& orientation) {
+Size read_jpeg(Bytes image, const Limits& limits, ImageHeader& header) {
   std::optional<Size> size;
-  bool progressive = false;
   bool seen_exif = false;
   int scans = 0;
   JpegMarkers markers(image);
@@ -71,21 +73,20 @@ Size read_jpeg(Bytes image, const Limits& limits, int& orientation) {
         (marker & 0xF0) == 0xC0 && marker != 0xC4 && marker != 0xC8 && marker != 0xCC;
     if (marker == 0xE1 && !seen_exif && scans == 0 && as_text(body).starts_with("Exif\0\0"sv)) {
       seen_exif = true;
-      const std::uint32_t value = find_tiff_tag(body.subspan(6), 0x0112).value_or(1);
-      orientation = value >= 1 && value <= 8 ? static_cast<int>(value) : 1;
+      header.orientation = exif_orientation(body);
     } else if (is_frame && !size && body.size() >= 6) {
       if (body[0] != 8) throw Error(fmt::format("{}-bit JPEG is not supported", body[0]));
 #if LIBJPEG_TURBO_VERSION_NUMBER < 3000000
       if ((marker & 3) == 3) throw Error("lossless JPEG needs libjpeg-turbo 3");
 #endif
-      progressive = (marker & 3) == 2;
+      header.progressive = (marker & 3) == 2;
       size = Size{load(body, 3, 2, true), load(body, 1, 2, true)};
     } else if (marker == JpegMarkers::kStartOfScan) {
       if (++scans > limits.max_scans) {
         throw Error(fmt::format("it has more than the limit of {} scans ({})", limits.max_scans,
                                 option_name("max_scans", "--max-scans")));
       }
-      if (!progressive) break;
+      if (!header.progressive) break;
     }
   }
   if (!size) throw Error("the JPEG header is cut short or damaged");
@@ -125,26 +126,11 @@ std::string why_no_image(Bytes image) {
   if (head.starts_with('<')) return "it is an HTML or XML page, not an image";
   if (head.starts_with("version https://git-lfs"))
     return "it is a Git LFS pointer, not the image: run 'git lfs pull'";
-  if (head.starts_with("gif8")) return "GIF is not supported";
-  if (head.find("ftyp") == 4) return "HEIC and AVIF are not supported";
+  if (std::string foreign = foreign_format_problem(image); !foreign.empty()) return foreign;
   return "it is not a JPEG, PNG, BMP, WebP, TIFF or PNM image";
 }
 
 }  // namespace
-
-std::optional<std::uint32_t> find_tiff_tag(Bytes tiff, std::uint16_t tag) {
-  const bool big_endian = as_text(tiff).starts_with("MM");
-  if (load(tiff, 2, 2, big_endian) != 42) return std::nullopt;
-  const std::size_t directory = load(tiff, 4, 4, big_endian);
-  const std::size_t entries = load(tiff, directory, 2, big_endian);
-  for (std::size_t i = 0, at = directory + 2; i < entries && at + 12 <= tiff.size();
-       ++i, at += 12) {
-    if (load(tiff, at, 2, big_endian) != tag) continue;
-    const std::uint32_t type = load(tiff, at + 2, 2, big_endian);
-    if (type == 3 || type == 4) return load(tiff, at + 8, type == 3 ? 2 : 4, big_endian);
-  }
-  return std::nullopt;
-}
 
 bool jpeg_is_complete(Bytes image) {
   JpegMarkers markers(image);
@@ -161,19 +147,24 @@ ImageHeader inspect_image(Bytes image, const Limits& limits) {
     case ImageFormat::unknown:
       throw Error(why_no_image(image));
     case ImageFormat::jpeg:
-      size = read_jpeg(image, limits, header.orientation);
+      size = read_jpeg(image, limits, header);
       break;
     case ImageFormat::png:
       size = {load(image, 16, 4, true), load(image, 20, 4, true)};
+      header.orientation = exif_orientation(find_png_chunk(image, "eXIf"));
       break;
     case ImageFormat::bmp:
       size = read_bmp(image);
       break;
     case ImageFormat::webp:
       size = read_webp(image);
+      header.orientation = exif_orientation(find_webp_chunk(image, "EXIF"));
       break;
     case ImageFormat::tiff:
-      size = {find_tiff_tag(image, 256).value_or(0), find_tiff_tag(image, 257).value_or(0)};
+      size = {find_tiff_tag(image, tiff::kWidth).value_or(0),
+              find_tiff_tag(image, tiff::kHeight).value_or(0)};
+      header.orientation = tiff::orientation_of(image);
+      tiff::require_colours(image);
       break;
     case ImageFormat::pnm:
       size = read_pnm(image);

@@ -1,14 +1,42 @@
 #include "decode/opencv.h"
 
+#include <fmt/format.h>
+
+#include <bit>
 #include <cmath>
 #include <opencv2/core.hpp>
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
+#include "decode/chunks.h"
+#include "decode/tiff.h"
 #include "feedbench/core/error.h"
 #include "feedbench/decode/decoder.h"
 
 namespace feedbench {
+
+namespace {
+
+// An image that leaves two of its bits unused comes out at a quarter of its brightness.
+constexpr int kSuspectUnusedBits = 2;
+
+std::string narrow_to_8_bits(cv::Mat& image, int bits) {
+  double largest = 0;
+  cv::minMaxIdx(image.reshape(1), nullptr, &largest);
+  const double step = 1 << (bits - 8);
+  // The offset makes rounding cut the low bits off.
+  image.convertTo(image, CV_8U, 1 / step, (1 / step - 1) / 2);
+  const int used = static_cast<int>(std::bit_width(static_cast<unsigned>(largest)));
+  const std::string option = option_name("bits", "--bits");
+  if (used > bits)
+    return fmt::format("its values take {} bits, more than {} says, and were clipped", used,
+                       option);
+  if (bits < 16 || used == 0 || used > bits - kSuspectUnusedBits) return "";
+  return fmt::format("its 16-bit values take only {} bits, so their high bytes are dark: see {}",
+                     used, option);
+}
+
+}  // namespace
 
 struct OpenCvImage::State {
   cv::Mat bgr;
@@ -22,17 +50,35 @@ OpenCvImage::~OpenCvImage() = default;
 int OpenCvImage::width() const { return state_->bgr.cols; }
 int OpenCvImage::height() const { return state_->bgr.rows; }
 
-void OpenCvImage::decode(Bytes image, bool turn) {
-  state_->bgr.release();
+std::string OpenCvImage::decode(Bytes image, const ImageHeader& header, int bits) {
+  const bool is_tiff = header.format == ImageFormat::tiff;
+  const std::string rewritten = is_tiff ? tiff::with_pixels_as_stored(image)
+                                : header.format == ImageFormat::webp ? first_frame_of_webp(image)
+                                                                     : "";
+  const Bytes bytes = rewritten.empty() ? image : as_bytes(rewritten);
+  const bool needs_alpha = is_tiff && tiff::is_premultiplied(image);
+  cv::Mat& bgr = state_->bgr;
+  bgr.release();
   try {
-    const cv::Mat encoded(1, static_cast<int>(image.size()), CV_8UC1,
-                          const_cast<std::uint8_t*>(image.data()));
-    state_->bgr =
-        cv::imdecode(encoded, cv::IMREAD_COLOR | (turn ? 0 : cv::IMREAD_IGNORE_ORIENTATION));
+    const cv::Mat encoded(1, static_cast<int>(bytes.size()), CV_8UC1,
+                          const_cast<std::uint8_t*>(bytes.data()));
+    bgr = cv::imdecode(encoded, needs_alpha ? cv::IMREAD_UNCHANGED
+                                            : cv::IMREAD_COLOR | cv::IMREAD_ANYDEPTH |
+                                                  cv::IMREAD_IGNORE_ORIENTATION);
   } catch (const cv::Exception& error) {
     throw Error("OpenCV cannot decode it: " + error.err);
   }
-  if (state_->bgr.empty()) throw Error("the image data is damaged or cut short");
+  if (bgr.empty()) {
+    const std::string unusual = is_tiff ? tiff::unusual_kind(image) : "";
+    throw Error(unusual.empty() ? "the image data is damaged or cut short" : unusual);
+  }
+  if (!rewritten.empty() && (width() != header.width || height() != header.height))
+    throw Error("an animation whose first frame does not fill it is not supported");
+  std::string warning = bgr.depth() == CV_16U ? narrow_to_8_bits(bgr, bits) : "";
+  if (bgr.channels() == 4) cv::cvtColor(bgr, bgr, cv::COLOR_mRGBA2RGBA);
+  if (bgr.channels() != 3)
+    cv::cvtColor(bgr, bgr, bgr.channels() == 4 ? cv::COLOR_BGRA2BGR : cv::COLOR_GRAY2BGR);
+  return warning;
 }
 
 void OpenCvImage::resize(Placement& place) {

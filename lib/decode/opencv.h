@@ -4,6 +4,7 @@
 
 #include "decode/placement.h"
 #include "decode/planes.h"
+#include "feedbench/decode/image_header.h"
 
 namespace feedbench {
 
@@ -13,8 +14,8 @@ class OpenCvImage {
   OpenCvImage();
   ~OpenCvImage();
 
-  /// Decodes at full size. With `turn`, OpenCV applies the orientation itself. Throws Error.
-  void decode(Bytes image, bool turn);
+  /// Decodes at full size, as stored, and returns any warning. `bits` is Transform's. Throws Error.
+  std::string decode(Bytes image, const ImageHeader& header, int bits);
   int width() const;
   int height() const;
 

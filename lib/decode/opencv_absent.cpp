@@ -18,7 +18,7 @@ int OpenCvImage::height() const { return 0; }
 void OpenCvImage::resize(Placement& /*place*/) {}
 Planes OpenCvImage::planes() { return {}; }
 
-void OpenCvImage::decode(Bytes /*image*/, bool /*turn*/) {
+std::string OpenCvImage::decode(Bytes /*image*/, const ImageHeader& /*header*/, int /*bits*/) {
   throw Error("formats other than JPEG need OpenCV, which this build leaves out");
 }
 // NOLINTEND(readability-convert-member-functions-to-static)

@@ -20,6 +20,7 @@ struct NamesOf<Layout> {
 };
 
 void Transform::validate() const {
+  if (bits < 8 || bits > 16) throw UsageError("the significant bits must be from 8 to 16");
   if (std::min(width, height) < 1 || std::max(width, height) > kLargestSide) {
     throw UsageError("the output's width and height must be from 1 to 16384");
   }

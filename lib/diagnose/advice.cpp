@@ -35,7 +35,8 @@ void AdviceList::add(Advice advice, const Conversion* conversion) {
   advice.speedup = speedup;
   if (base_.samples > 0) {
     advice.epoch_seconds = base_.samples / rate;
-    if (conversion != nullptr) {
+    if (conversion != nullptr && static_cast<double>(conversion->distinct_images) >=
+                                     std::min<double>(threshold::kFewestConverted, base_.samples)) {
       advice.conversion_seconds = base_.samples * conversion->seconds_per_image;
       advice.conversion_bytes = base_.samples * conversion->bytes_per_image;
       advice.pays_after_epochs =

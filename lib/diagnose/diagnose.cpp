@@ -18,6 +18,12 @@ namespace {
 // One H100 on ResNet-50 in MLPerf Storage: 400 images in 224 ms. The yardstick when none is given.
 constexpr double kYardstickImagesPerSecond = 400 / 0.224;
 
+// A pass over the whole of a tiny set is its epoch.
+bool says_too_little(const Result& result, const Pass& pass) {
+  return pass.is_tiny() && !pass.is_own_loader() &&
+         !(result.data && pass.images + pass.skipped >= result.data->samples);
+}
+
 std::string whose(const Pass& pass) {
   return pass.is_own_loader() ? "your loader" : "feedbench's loader";
 }
@@ -33,12 +39,12 @@ std::string feeding_sentence(const Result& result, const Pass& pass) {
                      : fmt::format("{} {:.1f} H100s on ResNet-50.", start, share);
   }
   const double alone = 20 * *pass.step_ms / 1e3;
+  const double busy = evidence_of(result, pass).consumer_busy.value_or(0);
   const std::string name = result.settings.accelerator.empty()
                                ? fmt::format("a step of {} ms", format_count(*pass.step_ms))
                                : result.settings.accelerator;
   return fmt::format("{} {} of {}: 20 iterations take {} with the data layer and {} without.",
-                     start, format_percent(*pass.accelerator_utilization), name,
-                     format_seconds(ratio(alone, *pass.accelerator_utilization)),
+                     start, format_percent(busy), name, format_seconds(ratio(alone, busy)),
                      format_seconds(alone));
 }
 
@@ -94,10 +100,11 @@ void add_pytorch(const Result& result, const Pass& base, const Pass& pytorch, Ve
 
 const Pass* pytorch_pass_of(const Result& result, const Pass& base) {
   const Pass* pass = diagnostic_of(result, base, PassRole::pytorch);
-  return pass != nullptr && pass->images > 0 ? pass : nullptr;
+  return pass != nullptr && pass->images > 0 && !says_too_little(result, *pass) ? pass : nullptr;
 }
 
 std::vector<Advice> advice_for(const Result& result, const Pass& base) {
+  if (says_too_little(result, base)) return {};
   std::vector<Advice> advice =
       base.is_own_loader() ? advise_own(result, base) : advise_feedbench(result, base);
   if (const Pass* pytorch = pytorch_pass_of(result, base)) {
@@ -109,17 +116,68 @@ std::vector<Advice> advice_for(const Result& result, const Pass& base) {
   return advice;
 }
 
+double bytes_of(const DataShape& data) {
+  return static_cast<double>(data.samples) * data.mean_bytes;
+}
+
+void add_epochs(const Result& result, const DataShape& data, const Pass& pass, Verdict& verdict) {
+  const auto seconds_at = [&](const Pass& other) {
+    return ratio(data.samples,
+                 std::min(other.images_per_s(), demand_of(pass).value_or(other.images_per_s())));
+  };
+  const auto usable = [&](PassRole role) {
+    const Pass* other = diagnostic_of(result, pass, role);
+    return other != nullptr && !other->is_tiny() ? other : nullptr;
+  };
+  const std::string images = fmt::format("{}{} images", data.samples_estimated ? "about " : "",
+                                         format_count(static_cast<double>(data.samples)));
+  const std::string bytes = format_bytes(bytes_of(data));
+  verdict.fits_in_memory = fits_in_memory(result);
+  const bool is_warm = pass.cache_state() == CacheState::warm ||
+                       (pass.cache_state() == CacheState::unproven && !asks_for_cold(result));
+  if (is_warm && verdict.fits_in_memory == false) {
+    const Pass* cold = usable(PassRole::cold);
+    if (cold != nullptr) verdict.epoch_seconds = verdict.later_epoch_seconds = seconds_at(*cold);
+    verdict.sentences.push_back(fmt::format(
+        "But {} take {}, which does not fit in memory, so every epoch reads from storage: {}.",
+        images, bytes,
+        cold != nullptr
+            ? fmt::format("at the {} images/s of a cold pass, it takes up to {}",
+                          format_count(cold->images_per_s()), format_seconds(seconds_at(*cold)))
+            : "a cold run shows how long that takes"));
+    return;
+  }
+  verdict.epoch_seconds = ratio(data.samples, pass.images_per_s());
+  std::string later;
+  if (verdict.fits_in_memory == false) {
+    verdict.later_epoch_seconds = verdict.epoch_seconds;
+    later = fmt::format(", and so do later ones: its {} do not fit in memory", bytes);
+  } else if (verdict.fits_in_memory && is_warm) {
+    verdict.later_epoch_seconds = verdict.epoch_seconds;
+    later = fmt::format(" once its {} are in memory, where they fit", bytes);
+  } else if (const Pass* warm = usable(PassRole::decode_only);
+             warm != nullptr && verdict.fits_in_memory) {
+    verdict.later_epoch_seconds = std::min(seconds_at(*warm), *verdict.epoch_seconds);
+    if (*verdict.epoch_seconds >= threshold::kRatesAgree * *verdict.later_epoch_seconds)
+      later = fmt::format("; its {} fit in memory, so later ones can take {}", bytes,
+                          format_seconds(*verdict.later_epoch_seconds));
+  }
+  verdict.sentences.push_back(fmt::format("An epoch of {} takes {}{}.", images,
+                                          format_seconds(*verdict.epoch_seconds), later));
+}
+
 Verdict verdict_of(const Result& result, const Pass& pass) {
   Verdict verdict{pass.bottleneck, {pass.evidence}};
   if (pass.images == 0) return verdict;
-  verdict.sentences.push_back(feeding_sentence(result, pass));
-  if (result.data && !result.data->synthetic) {
-    verdict.epoch_seconds = ratio(result.data->samples, pass.images_per_s());
-    verdict.sentences.push_back(fmt::format("An epoch of {}{} images takes {}.",
-                                            result.data->samples_estimated ? "about " : "",
-                                            format_count(static_cast<double>(result.data->samples)),
-                                            format_seconds(*verdict.epoch_seconds)));
+  if (says_too_little(result, pass)) {
+    verdict.sentences.push_back(
+        fmt::format("A pass of {} images is too small for an epoch's time or for advice: run with "
+                    "more --seconds or --samples.",
+                    pass.images));
+    return verdict;
   }
+  verdict.sentences.push_back(feeding_sentence(result, pass));
+  if (result.data && !result.data->synthetic) add_epochs(result, *result.data, pass, verdict);
   if (const Advice* advice = simplest_good_advice(
           result.advice, pass.is_own_loader() ? LoaderKind::own : LoaderKind::feedbench))
     verdict.sentences.push_back(advice_sentence(*advice));
@@ -142,7 +200,7 @@ Verdict verdict_of(const Result& result, const Pass& pass) {
 
 void judge_pass(const Result& result, Pass& pass) {
   const Probe* probe = result.probe_of(pass.mount);
-  if (probe != nullptr && pass.cache_state() != CacheState::warm) {
+  if (probe != nullptr && pass.cache_state() != CacheState::warm && !mixes_mounts(result, pass)) {
     pass.iops_share = ratio(operations_of(pass), pass.seconds * probe->iops);
     pass.bandwidth_share = ratio(bytes_of(pass), pass.seconds * probe->bytes_per_s);
     if (probe->opens_per_s > 0)
@@ -159,8 +217,14 @@ void judge_pass(const Result& result, Pass& pass) {
 bool needs_ceilings(const Result& result) {
   if (!result.watched || result.watched->mounts.empty()) return false;
   const Evidence evidence = evidence_of(result, *result.watched);
-  return evidence.too_little.empty() && !evidence.storage && sleeps_on_storage(evidence) &&
+  return evidence.too_little.empty() && evidence.probe == nullptr && waits_for_storage(evidence) &&
          judge(evidence).bottleneck == Bottleneck::unclear;
+}
+
+std::optional<bool> fits_in_memory(const Result& result) {
+  if (!result.data || result.data->synthetic || result.machine.usable_memory_bytes <= 0)
+    return std::nullopt;
+  return bytes_of(*result.data) <= threshold::kMemoryForData * result.machine.usable_memory_bytes;
 }
 
 std::optional<Case> baseline_of(const Result& result) {

@@ -38,6 +38,9 @@ std::string doubt_about_storage(const Result& result, const Pass& pass, const Pa
     return fmt::format("a warm pass says nothing about storage. Run with {}.",
                        from_code ? "cold=True" : "--cache cold");
   }
+  if (mixes_mounts(result, pass))
+    return "the data lies on several mounts, and the CPUs had room. Run on each mount's part "
+           "alone.";
   if (!is_long_enough(pass, io_only))
     return fmt::format(
         "the pass was too short to judge storage. Run on more data, or with more {}.",
@@ -53,6 +56,25 @@ std::string doubt_about_storage(const Result& result, const Pass& pass, const Pa
       "again{}.",
       format_count(probe->iops), format_count(probe->iops_after_passes.value_or(0)),
       from_code ? "" : " with --sustain 60");
+}
+
+// Batches that were read ahead, and a throttle's first burst, carry a few steps whatever the rate.
+// So the pass as a whole must bear out that the accelerator did not wait.
+std::optional<double> consumer_busy_in(const Pass& pass) {
+  const std::optional<double> demand = demand_of(pass);
+  if (!pass.accelerator_utilization || !demand) return pass.accelerator_utilization;
+  const double delivered = ratio(pass.images_per_s(), *demand);
+  const double steps = ratio(pass.batches, ranks_of(pass));
+  const bool is_at_ceiling =
+      std::max(pass.iops_share, pass.bandwidth_share) >= threshold::kAtCeiling;
+  // The first batch may take as long as a step. Another loader's workers take longer to start.
+  const bool bears_out =
+      !is_at_ceiling && !pass.is_short() &&
+      (pass.is_own_loader() || delivered >= threshold::kFed * steps / (steps + 1));
+  const bool is_few_slow_steps = !is_at_ceiling && pass.seconds >= threshold::kShortestSeconds &&
+                                 pass.first_batch_ms < pass.step_ms.value_or(0) / 2;
+  return bears_out || is_few_slow_steps ? *pass.accelerator_utilization
+                                        : std::min(*pass.accelerator_utilization, delivered);
 }
 
 // The fastest trial that changed nothing but the workers, to more than `pass` has.
@@ -72,7 +94,8 @@ const Pass* trial_with_more_workers(const Result& result, const Pass& pass) {
 Evidence::Reads reads_of(const Pass& pass) {
   const double opening = pass.stage(Stage::open).total_seconds();
   const double all = opening + pass.stage(Stage::read).total_seconds();
-  return {ratio(all, pass.seconds), ratio(all * 1e3, pass.files_opened), ratio(opening, all)};
+  return {ratio(all, pass.seconds), ratio(all * 1e3, pass.files_opened), ratio(opening, all),
+          pass.files_opened == 0};
 }
 
 Evidence::Loop loop_of(const Result& result, const Training& training) {
@@ -127,19 +150,27 @@ std::optional<double> least_gpu_busy(const Watched& watched) {
 
 }  // namespace
 
+bool Evidence::Storage::probe_is_too_high() const {
+  return probe->data_share && *probe->data_share < threshold::kDataAgrees;
+}
+
+bool mixes_mounts(const Result& result, const Pass& pass) {
+  return result.data && !result.data->other_mounts.empty() && pass.mount == result.data->mount &&
+         result.conversion_of(pass.reader, pass.mount) == nullptr;
+}
+
 const Pass* diagnostic_of(const Result& result, const Pass& pass, PassRole role) {
   return result.diagnostic(name_of(role), pass.reader, pass.mount);
 }
 
 std::optional<double> demand_of(const Pass& pass) {
   if (!pass.step_ms) return std::nullopt;
-  return ratio(1e3 * pass.batch * static_cast<double>(std::max<std::size_t>(pass.ranks.size(), 1)),
-               *pass.step_ms);
+  return ratio(1e3 * pass.batch * static_cast<double>(ranks_of(pass)), *pass.step_ms);
 }
 
 Evidence evidence_of(const Result& result, const Pass& pass) {
   Evidence evidence{.images_per_s = pass.images_per_s(),
-                    .consumer_busy = pass.accelerator_utilization,
+                    .consumer_busy = consumer_busy_in(pass),
                     .cpus_busy = ratio(pass.cpu_seconds, pass.seconds),
                     .usable_cpus = pass.usable_cpus,
                     .throttled_share = ratio(pass.throttled_seconds, pass.seconds),
@@ -162,7 +193,10 @@ Evidence evidence_of(const Result& result, const Pass& pass) {
   }
   const Evidence::Storage storage{
       result.probe_of(pass.mount), ratio(operations_of(pass), pass.seconds),
-      ratio(bytes_of(pass), pass.seconds), ratio(pass.files_opened, pass.seconds)};
+      ratio(bytes_of(pass), pass.seconds), ratio(pass.files_opened, pass.seconds),
+      ratio(pass.other_operations, pass.seconds)};
+  evidence.mount = result.mount_of(pass.mount);
+  evidence.probe = storage.probe;
   evidence.why_no_storage = doubt_about_storage(result, pass, evidence.io_only, storage);
   if (evidence.why_no_storage.empty()) evidence.storage = storage;
   return evidence;
@@ -174,14 +208,24 @@ Evidence evidence_of(const Result& result, const Watched& watched) {
                     .throttled_share = watched.throttled_share};
   if (watched.samples < threshold::kFewestSamples || watched.seconds < threshold::kShortestSeconds)
     evidence.too_little = "the program ran too briefly to judge. Watch it for 10 s or more.";
-  evidence.threads = {watched.run_queue_wait, watched.waiting_for_io, watched.waiting_in_metadata,
-                      watched.busy_threads, watched.read_bytes_per_s + watched.storage_bytes_per_s};
+  Evidence::Threads& threads = evidence.threads.emplace(
+      Evidence::Threads{watched.run_queue_wait, watched.waiting_for_io, watched.waiting_in_metadata,
+                        watched.busy_threads});
+  if (watched.reads_are_visible)
+    threads.read_bytes_per_s = watched.read_bytes_per_s + watched.storage_bytes_per_s;
   evidence.least_gpu_busy = least_gpu_busy(watched);
   if (watched.training) add_training(result, *watched.training, evidence);
   if (watched.mounts.empty()) return evidence;
-  const WatchedMount& busiest = watched.mounts[0];
-  if (const Probe* probe = result.probe_of(busiest.mount); probe != nullptr && !probe->cached)
-    evidence.storage = {probe, busiest.operations_per_s, busiest.bytes_per_s};
+  const WatchedMount& mount = watched.mounts[0];
+  threads.own_reads_in_flight = mount.in_flight * mount.own_share.value_or(0);
+  evidence.mount = result.mount_of(mount.mount);
+  if (const Probe* probe = result.probe_of(mount.mount); probe != nullptr && !probe->cached)
+    evidence.probe = probe;
+  if (evidence.probe != nullptr && mount.is_counted)
+    evidence.storage = {.probe = evidence.probe,
+                        .operations_per_s = mount.operations_per_s,
+                        .bytes_per_s = mount.bytes_per_s,
+                        .others_share = 1 - mount.own_share.value_or(1)};
   return evidence;
 }
 

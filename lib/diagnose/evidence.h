@@ -21,6 +21,7 @@ struct Evidence {
     double in_flight = 0;
     double mean_ms = 0;
     double opening_share = 0;
+    bool are_the_readers_own = false;  ///< In Reader::supply.
   };
 
   /// Another loader's workers, which wait for one read each.
@@ -35,7 +36,8 @@ struct Evidence {
     double asleep_on_storage = 0;
     double asleep_in_metadata = 0;
     double sleepless_readers = 0;
-    double read_bytes_per_s = 0;
+    std::optional<double> read_bytes_per_s;
+    double own_reads_in_flight = 0;  ///< By the mount's queue.
   };
 
   /// A training loop and its loader's workers, seen from inside. Shares are of the time that the
@@ -56,8 +58,14 @@ struct Evidence {
     double operations_per_s = 0;
     double bytes_per_s = 0;
     std::optional<double> opens_per_s;
+    double others_operations_per_s = 0;  ///< Besides the above.
+    std::optional<double> others_share;  ///< Of the bytes above, where those are every program's.
 
-    double iops_share() const { return ratio(operations_per_s, probe->iops); }
+    /// Whether a cache may have answered the probe, and not the data.
+    bool probe_is_too_high() const;
+    double iops_share() const {
+      return ratio(operations_per_s + others_operations_per_s, probe->iops);
+    }
     double bandwidth_share() const { return ratio(bytes_per_s, probe->bytes_per_s); }
     double share() const { return std::max(iops_share(), bandwidth_share()); }
   };
@@ -77,7 +85,9 @@ struct Evidence {
   std::optional<double> least_gpu_busy;  ///< Of those that the program uses.
 
   std::optional<Storage> storage;
-  std::string why_no_storage;  ///< If it is unset for a reason that the user can mend.
+  const Mount* mount = nullptr;
+  const Probe* probe = nullptr;  ///< Of that mount, also where its traffic is unknown.
+  std::string why_no_storage;    ///< If it is unset for a reason that the user can mend.
 
   // The same data, loaded in another way. Null if that was not tried.
   const Pass* io_only = nullptr;
@@ -102,6 +112,14 @@ inline double operations_of(const Pass& pass) {
 }
 inline double bytes_of(const Pass& pass) {
   return pass.storage_bytes.value_or(static_cast<double>(pass.bytes_read));
+}
+
+/// Whether the pass read data that lies on several mounts.
+bool mixes_mounts(const Result& result, const Pass& pass);
+
+/// Ranks share a pass's threads and depth.
+inline int ranks_of(const Pass& pass) {
+  return pass.ranks.empty() ? 1 : static_cast<int>(pass.ranks.size());
 }
 
 /// Images per second that the emulated accelerators would take; unset without any.

@@ -33,7 +33,8 @@ class FeedbenchAdviser {
   std::vector<Advice> advise() {
     if (limit_ == Bottleneck::accelerator || base_.images == 0) return {};
     for (const Case& other : cases_) {
-      if (other.typical().batch == base_.batch && &other.typical() != &base_)
+      if (other.typical().batch == base_.batch && &other.typical() != &base_ &&
+          !other.typical().is_tiny())
         convert(other.typical());
     }
     if (limit_ == Bottleneck::latency) deepen();
@@ -48,6 +49,8 @@ class FeedbenchAdviser {
                      bool measured) {
     return advice_of(std::move(steps), LoaderKind::feedbench, std::move(how), rate, measured);
   }
+
+  const char* on_each_rank() const { return ranks_of(base_) > 1 ? " on each rank" : ""; }
 
   // What gives the row of `pass`.
   std::string how_to_get(const Pass& pass, const Conversion* made) const {
@@ -97,7 +100,9 @@ class FeedbenchAdviser {
   // The copies ran on another mount, so for this one there is only what its ceilings allow.
   void predict_here(const Pass& pass, const Conversion& made, const AdviceSteps& steps) {
     const Probe* probe = result_.probe_of(base_.mount);
-    if (probe == nullptr || result_.conversion_of(pass.reader, base_.mount) != nullptr) return;
+    if (probe == nullptr || probe->data_share.value_or(1) < threshold::kDataAgrees ||
+        result_.conversion_of(pass.reader, base_.mount) != nullptr)
+      return;
     double rate = std::min(pass.images_per_s(), ratio(probe->bytes_per_s, made.bytes_per_image));
     if (!made.packed) {
       rate = std::min(rate, probe->iops);
@@ -110,14 +115,15 @@ class FeedbenchAdviser {
 
   void deepen() {
     const Pass* deeper = diagnostic_of(result_, base_, PassRole::deeper);
-    if (deeper == nullptr) return;
-    const std::string text = fmt::format("keep {} reads in flight (--engine {} --depth {})",
-                                         deeper->depth, deeper->engine, deeper->depth);
-    Advice advice = ours({advice_step(ChangeKind::depth, text)},
-                         fmt::format("feedbench.Loader(DATA, engine=\"{}\", depth={})",
-                                     deeper->engine, deeper->depth),
-                         deeper->images_per_s(), true);
-    advice.needs["depth"] = deeper->depth;
+    if (deeper == nullptr || deeper->is_tiny()) return;
+    const int depth = deeper->depth / ranks_of(*deeper);
+    const std::string text = fmt::format("keep {} reads in flight{} (--engine {} --depth {})",
+                                         depth, on_each_rank(), deeper->engine, depth);
+    Advice advice =
+        ours({advice_step(ChangeKind::depth, text)},
+             fmt::format("feedbench.Loader(DATA, engine=\"{}\", depth={})", deeper->engine, depth),
+             deeper->images_per_s(), true);
+    advice.needs["depth"] = depth;
     list_.add(std::move(advice));
   }
 
@@ -127,8 +133,10 @@ class FeedbenchAdviser {
     const double cpus = has_idle_cpus ? base_.usable_cpus : 2 * used;
     const Pass* io = diagnostic_of(result_, base_, PassRole::io_only);
     if (io == nullptr || base_.busy(Stage::wait_input) > threshold::kDecodersStarved) return;
-    const std::string change = has_idle_cpus ? fmt::format("decode on all {} CPUs (--threads {})",
-                                                           format_count(cpus), std::ceil(cpus))
+    const double threads = std::ceil(cpus / ranks_of(base_));
+    const std::string change = has_idle_cpus
+                                   ? fmt::format("decode on all {} CPUs (--threads {}{})",
+                                                 format_count(cpus), threads, on_each_rank())
                                : base_.throttled_seconds > threshold::kThrottled * base_.seconds
                                    ? fmt::format("raise the CPU quota from {} to {} CPUs",
                                                  format_count(used), format_count(cpus))
@@ -137,7 +145,7 @@ class FeedbenchAdviser {
     const double linear = std::min(base_.images_per_s() * ratio(cpus, used),
                                    ratio(cpus * 1e3, base_.cpu_ms_per_image()));
     Advice advice = ours({advice_step(ChangeKind::cores, change)},
-                         fmt::format("feedbench.Loader(DATA, threads={})", std::ceil(cpus)),
+                         fmt::format("feedbench.Loader(DATA, threads={})", threads),
                          std::min(linear, io->images_per_s()), false);
     advice.needs["cpus"] = cpus;
     list_.add(std::move(advice));

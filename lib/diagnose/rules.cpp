@@ -12,6 +12,8 @@ namespace {
 
 using Ruling = std::optional<Finding>;
 
+constexpr double kProbedOpensAtOnce = 128;
+
 bool is_throttled(const Evidence& seen) { return seen.throttled_share > threshold::kThrottled; }
 
 Finding unclear(const std::string& why) {
@@ -27,8 +29,42 @@ std::string sleepers(const Evidence& seen) {
   if (seen.loop)
     return fmt::format("the loader waits for reads {} of its time",
                        format_percent(seen.loop->blocked_in_reading));
-  return format_count(seen.threads.value_or(Evidence::Threads()).asleep_on_storage) +
-         " threads wait for storage on average";
+  const Evidence::Threads threads = seen.threads.value_or(Evidence::Threads());
+  if (!sleeps_on_storage(seen))
+    return fmt::format("the program has {} reads in flight on average",
+                       format_count(threads.own_reads_in_flight));
+  return format_count(threads.asleep_on_storage) + " threads wait for storage on average";
+}
+
+// Anything that is not known to lie on a disk of this machine may be a server's.
+bool is_local(const Mount* mount) {
+  constexpr std::array kLocal = {"ext2", "ext3",  "ext4", "xfs",   "btrfs",    "f2fs",  "zfs",
+                                 "vfat", "exfat", "ntfs", "ntfs3", "squashfs", "erofs", "overlay"};
+  return mount == nullptr || std::count(kLocal.begin(), kLocal.end(), mount->type) > 0;
+}
+
+// Whether the probe got more opens from many at once than from `at_once`. Unset if it cannot tell.
+std::optional<bool> opens_scale_past(const Probe* probe, double at_once) {
+  if (probe == nullptr || probe->open_ms.value_or(0) < threshold::kRoundTripMs) return std::nullopt;
+  return probe->opens_per_s >
+         threshold::kScalesWithDepth * std::max(at_once, 1.0) * 1e3 / probe->open_ms.value_or(1);
+}
+
+bool sleeps_in_metadata(const Evidence& seen) {
+  return seen.threads && sleeps_on_storage(seen) &&
+         seen.threads->asleep_on_storage >= threshold::kSleepingThreads &&
+         seen.threads->asleep_in_metadata >
+             threshold::kSleepingInMetadata * seen.threads->asleep_on_storage;
+}
+
+std::string taken_by_others(const Evidence::Storage& storage, bool of_operations) {
+  const double share = of_operations && storage.others_operations_per_s > 0
+                           ? ratio(storage.others_operations_per_s,
+                                   storage.operations_per_s + storage.others_operations_per_s)
+                           : storage.others_share.value_or(0);
+  return share > 2 * threshold::kOthersByteShare
+             ? fmt::format(", {} of that by other programs", format_percent(share))
+             : "";
 }
 
 std::string count_of(int count, const char* thing) {
@@ -36,7 +72,7 @@ std::string count_of(int count, const char* thing) {
 }
 
 std::string reading_alone(const Evidence& seen) {
-  if (seen.io_only == nullptr ||
+  if (seen.io_only == nullptr || seen.io_only->is_tiny() ||
       seen.io_only->images_per_s() < threshold::kReadingHeadroom * seen.images_per_s.value_or(0))
     return "";
   return fmt::format("; reading alone ran at {} images/s",
@@ -153,10 +189,10 @@ Ruling decoders_are_full(const Evidence& seen) {
 }
 
 Ruling threads_sleep_in_metadata(const Evidence& seen) {
-  if (!seen.threads || !sleeps_on_storage(seen) ||
-      seen.threads->asleep_on_storage < threshold::kSleepingThreads ||
-      seen.threads->asleep_in_metadata <=
-          threshold::kSleepingInMetadata * seen.threads->asleep_on_storage)
+  if (!seen.threads || !sleeps_in_metadata(seen)) return {};
+  // To a server, opening and closing are two round trips in three, whatever the limit is.
+  if ((seen.mount == nullptr || !is_local(seen.mount)) &&
+      opens_scale_past(seen.probe, seen.threads->asleep_in_metadata) != false)
     return {};
   return Finding{Bottleneck::metadata,
                  fmt::format("Limited by opening and listing files: {} threads wait for storage on "
@@ -167,35 +203,40 @@ Ruling threads_sleep_in_metadata(const Evidence& seen) {
 
 Ruling mount_is_at_a_ceiling(const Evidence& seen) {
   // A watched mount's traffic is every program's, so this one must be seen to wait.
-  if (!seen.storage || (seen.threads && !sleeps_on_storage(seen))) return {};
+  if (!seen.storage || (seen.threads && !waits_for_storage(seen))) return {};
   const Evidence::Storage& storage = *seen.storage;
   const Probe& probe = *storage.probe;
-  const double bandwidth_share = probe.bandwidth_is_lower_bound ? 0 : storage.bandwidth_share();
-  const double share = std::max(storage.iops_share(), bandwidth_share);
+  // A ceiling that the probe never reached is none.
+  const double bandwidth_share =
+      probe.bandwidth_is_lower_bound || storage.probe_is_too_high() ? 0 : storage.bandwidth_share();
+  const double iops_share =
+      probe.reached_iops() && !storage.probe_is_too_high() ? storage.iops_share() : 0;
+  const double share = std::max(iops_share, bandwidth_share);
   if (share < threshold::kAtCeiling || share > threshold::kBeyondCeiling) return {};
-  const char* what = probe.mount.starts_with("nfs")    ? "NFS"
-                     : probe.mount.starts_with("fuse") ? "the mount's"
-                                                       : "disk";
-  if (storage.iops_share() >= bandwidth_share) {
-    return Finding{Bottleneck::iops, fmt::format("Limited by {} IOPS: {} of {} used{}", what,
-                                                 format_count(storage.operations_per_s),
-                                                 format_count(probe.iops), and_cpus(seen))};
+  const char* what = is_local(seen.mount) ? "disk" : seen.mount->nfs ? "NFS" : "the mount's";
+  if (iops_share >= bandwidth_share) {
+    return Finding{
+        Bottleneck::iops,
+        fmt::format("Limited by {} IOPS: {} of {} used{}{}", what,
+                    format_count(storage.operations_per_s + storage.others_operations_per_s),
+                    format_count(probe.iops), taken_by_others(storage, true), and_cpus(seen))};
   }
   return Finding{Bottleneck::bandwidth,
-                 fmt::format("Limited by {} bandwidth: {}/s of {}/s used{}", what,
+                 fmt::format("Limited by {} bandwidth: {}/s of {}/s used{}{}", what,
                              format_bytes(storage.bytes_per_s), format_bytes(probe.bytes_per_s),
-                             and_cpus(seen))};
+                             taken_by_others(storage, false), and_cpus(seen))};
 }
 
 Ruling more_depth_helps(const Evidence& seen) {
-  if (!seen.storage || !seen.reads || seen.deeper == nullptr ||
+  if (!seen.storage || !seen.reads || seen.deeper == nullptr || seen.deeper->is_tiny() ||
       seen.deeper->images_per_s() < threshold::kDeeperGain * seen.images_per_s.value_or(0))
     return {};
   return Finding{Bottleneck::latency,
                  fmt::format("Limited by latency: each read takes {} ms and only {} are in flight; "
                              "a depth of {} measured {} images/s.",
                              format_count(seen.reads->mean_ms), format_count(seen.reads->in_flight),
-                             seen.deeper->depth, format_count(seen.deeper->images_per_s()))};
+                             seen.deeper->depth / ranks_of(*seen.deeper),
+                             format_count(seen.deeper->images_per_s()))};
 }
 
 Ruling more_workers_help(const Evidence& seen) {
@@ -216,6 +257,10 @@ Ruling opens_are_at_their_ceiling(const Evidence& seen) {
   const double opens_per_s = *seen.storage->opens_per_s;
   const double ceiling = seen.storage->probe->opens_per_s;
   const double share = ratio(opens_per_s, ceiling);
+  // The probe's own depth would then have been the limit.
+  if (opens_scale_past(seen.storage->probe,
+                       kProbedOpensAtOnce / (2 * threshold::kScalesWithDepth)) == true)
+    return {};
   if (share < threshold::kAtOpenCeiling || share >= threshold::kBeyondCeiling ||
       (seen.reads && seen.reads->opening_share <= threshold::kOpeningShare))
     return {};
@@ -225,7 +270,9 @@ Ruling opens_are_at_their_ceiling(const Evidence& seen) {
 }
 
 Ruling few_readers_wait_on_a_mount_with_room(const Evidence& seen) {
-  if (!seen.storage || seen.storage->share() >= threshold::kHasRoom) return {};
+  if (!seen.storage || seen.storage->probe_is_too_high() ||
+      seen.storage->share() >= threshold::kHasRoom)
+    return {};
   if (seen.threads && sleeps_on_storage(seen)) {
     return Finding{
         Bottleneck::latency,
@@ -241,6 +288,34 @@ Ruling few_readers_wait_on_a_mount_with_room(const Evidence& seen) {
       fmt::format(
           "Limited by latency: {} workers wait for one read each, and the mount takes {} at once{}",
           seen.workers->count, knee, and_cpus(seen))};
+}
+
+// Without a count of its traffic, a mount is known to have room only if the probe's calls took as
+// long as a server's, and more at once gave more.
+Ruling few_readers_wait_on_a_mount_that_scales(const Evidence& seen) {
+  if (seen.storage || seen.probe == nullptr || !seen.threads || !sleeps_on_storage(seen)) return {};
+  const Probe& probe = *seen.probe;
+  const double at_once = std::max(seen.threads->asleep_on_storage, 1.0);
+  const bool reads_scale =
+      probe.latency_ms_p50 >= threshold::kUncachedReadMs &&
+      probe.iops > threshold::kScalesWithDepth * at_once * 1e3 / probe.latency_ms_p50;
+  if (sleeps_in_metadata(seen) ? opens_scale_past(&probe, at_once) != true : !reads_scale)
+    return {};
+  return Finding{
+      Bottleneck::latency,
+      fmt::format("Limited by latency: {}, and the mount served more at once to the probe{}",
+                  sleepers(seen), and_cpus(seen))};
+}
+
+// A reader that supplies its own bytes reads on the decode threads, one read each.
+Ruling reader_sleeps_in_supply(const Evidence& seen) {
+  if (!seen.decoders || !seen.reads || !seen.reads->are_the_readers_own || has_no_cpu_left(seen))
+    return {};
+  const double share = ratio(seen.reads->in_flight, seen.decoders->threads);
+  if (share < threshold::kWorkersBlocked) return {};
+  return Finding{Bottleneck::latency, fmt::format("Limited by the reader's own I/O: the decode "
+                                                  "threads sleep in its supply {} of their time{}",
+                                                  format_percent(share), and_cpus(seen))};
 }
 
 // Only one thread at a time can parse or inflate a stream.
@@ -264,8 +339,9 @@ Ruling cpus_are_full(const Evidence& seen) {
 }
 
 Ruling storage_limit_is_unknown(const Evidence& seen) {
-  if (!seen.threads || !sleeps_on_storage(seen)) return {};
+  if (!seen.threads || !waits_for_storage(seen)) return {};
   const std::string ending = and_cpus(seen) + " Run 'feedbench run' on the data.";
+  if (!seen.storage && !sleeps_on_storage(seen)) return unclear(sleepers(seen) + ending);
   if (!seen.storage)
     return Finding{
         Bottleneck::unclear,
@@ -283,6 +359,9 @@ Ruling readers_never_sleep(const Evidence& seen) {
 }
 
 Ruling nothing_is_read(const Evidence& seen) {
+  if (seen.threads && !seen.threads->read_bytes_per_s)
+    return unclear("the reads and files of another user's process cannot be seen" + and_cpus(seen) +
+                   " Watch it as that user, or as root.");
   if (!seen.threads || seen.threads->read_bytes_per_s >= threshold::kIdleBytesPerSecond) return {};
   return unclear("the program read almost nothing" + and_cpus(seen));
 }
@@ -305,10 +384,9 @@ Ruling a_gpu_waits(const Evidence& seen) {
 
 Ruling threads_wait_for_neither(const Evidence& seen) {
   if (!seen.threads) return {};
-  return Finding{Bottleneck::accelerator,
-                 "The loader keeps up: its threads wait neither for storage nor for a CPU, but for "
-                 "the rest of the program" +
-                     and_cpus(seen)};
+  return unclear("its threads wait neither for storage nor for a CPU" + and_cpus(seen) +
+                 " From outside, a training step looks like a wait for input from a pipe or a "
+                 "socket. Start a PyTorch program under 'feedbench watch --' to see inside.");
 }
 
 // In the order in which they are tried.
@@ -324,6 +402,8 @@ constexpr std::array kRules = {
     more_workers_help,
     opens_are_at_their_ceiling,
     few_readers_wait_on_a_mount_with_room,
+    few_readers_wait_on_a_mount_that_scales,
+    reader_sleeps_in_supply,
     one_parser_is_full,
     cpus_are_full,
     storage_limit_is_unknown,
@@ -359,11 +439,23 @@ bool sleeps_on_storage(const Evidence& evidence) {
                       threshold::kSleepingPerBusyCpu * evidence.cpus_busy);
 }
 
+bool waits_for_storage(const Evidence& evidence) {
+  const bool is_seen_inside = evidence.loop && !evidence.loop->training->steps.empty();
+  return sleeps_on_storage(evidence) ||
+         (!is_seen_inside && evidence.threads && !has_no_cpu_left(evidence) &&
+          evidence.threads->own_reads_in_flight >= threshold::kQueuedReads);
+}
+
 Finding judge(const Evidence& evidence) {
   for (const auto rule : kRules) {
     if (Ruling finding = rule(evidence)) return std::move(*finding);
   }
   if (!evidence.storage) return unclear(evidence.why_no_storage);
+  if (evidence.storage->probe_is_too_high())
+    return unclear(
+        "the data's files are much slower than those that the probe wrote, so the ceilings for the "
+        "data are unknown" +
+        and_cpus(evidence));
   return unclear(fmt::format(
       "{} of the IOPS and {} of the bandwidth were used{} {}",
       format_percent(evidence.storage->iops_share()),

@@ -20,8 +20,10 @@ constexpr double kTreeCpuError = 0.05;
 // Per image. What the hook cannot account for counts only where it is more than an error: it stays
 // after any change, and so would outweigh what is left of a costly image.
 double all_cpu_seconds_of(const Training& training, double tree_seconds) {
-  const double known = (training.worker_cpu_ms_per_image.value_or(training.cpu_ms_per_image.value_or(0)) +
-                        training.loop_cpu_ms_per_image) / 1e3;
+  const double known =
+      (training.worker_cpu_ms_per_image.value_or(training.cpu_ms_per_image.value_or(0)) +
+       training.loop_cpu_ms_per_image) /
+      1e3;
   const double error = kTreeCpuError + ratio(training.workers, training.batches);
   return tree_seconds - known > error * tree_seconds ? tree_seconds : known;
 }

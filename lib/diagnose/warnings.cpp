@@ -13,8 +13,10 @@ std::vector<std::string> warnings_of(const Result& result, const Pass& pass) {
     warnings.emplace_back("Other programs, or the hypervisor, used the CPUs meanwhile.");
   if (pass.reads_memory()) return warnings;
   if (cache != CacheState::warm &&
-      pass.other_bytes >
-          std::max(threshold::kOthersByteShare * bytes_of(pass), threshold::kOthersBytes))
+      (pass.other_bytes >
+           std::max(threshold::kOthersByteShare * bytes_of(pass), threshold::kOthersBytes) ||
+       pass.other_operations > std::max(threshold::kOthersByteShare * operations_of(pass),
+                                        threshold::kOthersOperations)))
     warnings.emplace_back("Other programs used the device meanwhile.");
   if (cache != CacheState::warm && pass.seconds < threshold::kShortestSeconds &&
       result.probe_of(pass.mount) != nullptr &&

@@ -24,13 +24,15 @@ void add_more_workers(const Pass& pass, LoaderKind loader, std::optional<double>
   most = std::min(most, demand.value_or(most));
   if (const double share = std::max(pass.iops_share, pass.bandwidth_share).value_or(0); share > 0)
     most = std::min(most, pass.images_per_s() / share);
-  const int workers =
-      static_cast<int>(std::min<double>(std::ceil(ratio(most, each)), threshold::kMostWorkers));
-  if (workers <= pass.threads_used) return;
-  Advice advice =
-      advice_of({advice_step(ChangeKind::workers, fmt::format("use {} workers", workers))}, loader,
-                data_loader_with(fmt::format("num_workers={}", workers)),
-                std::min(most, workers * each), false);
+  const int ranks = ranks_of(pass);
+  const int workers = static_cast<int>(
+      std::min<double>(std::ceil(ratio(most, each * ranks)), threshold::kMostWorkers));
+  if (workers * ranks <= pass.threads_used) return;
+  Advice advice = advice_of(
+      {advice_step(ChangeKind::workers,
+                   fmt::format("use {} workers{}", workers, ranks > 1 ? " on each rank" : ""))},
+      loader, data_loader_with(fmt::format("num_workers={}", workers)),
+      std::min(most, workers * ranks * each), false);
   advice.needs["workers"] = workers;
   list.add(std::move(advice));
 }
@@ -83,13 +85,14 @@ std::string line_for_our_loader(const Result& result, const Pass& base) {
 
 std::vector<Advice> advise_pytorch(const Result& result, const Pass& base, const Pass& pytorch) {
   AdviceList list(baseline_from(result, pytorch, demand_of(base)));
-  list.add(advice_of({advice_step(ChangeKind::loader, "switch to feedbench's loader")},
-                     LoaderKind::pytorch, line_for_our_loader(result, base), base.images_per_s(),
-                     true));
+  if (!base.is_tiny())
+    list.add(advice_of({advice_step(ChangeKind::loader, "switch to feedbench's loader")},
+                       LoaderKind::pytorch, line_for_our_loader(result, base), base.images_per_s(),
+                       true));
   for (const Pass& pass : result.passes) {
     const Conversion* made = result.conversion_of(pass.reader, pass.mount);
     if (!pass.has_role(PassRole::pytorch) || made == nullptr || !made->resized ||
-        pass.mount != pytorch.mount)
+        pass.mount != pytorch.mount || pass.is_tiny())
       continue;
     list.add(advice_of({resize_step(result, *made)}, LoaderKind::pytorch,
                        prepare_command(result, *made, "OUT"), pass.images_per_s(), true),

@@ -74,7 +74,8 @@ double NfsCounters::all_calls() const {
 
 StorageCounters read_storage_counters(const MountInfo& mount, const std::string& root) {
   if (mount.backing == Backing::nfs)
-    return {std::nullopt, read_nfs(read_value(root + "/proc/self/mountstats"), mount.facts.point)};
+    return {std::nullopt, read_nfs(read_value(root + "/proc/" + mount.seen_by + "/mountstats"),
+                                   mount.facts.point)};
   return {mount.disk_stat.empty() ? std::nullopt : read_disk(mount.disk_stat), std::nullopt};
 }
 
@@ -124,7 +125,8 @@ CacheEvidence judge_cache(Backing backing, std::optional<double> process_bytes,
     delivered = process_bytes > 0 ? std::min(*process_bytes, change.nfs->server_bytes)
                                   : change.nfs->server_bytes;
   // A process is charged for holes and for reads that never reach the device.
-  if (delivered && change.disk) delivered = std::min(*delivered, change.disk->read_bytes);
+  if (delivered && change.disk && !is_dead(change, process_bytes))
+    delivered = std::min(*delivered, change.disk->read_bytes);
   if (!delivered || expected_bytes <= 0) return {name_of(CacheState::unproven), delivered};
   const double share = *delivered / expected_bytes;
   constexpr double kTolerance = 0.02;  // For metadata, and for reads in flight at either end.

@@ -1,5 +1,7 @@
 #include "feedbench/host/machine.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "feedbench/core/cgroup.h"
@@ -25,7 +27,9 @@ std::string cloud_vendor(const std::string& root) {
 }
 
 double within_limit(const std::string& root, const char* meminfo_key) {
-  const double bytes = 1024 * number_after(read_value(root + "/proc/meminfo"), meminfo_key);
+  double bytes = 1024 * number_after(read_value(root + "/proc/meminfo"), meminfo_key);
+  if (bytes == 0 && root.empty())  // Without /proc.
+    bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   return std::min(bytes, Cgroup(root).memory_limit_bytes().value_or(bytes));
 }
 
@@ -49,6 +53,8 @@ Machine describe_machine(const std::string& root) {
 }
 
 std::string boot_id() { return read_value("/proc/sys/kernel/random/boot_id"); }
+
+double usable_memory_bytes() { return within_limit("", "MemTotal"); }
 
 double available_memory_bytes() { return within_limit("", "MemAvailable"); }
 

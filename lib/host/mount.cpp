@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "feedbench/host/processes.h"
 #include "host/proc_text.h"
 
 namespace feedbench {
@@ -64,32 +65,22 @@ Backing backing_of(const std::string& type, const std::string& device) {
   return device.empty() || type.starts_with("fuse") ? Backing::opaque : Backing::device;
 }
 
-}  // namespace
+// Unset for a line that is not whole.
+std::optional<MountInfo> parse_mount(std::string_view line) {
+  const auto fields = split(line, " ");
+  const auto dash = std::find(fields.begin(), fields.end(), "-");
+  if (dash - fields.begin() < 6 || fields.end() - dash < 3) return std::nullopt;
+  MountInfo mount{.device_number = std::string(fields[2])};
+  mount.facts.point = unescape_mount_field(fields[4]);
+  mount.facts.type = dash[1];
+  mount.facts.source = unescape_mount_field(dash[2]);
+  mount.facts.options = fmt::format(
+      "{}{}", fields[5], fields.back().substr(std::min<std::size_t>(2, fields.back().size())));
+  return mount;
+}
 
-MountInfo find_mount(const std::string& path, const std::string& root) {
-  std::error_code ignored;
-  const std::string real =
-      (root.empty() ? fs::weakly_canonical(fs::absolute(path), ignored).string() : path) + "/";
-  MountInfo mount;
+MountInfo with_device(MountInfo mount, const std::string& root) {
   Mount& facts = mount.facts;
-  facts.type = "unknown";
-  const std::string table = read_value(root + "/proc/self/mountinfo");
-  for (const std::string_view line : split(table, "\n")) {
-    const auto fields = split(line, " ");
-    const auto dash = std::find(fields.begin(), fields.end(), "-");
-    if (dash - fields.begin() < 6 || fields.end() - dash < 3) continue;
-    const std::string point = unescape_mount_field(fields[4]);
-    // Of two mounts on one point, the later covers the earlier.
-    if (!real.starts_with(point == "/" ? point : point + "/") || point.size() < facts.point.size())
-      continue;
-    facts.point = point;
-    facts.type = dash[1];
-    facts.source = unescape_mount_field(dash[2]);
-    facts.options = fmt::format(
-        "{}{}", fields[5], fields.back().substr(std::min<std::size_t>(2, fields.back().size())));
-    mount.device_number = fields[2];
-  }
-  if (facts.point.empty() && root.empty()) describe_unlisted(real, mount);
   if (facts.type == "fuse" && (facts.source == "blobfuse2" || facts.source == "mountpoint-s3"))
     facts.type += "." + facts.source;
 
@@ -105,6 +96,39 @@ MountInfo find_mount(const std::string& path, const std::string& root) {
                          parse_number<int>(option_value(facts.options, "nconnect")).value_or(1)};
   }
   return mount;
+}
+
+}  // namespace
+
+MountInfo find_mount(const std::string& path, const std::string& root) {
+  std::error_code ignored;
+  const std::string real =
+      (root.empty() ? fs::weakly_canonical(fs::absolute(path), ignored).string() : path) + "/";
+  MountInfo mount{{.type = "unknown"}};
+  const std::string table = read_value(root + "/proc/self/mountinfo");
+  for (const std::string_view line : split(table, "\n")) {
+    std::optional<MountInfo> listed = parse_mount(line);
+    if (!listed) continue;
+    const std::string& point = listed->facts.point;
+    // Of two mounts on one point, the later covers the earlier.
+    if (real.starts_with(point == "/" ? point : point + "/") &&
+        point.size() >= mount.facts.point.size())
+      mount = std::move(*listed);
+  }
+  if (mount.facts.point.empty() && root.empty()) describe_unlisted(real, mount);
+  return with_device(std::move(mount), root);
+}
+
+std::optional<MountInfo> find_mount_of_process(int pid, int mount_id) {
+  const std::string table = read_value(fmt::format("/proc/{}/mountinfo", pid));
+  for (const std::string_view line : split(table, "\n")) {
+    std::optional<MountInfo> mount =
+        line.starts_with(fmt::format("{} ", mount_id)) ? parse_mount(line) : std::nullopt;
+    if (!mount) continue;
+    if (!root_of_process(pid).empty()) mount->seen_by = std::to_string(pid);
+    return with_device(std::move(*mount), "");
+  }
+  return std::nullopt;
 }
 
 std::string label_mount(const MountInfo& mount, std::vector<MountInfo>& known) {

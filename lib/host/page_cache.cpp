@@ -9,6 +9,7 @@
 #include "feedbench/core/file.h"
 #include "feedbench/core/mutex.h"
 #include "feedbench/core/parallel.h"
+#include "feedbench/core/stall.h"
 
 namespace feedbench {
 
@@ -20,14 +21,19 @@ void evict_files(const std::vector<std::string>& paths) {
   Mutex flushing;  // Guards `flushed`, and holds the others back until a flush is done.
   std::set<dev_t> flushed;
   parallel_for(paths.size(), waiting_threads(), [&](std::size_t i) {
-    const Descriptor file = open_to_read(paths[i]);
+    Descriptor file;
     struct stat status {};
-    if (!file || fstat(file.get(), &status) != 0) return;
+    {
+      const StallGuard guard(paths[i]);
+      file = open_to_read(paths[i]);
+      if (!file || fstat(file.get(), &status) != 0) return;
+    }
     {
       // Dirty pages are never dropped. One flush per file system costs far less than one per file.
       const MutexLock lock(flushing);
       if (flushed.insert(status.st_dev).second) syncfs(file.get());
     }
+    const StallGuard guard(paths[i]);
     posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED);
   });
 }

@@ -1,6 +1,7 @@
 #include "feedbench/host/processes.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sched.h>
 #include <sys/syscall.h>
@@ -8,9 +9,11 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "host/proc_text.h"
 
@@ -31,6 +34,15 @@ std::vector<int> numbered_entries(const std::string& folder) {
 std::string stat_after_name(const std::string& path) {
   const std::string text = read_value(path);
   return text.substr(std::min(text.size(), text.rfind(')') + 2));
+}
+
+std::uint64_t parse_hex(std::string_view text) {
+  return std::strtoull(std::string(text).c_str(), nullptr, 16);
+}
+
+bool may_be_data(std::string_view path) {
+  return path.starts_with('/') && !path.starts_with("/dev/") && !path.starts_with("/proc/") &&
+         !path.starts_with("/sys/");
 }
 
 }  // namespace
@@ -65,9 +77,12 @@ ProcessUsage usage_of(const std::vector<int>& processes) {
     const auto fields = split(stat);
     for (std::size_t time = 11; time <= 14; ++time)
       usage.cpu_seconds += number_at(fields, time) / static_cast<double>(sysconf(_SC_CLK_TCK));
-    const std::string io = read_value(fmt::format("/proc/{}/io", pid));
-    usage.read_bytes += number_after(io, "rchar");
-    usage.storage_bytes += number_after(io, "read_bytes");
+    usage.major_faults += number_at(fields, 9);
+    const auto io = read_text(fmt::format("/proc/{}/io", pid));
+    // One that is ending belongs to root.
+    if (!io && pid == processes.front() && is_process_alive(pid)) usage.reads_are_visible = false;
+    usage.read_bytes += number_after(io.value_or(""), "rchar");
+    usage.storage_bytes += number_after(io.value_or(""), "read_bytes");
   }
   return usage;
 }
@@ -101,8 +116,8 @@ ThreadInfo::Schedule ThreadInfo::schedule() const {
 bool ThreadInfo::waits_for_storage(bool look_for_fuse) const {
   const std::string stat = stat_after_name(folder_ + "/stat");
   // Waits for FUSE are interruptible, so they do not show as D.
-  return stat.starts_with('D') || (stat.starts_with('S') && look_for_fuse &&
-                                   read_value(folder_ + "/wchan") == "request_wait_answer");
+  return is_storage_wait(stat[0]) || (stat.starts_with('S') && look_for_fuse &&
+                                      read_value(folder_ + "/wchan") == "request_wait_answer");
 }
 
 bool ThreadInfo::is_in_metadata_call() const {
@@ -111,6 +126,23 @@ bool ThreadInfo::is_in_metadata_call() const {
   const std::string call = read_value(folder_ + "/syscall");
   return !call.empty() && std::count(kCalls.begin(), kCalls.end(),
                                      parse_number<int>(split(call)[0]).value_or(-1)) > 0;
+}
+
+std::string ThreadInfo::path_being_opened() const {
+  const std::string call = read_value(folder_ + "/syscall");
+  const auto fields = split(call);
+  if (fields.size() < 3 || parse_number<int>(fields[0]) != SYS_openat) return "";
+  std::string path(PATH_MAX, '\0');
+  const Descriptor memory = open_to_read(folder_ + "/mem");
+  if (pread(memory.get(), path.data(), path.size(), static_cast<off_t>(parse_hex(fields[2]))) <= 0)
+    return "";
+  path.resize(std::min(path.find('\0'), path.size()));
+  if (path.starts_with('/')) return path;
+  const auto start = static_cast<int>(parse_hex(fields[1]));
+  std::error_code gone;
+  const auto folder = std::filesystem::read_symlink(
+      start == AT_FDCWD ? folder_ + "/cwd" : fmt::format("{}/fd/{}", folder_, start), gone);
+  return gone ? "" : (folder / path).string();
 }
 
 double ThreadInfo::read_bytes() const { return number_after(read_value(folder_ + "/io"), "rchar"); }
@@ -125,14 +157,51 @@ std::vector<OpenFile> open_files_of(int pid) {
     std::error_code closed;
     std::string path =
         std::filesystem::read_symlink(fmt::format("/proc/{}/fd/{}", pid, fd), closed);
-    if (fd <= STDERR_FILENO || !path.starts_with('/') || path.starts_with("/dev/") ||
-        path.starts_with("/proc/") || path.starts_with("/sys/"))
-      continue;
+    if (!may_be_data(path)) continue;
     const std::string info = read_value(fmt::format("/proc/{}/fdinfo/{}", pid, fd));
-    if (const auto mount_id = parse_number<int>(value_after(info, "mnt_id")))
+    const bool is_written = value_after(info, "flags").ends_with('1');  // In octal.
+    if (const auto mount_id = parse_number<int>(value_after(info, "mnt_id"));
+        mount_id && !is_written)
       files.push_back({std::move(path), *mount_id});
   }
   return files;
+}
+
+std::vector<OpenFile> mapped_files_of(int pid) {
+  constexpr std::uint64_t kLeastMappedBytes = 1 << 20;
+  std::map<std::string, int> mount_ids;  // By the device's number.
+  const std::string mounts = read_value(fmt::format("/proc/{}/mountinfo", pid));
+  for (const std::string_view line : split(mounts, "\n")) {
+    if (const auto fields = split(line); fields.size() > 2)
+      mount_ids.emplace(fields[2], static_cast<int>(number_at(fields, 0)));
+  }
+  std::map<std::string, int> large;
+  std::set<std::string> programs;
+  const std::string maps = read_value(fmt::format("/proc/{}/maps", pid));
+  for (const std::string_view line : split(maps, "\n")) {
+    const auto fields = split(line);
+    if (fields.size() < 6) continue;
+    const std::string path(line.substr(static_cast<std::size_t>(fields[5].data() - line.data())));
+    if (fields[1].find('x') != std::string_view::npos) programs.insert(path);
+    const auto mount_id = mount_ids.find(fmt::format(
+        "{}:{}", parse_hex(fields[3]), parse_hex(fields[3].substr(fields[3].find(':') + 1))));
+    if (parse_hex(fields[0].substr(fields[0].find('-') + 1)) - parse_hex(fields[0]) >=
+            kLeastMappedBytes &&
+        may_be_data(path) && mount_id != mount_ids.end())
+      large[path] = mount_id->second;
+  }
+  std::vector<OpenFile> files;
+  for (const auto& [path, mount_id] : large) {
+    if (!programs.contains(path)) files.push_back({path, mount_id});
+  }
+  return files;
+}
+
+std::string root_of_process(int pid) {
+  std::error_code hidden;
+  const auto ours = std::filesystem::read_symlink("/proc/self/ns/mnt", hidden);
+  const auto theirs = std::filesystem::read_symlink(fmt::format("/proc/{}/ns/mnt", pid), hidden);
+  return hidden || ours == theirs ? "" : fmt::format("/proc/{}/root", pid);
 }
 
 }  // namespace feedbench

@@ -27,10 +27,10 @@ std::optional<Batch> BatchAssembler::absorb(Draft& draft, const OnProblem& on_pr
   for (std::size_t slot = 0; slot < draft.claimed; ++slot) {
     const Sample& sample = source.samples[slot];
     if (const Draft::Outcome& outcome = draft.outcomes[slot]; !outcome.problem.empty()) {
-      on_problem(sample, outcome.problem, !outcome.notice);
+      on_problem(sample, outcome);
       continue;
     }
-    if (!sample.decoded.warning.empty()) on_problem(sample, sample.decoded.warning, false);
+    if (!sample.decoded.warning.empty()) on_problem(sample, {sample.decoded.warning, true});
     if (partial_.size() == 0) {
       move_sample(source, slot, source, good_in_place++);
       continue;

@@ -11,8 +11,7 @@ namespace feedbench {
 class BatchAssembler {
  public:
   /// Takes each hole and each warning in order. `skipped` says that a sample was lost.
-  using OnProblem =
-      std::function<void(const Sample& sample, const std::string& reason, bool skipped)>;
+  using OnProblem = std::function<void(const Sample& sample, const Draft::Outcome& outcome)>;
 
   explicit BatchAssembler(std::size_t batch_size) : batch_size_(batch_size) {}
 

@@ -13,6 +13,7 @@ struct Draft {
   struct Outcome {
     std::string problem;  ///< If not empty, the slot is a hole.
     bool notice = false;
+    int read_error = 0;
   };
 
   Batch batch;

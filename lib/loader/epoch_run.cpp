@@ -1,12 +1,12 @@
 #include "loader/epoch_run.h"
 
 #include "feedbench/core/arithmetic.h"
+#include "feedbench/core/stall.h"
 
 namespace feedbench {
 namespace {
 
 constexpr Duration kCallbackInterval = std::chrono::milliseconds(100);
-constexpr Duration kStallTime = std::chrono::seconds(5);
 
 }  // namespace
 
@@ -62,8 +62,10 @@ void EpochRun::absorb(Draft& draft) {
   if (full) offer(std::move(*full));
 }
 
-void EpochRun::on_problem(const Sample& sample, const std::string& reason, bool skipped) {
-  const Problem problem{parts_.reader->path(sample.unit), sample.offset, reason, skipped};
+void EpochRun::on_problem(const Sample& sample, const Draft::Outcome& outcome) {
+  const bool skipped = !outcome.notice;
+  const Problem problem{parts_.reader->path(sample.unit), sample.offset, outcome.problem, skipped,
+                        outcome.read_error};
   if (skipped && !options_.skip_bad_samples) {
     pipeline_->stop();
     throw Error(describe(problem));
@@ -86,6 +88,7 @@ void EpochRun::report_problems() {
 void EpochRun::report_waiting() {
   const auto stalled = pipeline_->take_stalled_unit(kStallTime);
   if (stalled && options_.on_stall) options_.on_stall(parts_.reader->path(*stalled));
+  if (stalled && !options_.on_stall) report_stall(parts_.reader->path(*stalled));
   if (options_.on_wait) options_.on_wait();
 }
 

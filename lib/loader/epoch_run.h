@@ -24,7 +24,7 @@ class EpochRun {
   void end_lap();
   void absorb(Draft& draft);
   void offer(Batch batch);
-  void on_problem(const Sample& sample, const std::string& reason, bool skipped);
+  void on_problem(const Sample& sample, const Draft::Outcome& outcome);
   void report_problems();
   void report_waiting();
 

@@ -5,6 +5,7 @@
 
 #include "feedbench/core/arithmetic.h"
 #include "feedbench/core/parallel.h"
+#include "feedbench/host/machine.h"
 #include "feedbench/readers/scan.h"
 #include "loader/epoch_run.h"
 
@@ -13,6 +14,9 @@ namespace {
 
 // Besides the prefetched ones: the consumer's last and next, and one while a hole is closed.
 constexpr std::size_t kSpareBatches = 3;
+// Under a tight memory limit there are fewer threads, and less is read ahead.
+constexpr double kBytesPerThread = 32 << 20;
+constexpr double kReadAheadShare = 1.0 / 16;
 
 LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions options) {
   if (!reader) throw UsageError("a Loader needs a reader");
@@ -21,7 +25,11 @@ LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions optio
   if (options.threads < 0 || options.threads > 4096)
     throw UsageError("the number of threads must be from 1 to 4096");
   options.transform.validate();
-  if (options.threads == 0) options.threads = default_threads();
+  const double memory = usable_memory_bytes();
+  if (options.threads == 0)
+    options.threads = std::clamp(static_cast<int>(memory / kBytesPerThread), 1, default_threads());
+  options.read_ahead_bytes =
+      std::min(options.read_ahead_bytes, static_cast<std::size_t>(kReadAheadShare * memory));
   const auto threads = static_cast<std::size_t>(options.threads);
   if (options.prefetch == 0) options.prefetch = 1 + divide_up(2 * threads, options.batch_size);
   if (!options.make_decoder) options.make_decoder = decoder_named(options.decoder);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "feedbench/core/arithmetic.h"
+#include "feedbench/core/stall.h"
 
 namespace feedbench {
 namespace {
@@ -14,6 +15,18 @@ bool all_supplied(const Reader& reader, const Plan& plan) {
   const std::span<const Unit> units = reader.units();
   return std::all_of(plan.units.begin(), plan.units.end(),
                      [&](std::uint32_t unit) { return units[unit].kind == Unit::Kind::supplied; });
+}
+
+// Returns the time off the CPU, which is the reader's own I/O.
+Duration supply(const Reader& reader, Piece& piece) {
+  // A shorter call has not waited for storage.
+  constexpr Duration kShortestRead = 20us;
+  const double cpu_before = cpu_seconds_used();
+  const Instant begin = Clock::now();
+  piece.bytes = reader.supply(piece.unit, *piece.buffer);
+  const Duration took = Clock::now() - begin;
+  if (took < kShortestRead) return {};
+  return std::max(took - from_seconds(cpu_seconds_used() - cpu_before), Duration::zero());
 }
 
 }  // namespace
@@ -42,6 +55,13 @@ Pipeline::Pipeline(LoaderParts& parts, Plan plan, Stats stats)
 
 Pipeline::~Pipeline() {
   stop();
+  std::string awaited;
+  {
+    const MutexLock lock(mutex_);
+    if (const Piece* piece = window_.first_in_flight())
+      awaited = reader_.path(piece->unit) + ", or a file that follows it";
+  }
+  const StallGuard guard(awaited);
   threads_.clear();
 }
 
@@ -221,18 +241,18 @@ void Pipeline::fetch_here(int worker) {
 void Pipeline::unpack(int worker, Piece& piece) {
   const Instant begin = Clock::now();
   Instant end;
+  Duration asleep{};
   {
     const MutexUnlock unlocked(mutex_);
     const Unit& unit = reader_.units()[piece.unit];
     if (piece.read.error != 0) {
       const auto offset =
           piece.kind == Unit::Kind::range ? std::optional(unit.offset) : std::nullopt;
-      piece.records.assign(unit.records, Record::bad(offset, why_unread(piece.read)));
+      piece.records.assign(unit.records, unread_record(piece.read, offset));
     } else {
-      const bool supplied = piece.kind == Unit::Kind::supplied;
+      if (piece.kind == Unit::Kind::supplied) asleep = supply(reader_, piece);
       piece.records.reserve(unit.records);
-      reader_.unpack(piece.unit, supplied ? reader_.supply(piece.unit, *piece.buffer) : piece.bytes,
-                     piece.records);
+      reader_.unpack(piece.unit, piece.bytes, piece.records);
     }
     for (Record& record : piece.records) {
       record.unit = piece.unit;
@@ -245,7 +265,8 @@ void Pipeline::unpack(int worker, Piece& piece) {
     end = Clock::now();
   }
   piece.state = Piece::State::unpacked;
-  note(Stage::unpack, worker, begin, end);
+  if (asleep > Duration::zero()) note(Stage::read, worker, begin, begin + asleep);
+  note(Stage::unpack, worker, begin + asleep, end);
 }
 
 void Pipeline::open_stream(const Piece& first) {
@@ -328,7 +349,8 @@ void Pipeline::decode(int worker) {
       auto& [record, position] = entries[i];
       const std::size_t slot = claim.first + i;
       Sample& sample = batch.samples[slot];
-      sample = {record.unit, record.offset, position, record.image.size(), {}};
+      sample = {record.unit, record.offset,           position, record.image.size(),
+                {},          std::move(record.extras)};
       batch.labels[slot] = record.label;
       try {
         const std::uint64_t seed =
@@ -343,7 +365,7 @@ void Pipeline::decode(int worker) {
       }
       resizing += sample.decoded.resize_time;
       holes += record.problem.empty() ? 0 : 1;
-      claim.draft->outcomes[slot] = {std::move(record.problem), record.notice};
+      claim.draft->outcomes[slot] = {std::move(record.problem), record.notice, record.read_error};
     }
     entries.clear();
     end = Clock::now();

@@ -11,14 +11,20 @@ namespace {
 // The largest NFS read, and a whole number of any cloud disk's operations.
 constexpr std::uint64_t kChunkBytes = 1 << 20;
 
-}  // namespace
-
 std::string why_unread(const Read& read) {
   if (read.error == EFBIG)
     return fmt::format("it is past the limit of {} bytes ({})", read.max_bytes,
                        option_name("max_record_bytes", "--max-record-bytes"));
   if (read.error == ESPIPE) return "it is not a regular file";
   return "cannot read it: " + errno_text(read.error);
+}
+
+}  // namespace
+
+Record unread_record(const Read& read, std::optional<std::uint64_t> offset) {
+  Record record = Record::bad(offset, why_unread(read));
+  record.read_error = read.error;
+  return record;
 }
 
 ReadWindow::ReadWindow(const Reader& reader, const Plan& plan, const LoaderOptions& options,
@@ -92,6 +98,13 @@ std::unique_ptr<Piece> ReadWindow::pop() {
   pieces_.pop_front();
   known_bytes_ -= piece->read.size.value_or(piece->bytes.size());
   return piece;
+}
+
+const Piece* ReadWindow::first_in_flight() const {
+  const auto found = std::find_if(pieces_.begin(), pieces_.end(), [](const auto& piece) {
+    return piece->state == Piece::State::fetching;
+  });
+  return found != pieces_.end() ? found->get() : nullptr;
 }
 
 void ReadWindow::abandon_stream(std::size_t place) {

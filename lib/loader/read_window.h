@@ -21,8 +21,8 @@ struct Piece {
   std::vector<Record> records;
 };
 
-/// The problem of the records that a failed read would have brought.
-std::string why_unread(const Read& read);
+/// In place of a record that a failed read would have brought.
+Record unread_record(const Read& read, std::optional<std::uint64_t> offset);
 
 /// The pieces that are being fetched or wait their turn, in plan order and bounded in number and in
 /// bytes. Not thread-safe.
@@ -48,6 +48,8 @@ class ReadWindow {
 
   Piece* front() const { return pieces_.empty() ? nullptr : pieces_.front().get(); }
   std::unique_ptr<Piece> pop();
+  /// Null if no read is in flight.
+  const Piece* first_in_flight() const;
 
   /// Issues nothing more of the stream at that place in the plan.
   void abandon_stream(std::size_t place);

@@ -7,9 +7,9 @@ Bytes StreamParser::next() {
   const Bytes bytes = piece_ ? piece_->bytes : Bytes();
   if (piece_ && (piece_->read.error != 0 || bytes.size() < piece_->read.size)) {
     const Read& read = piece_->read;
-    failure_ = Record::bad(
-        read.offset + bytes.size(),
-        read.error != 0 ? why_unread(read) : "the shard has shrunk since it was listed");
+    const std::uint64_t offset = read.offset + bytes.size();
+    failure_ = read.error != 0 ? unread_record(read, offset)
+                               : Record::bad(offset, "the shard has shrunk since it was listed");
   }
   if (bytes.empty() && (failure_ || head_only_) && !early_end_) early_end_ = parsed_.size();
   return bytes;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "feedbench/core/file.h"
 
@@ -10,14 +11,26 @@ namespace feedbench {
 /// runs.
 class Destination {
  public:
-  /// Takes an empty or missing folder, or one with the same `recipe`; then removes unfinished
-  /// files. Throws UsageError for any other.
+  /// Takes a folder that is missing, empty, ours without any output yet, or of the same `recipe`;
+  /// then removes unfinished files. Throws UsageError for any other.
   Destination(std::string folder, const std::string& recipe);
 
   std::string path_of(const std::string& name) const { return folder_ + "/" + name; }
 
   /// Throws UsageError unless `bytes` more fit.
   void require_space(double bytes) const;
+
+  /// Whether an earlier run left any.
+  bool has_output() const { return has_output_; }
+
+  /// What the source's units were like when they were converted. Unset in a folder of release
+  /// 0.1.0.
+  std::optional<std::vector<std::uint64_t>> stamps() const;
+  void save_stamps(const std::vector<std::uint64_t>& stamps) const;
+
+  /// Readers tell their users of a folder that is marked so.
+  void mark_unfinished() const;
+  void mark_finished() const;
 
   /// How far the conversion has come, as its own text; empty at first. Saving is atomic and
   /// durable.
@@ -27,6 +40,7 @@ class Destination {
  private:
   std::string folder_;
   Descriptor lock_;
+  bool has_output_ = false;
 };
 
 }  // namespace feedbench

@@ -1,240 +1,180 @@
 #include "feedbench/prepare/prepare.h"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
-#include <unordered_set>
+#include <set>
 
 #include "feedbench/core/mutex.h"
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/random.h"
 #include "feedbench/core/text.h"
-#include "feedbench/host/page_cache.h"
 #include "feedbench/prepare/recode.h"
 #include "feedbench/prepare/scratch.h"
-#include "prepare/destination.h"
+#include "prepare/stamps.h"
 
 namespace feedbench {
 namespace {
 
-namespace fs = std::filesystem;
+// Enough for eight workers on each of two GPUs.
+constexpr int kUsualFewestShards = 16;
+constexpr std::uint64_t kSizedSamples = 64;
+// Smaller streams are counted, so that their shards come out even.
+constexpr double kCountedBytes = 256 << 20;
+constexpr const char* kClassList = "classes.txt";
 
-std::uint64_t hash_text(std::uint64_t hash, std::string_view text) {
-  for (const char c : text)
-    hash = (hash ^ static_cast<std::uint8_t>(c)) * 0x100000001B3ULL;  // FNV-1a.
-  return mix_seed(hash, text.size());
+// A file that is not there, or can never be a sample, is a bad one. Any other may be read next
+// time.
+bool may_pass(int read_error) {
+  return read_error != 0 && read_error != ENOENT && read_error != ENOTDIR && read_error != ELOOP &&
+         read_error != EFBIG && read_error != ESPIPE && read_error != EISDIR;
 }
-
-// Everything that decides the output, so that a rerun can tell whether it is the same job.
-std::string recipe_of(const Dataset& source, const PrepareOptions& options) {
-  std::uint64_t hash = 0;
-  const std::span<const Unit> units = source.reader->units();
-  for (std::size_t i = 0; i < units.size(); ++i)
-    hash = mix_seed(hash_text(hash, source.reader->key(i, units[i].offset)), units[i].size);
-  const Transform& transform = options.loader.transform;
-  const std::string size =
-      options.shorter_side > 0
-          ? fmt::format("shorter {} upright={}", options.shorter_side, transform.upright)
-      : options.resize ? fmt::format("{}x{} {} upright={}", transform.width, transform.height,
-                                     name_of(transform.fit), transform.upright)
-                       : "original";
-  return fmt::format(
-      "feedbench prepared 1\nsource {:016x}\nformat {}\nsize {}\nshards {} shuffle={} seed={}\n",
-      hash, name_of(options.format), size, options.shard_bytes, options.shuffle, options.seed);
-}
-
-// How far a conversion has come. All before `position` in the plan is safely stored.
-struct Progress {
-  std::uint64_t position = 0;
-  std::uint64_t samples = 0;
-  std::uint64_t shards = 0;
-
-  static Progress parse(const std::string& text) {
-    const auto fields = split(text);
-    const auto at = [&](std::size_t i) {
-      return i < fields.size() ? parse_number<std::uint64_t>(fields[i]).value_or(0) : 0;
-    };
-    return {at(0), at(1), at(2)};
-  }
-  std::string text() const { return fmt::format("{} {} {}\n", position, samples, shards); }
-};
 
 class Converter {
  public:
   Converter(const Dataset& source, const std::string& destination, PrepareOptions options)
       : source_(source),
-        reader_(*source.reader),
         options_(std::move(options)),
         loading_(recoding_options(options_.loader,
                                   options_.resize ? Recoding::resize : Recoding::keep_if_good,
                                   options_.shorter_side)),
-        loader_(source.reader, loading_),
-        destination_(destination, recipe_of(source, options_)) {}
+        destination_(checked(destination), recipe_of(source, options_)),
+        old_stamps_(destination_.has_output() ? destination_.stamps() : std::nullopt),
+        is_of_first_release_(destination_.has_output() && !old_stamps_) {
+    if (!options_.drop_fields && !is_of_first_release_) reader_ = source.reader->with_fields();
+    if (!reader_) reader_ = source.reader;
+    if (is_of_first_release_) options_.fewest_shards = 1;
+  }
 
   Prepared run() {
-    const bool to_files = options_.format == DatasetFormat::files;
-    Plan plan = make_plan(reader_.units(),
-                          {.shuffle = options_.shuffle && !to_files, .seed = options_.seed});
-    if (to_files && source_.format == DatasetFormat::files) {
-      name_copies();
-      std::erase_if(plan.units, [&](std::uint32_t unit) {
-        return is_whole(destination_.path_of(copy_name(unit)));
-      });
-      result_.already_there = reader_.units().size() - plan.units.size();
-    } else if (!to_files) {
-      progress_ = Progress::parse(destination_.progress());
-      for (std::uint64_t i = 0; i < progress_.shards; ++i) {
-        if (!is_whole(shard_path(i))) progress_ = {};  // Somebody removed one: start again.
-      }
-      plan.resume_at = progress_.position;
-      result_.already_there = progress_.samples;
-    }
-    require_space();
-    loader_.start(std::move(plan));
-    to_files ? write_files() : write_shards();
-    result_.skipped = loader_.stats().skipped;
+    const ConversionJob job{source_, *reader_, options_, destination_};
+    const std::unique_ptr<Output> output =
+        options_.format == DatasetFormat::files ? make_file_output(job) : make_shard_output(job);
+    result_.already_there = output->stored_samples();
+    const auto stamps = is_of_first_release_ ? std::vector<std::uint64_t>() : stamps_of(job);
+    if (old_stamps_) require_same_source(stamps, output->stored_units());
+    const double samples = require_space();
+
+    destination_.mark_unfinished();
+    if (!is_of_first_release_) destination_.save_stamps(stamps);
+    convert(output->begin(samples), *output);
+    output->finish();
+    if (source_.labels_are_listed && !source_.classes.empty())
+      write_file(destination_.path_of(kClassList),
+                 as_bytes(fmt::format("{}\n", fmt::join(source_.classes, "\n"))));
+    if (result_.unread == 0) destination_.mark_finished();
+    add_notes();
     return result_;
   }
 
  private:
-  // After a power cut, a file that was renamed but not flushed is empty.
-  static bool is_whole(const std::string& path) {
-    struct stat status {};
-    return stat(path.c_str(), &status) == 0 && status.st_size > 0;
+  // So that a wrong option leaves nothing behind.
+  const std::string& checked(const std::string& destination) const {
+    const Loader unused(source_.reader, loading_);
+    return destination;
   }
 
-  void require_space() {
-    Plan plan = make_plan(reader_.units());
-    plan.records = 64;
+  void require_same_source(const std::vector<std::uint64_t>& stamps,
+                           const std::vector<bool>& stored) const {
+    for (std::size_t unit = 0; unit < stamps.size(); ++unit) {
+      if (!stored[unit] ||
+          (old_stamps_ && unit < old_stamps_->size() && (*old_stamps_)[unit] == stamps[unit]))
+        continue;
+      throw UsageError(fmt::format(
+          "{}: it was prepared from other data: the size, time, label or fields of {} are not "
+          "what they were; give a new or empty folder",
+          destination_.path_of(""), reader_->path(unit)));
+    }
+  }
+
+  // Returns the source's samples, or an estimate.
+  double require_space() {
+    Plan plan = make_plan(reader_->units());
+    plan.records = kSizedSamples;
     LoaderOptions quiet = loading_;
     quiet.skip_bad_samples = true;
     quiet.on_problem = nullptr;
-    Loader trial(source_.reader, quiet);
+    Loader trial(reader_, quiet);
     trial.start(std::move(plan));
     double bytes = 0;
     const double overhead = format_of(options_.format).written_overhead_bytes;
-    while (const auto batch = trial.next())
-      bytes += static_cast<double>(batch->samples[0].decoded.attachment.size()) + overhead;
+    while (const auto batch = trial.next()) {
+      const Sample& sample = batch->samples[0];
+      bytes += static_cast<double>(sample.decoded.attachment.size()) + overhead;
+      if (!sample.extras) continue;
+      for (const SampleField& field : sample.extras->fields) {
+        for (const auto& file : field.as_files())
+          bytes += static_cast<double>(file.second.size()) + overhead / 2;
+      }
+    }
     const Stats stats = trial.stats();
     double shard_bytes = 0;
-    for (const Unit& unit : reader_.units()) shard_bytes += static_cast<double>(unit.size);
-    const auto counted = total_records(reader_.units());
+    for (const Unit& unit : reader_->units()) shard_bytes += static_cast<double>(unit.size);
+    auto counted = total_records(reader_->units());
+    if (!counted && shard_bytes <= kCountedBytes)
+      counted = total_records(count_records(*source_.reader));
     const double samples =
         counted ? static_cast<double>(*counted)
                 : ratio(shard_bytes * static_cast<double>(stats.images), stats.encoded_bytes);
     destination_.require_space((samples - static_cast<double>(result_.already_there)) *
                                ratio(bytes, stats.images));
+    return samples;
   }
 
-  // A copy keeps its path under the source. A name that is not a JPEG's gains ".jpg".
-  std::string plain_name(std::uint32_t unit) const {
-    fs::path name;
-    for (const fs::path& part : fs::path(reader_.key(unit, {})).relative_path().lexically_normal())
-      name /= part == ".." ? "_" : part;
-    const std::string extension = extension_of(name.native());
-    return name.string() + (extension == "jpg" || extension == "jpeg" ? "" : ".jpg");
-  }
-
-  std::string copy_name(std::uint32_t unit) const {
-    return plain_name(unit) + (clashes_.contains(unit) ? fmt::format(".{}.jpg", unit) : "");
-  }
-
-  void name_copies() {
-    std::unordered_set<std::uint64_t> taken;
-    for (std::uint32_t unit = 0; unit < reader_.units().size(); ++unit) {
-      if (!taken.insert(hash_text(0, plain_name(unit))).second) clashes_.insert(unit);
-    }
-    // Empty ones too, or the labels of later classes would shift.
-    for (const std::string& name : source_.classes)
-      fs::create_directories(destination_.path_of(name));
-  }
-
-  void write_files() {
-    struct Copy {
-      std::string path;
-      std::string bytes;
+  void convert(Plan plan, Output& output) {
+    LoaderOptions loading = loading_;
+    loading.on_problem = [this](const Problem& problem) {
+      // A shard's records have no names under which they could be fetched later.
+      if (may_pass(problem.read_error) && source_.format != DatasetFormat::files)
+        throw Error(describe(problem) + "; the same command goes on from there");
+      result_.unread += may_pass(problem.read_error) ? 1 : 0;
+      if (loading_.on_problem) loading_.on_problem(problem);
     };
-    std::vector<Copy> copies;
-    const auto write_copies = [&] {
-      parallel_for(copies.size(), waiting_threads(), [&](std::size_t i) {
-        std::error_code reported_by_the_write;
-        fs::create_directories(fs::path(copies[i].path).parent_path(), reported_by_the_write);
-        write_file(copies[i].path, as_bytes(copies[i].bytes));
-      });
-      copies.clear();
-    };
-    std::string labels;
-    while (auto batch = loader_.next()) {
+    Loader loader(reader_, loading);
+    loader.start(std::move(plan));
+    while (auto batch = loader.next()) {
       Sample& sample = batch->samples[0];
-      const std::string name = source_.format == DatasetFormat::files
-                                   ? copy_name(sample.unit)
-                                   : fmt::format("{:09}.jpg", sample.position);
-      if (source_.format != DatasetFormat::files)
-        labels += fmt::format("{} {}\n", name, batch->labels[0]);
-      count(sample);
-      copies.push_back({destination_.path_of(name), std::move(sample.decoded.attachment)});
-      if (copies.size() == 128) write_copies();
+      ++result_.written;
+      result_.bytes += sample.decoded.attachment.size();
+      if (sample.extras) {
+        for (const SampleField& field : sample.extras->fields) fields_.insert(field.name);
+      }
+      output.add(sample, batch->labels[0]);
+      if (options_.on_progress) options_.on_progress(result_.already_there + result_.written);
     }
-    write_copies();
-    if (source_.classes.empty()) write_labels(std::move(labels));
-    flush_file_system(destination_.path_of(""));
+    result_.skipped = loader.stats().skipped;
   }
 
-  // Labels that came from a list or from records have no folders to live in.
-  void write_labels(std::string lines) {
-    std::vector<Record> records;
-    bool any_label = !lines.empty();
-    for (std::uint32_t unit = 0;
-         source_.format == DatasetFormat::files && unit < reader_.units().size();
-         ++unit, records.clear()) {
-      reader_.unpack(unit, {}, records);
-      any_label = any_label || records[0].label != kNoLabel;
-      if (is_whole(destination_.path_of(copy_name(unit))))
-        lines += fmt::format("{} {}\n", copy_name(unit), records[0].label);
+  void add_notes() {
+    std::vector<std::string>& notes = result_.notes;
+    if (is_of_first_release_)
+      notes.emplace_back(
+          "Release 0.1.0 began this folder. It holds only images and labels, and has no record by "
+          "which changes to the source, or its skipped files, would show. For those, give a new "
+          "folder.");
+    if (!fields_.empty()) {
+      notes.push_back(fmt::format(
+          "The fields {} were carried along{}", quoted_names({fields_.begin(), fields_.end()}),
+          options_.resize
+              ? " unchanged: masks and coordinates in them are still those of the original images."
+              : "."));
     }
-    if (any_label) write_file(destination_.path_of("labels.txt"), as_bytes(lines));
-  }
-
-  std::string shard_path(std::uint64_t number) const {
-    return destination_.path_of(fmt::format("shard-{:05}.{}", number, name_of(options_.format)));
-  }
-
-  void write_shards() {
-    std::unique_ptr<ShardWriter> shard;
-    const auto finish_shard = [&] {
-      shard->finish(true);
-      shard.reset();
-      ++progress_.shards;
-      destination_.save_progress(progress_.text());
-    };
-    while (const auto batch = loader_.next()) {
-      const Sample& sample = batch->samples[0];
-      if (!shard) shard = format_of(options_.format).make_writer(shard_path(progress_.shards));
-      shard->add(reader_.key(sample.unit, sample.offset), as_bytes(sample.decoded.attachment),
-                 batch->labels[0]);
-      progress_.position = batch->position();
-      ++progress_.samples;
-      count(sample);
-      if (shard->size_bytes() >= options_.shard_bytes) finish_shard();
-    }
-    if (shard) finish_shard();
-  }
-
-  void count(const Sample& sample) {
-    ++result_.written;
-    result_.bytes += sample.decoded.attachment.size();
-    if (options_.on_progress) options_.on_progress(result_.already_there + result_.written);
+    if (source_.ignored > 0 && !source_.labels_are_listed && source_.format == DatasetFormat::files)
+      notes.push_back(
+          fmt::format("Of the {} entries that are no images, only those that are named as one's "
+                      "fields are copied.",
+                      source_.ignored));
   }
 
   const Dataset& source_;
-  const Reader& reader_;
   PrepareOptions options_;
   LoaderOptions loading_;
-  Loader loader_;  // Before the destination, so that a wrong option leaves nothing behind.
   Destination destination_;
-  std::unordered_set<std::uint32_t> clashes_;
-  Progress progress_;
+  std::optional<std::vector<std::uint64_t>> old_stamps_;
+  bool is_of_first_release_;
+  std::shared_ptr<const Reader> reader_;
+  std::set<std::string> fields_;
   Prepared result_;
 };
 
@@ -249,6 +189,8 @@ Prepared prepare(const Dataset& source, const std::string& destination,
   PrepareOptions complete = options;
   complete.resize =
       options.resize || options.shorter_side > 0 || options.format == DatasetFormat::files;
+  if (!options.fewest_shards && options.shard_bytes == PrepareOptions().shard_bytes)
+    complete.fewest_shards = kUsualFewestShards;
   return Converter(source, destination, std::move(complete)).run();
 }
 
@@ -259,7 +201,8 @@ Prepared write_synthetic_set(const std::string& destination, SyntheticKind kind,
                                                     static_cast<int>(kind), seed));
   const auto path_of = [&](std::uint64_t i) { return folder.path_of(fmt::format("{:07}.jpg", i)); };
   Prepared result;
-  for (std::uint64_t i = 0; i < count && fs::exists(path_of(i)); ++i) ++result.already_there;
+  for (std::uint64_t i = 0; i < count && std::filesystem::exists(path_of(i)); ++i)
+    ++result.already_there;
   folder.require_space(static_cast<double>(count - result.already_there) *
                        (kind == SyntheticKind::camera ? 6e6 : 1.2e5));
   Mutex mutex;  // Guards `result` and `on_progress`.

@@ -3,9 +3,13 @@
 #include "feedbench/core/parallel.h"
 #include "feedbench/decode/image_header.h"
 #include "feedbench/decode/jpeg_encoder.h"
+#include "feedbench/host/machine.h"
 
 namespace feedbench {
 namespace {
+
+// A tenth of the memory is for waiting attachments, if they are a camera's files.
+constexpr double kMemoryPerPrefetchedImage = 100e6;
 
 Transform without_random_crop(Transform transform) {
   if (transform.fit == Fit::random_crop) transform.fit = Fit::stretch;
@@ -88,8 +92,11 @@ LoaderOptions recoding_options(LoaderOptions options, Recoding recoding, int sho
   };
   // Single images spread best over the threads, and keep few attachments in memory.
   options.batch_size = 1;
+  const auto threads =
+      static_cast<std::size_t>(options.threads > 0 ? options.threads : default_threads());
   options.prefetch =
-      8 * static_cast<std::size_t>(options.threads > 0 ? options.threads : default_threads());
+      std::clamp(static_cast<std::size_t>(usable_memory_bytes() / kMemoryPerPrefetchedImage),
+                 threads, 8 * threads);
   options.drop_last = false;
   options.shuffle_buffer = 0;
   options.trace = false;

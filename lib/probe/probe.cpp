@@ -23,6 +23,9 @@ namespace {
 constexpr std::uint64_t kSmallBlock = 4096;
 constexpr std::uint64_t kLargeBlock = 1 << 20;
 constexpr int kMaxDepth = 256;
+constexpr double kFullCpuShare = 0.9;
+// Fewer reads of the data show nothing.
+constexpr std::size_t kFewestDataReads = 128;
 
 // Visits every block of the files once before any comes again, so that buffered reads stay cold.
 class BlockWalk {
@@ -96,7 +99,8 @@ class Prober::Work {
     measure_bandwidth(probe);
     repeat_burst_steps(probe);
     measure_small_files(probe);
-    if (limit_ == ProbeLimit::cap && !probe.cached)
+    if (files_.are_written() && !site_.existing.empty()) compare_with_data(probe);
+    if (limit_ == ProbeLimit::cap && !probe.cached && !site_.mount.is_remote())
       probe.tiers = matching_tiers(probe.iops, probe.bytes_per_s);
     return probe;
   }
@@ -164,7 +168,9 @@ class Prober::Work {
           return step.iops >= 0.9 * best;
         })->depth;
     const bool went_flat = probe.knee_depth < probe.depths.back().depth;
-    limit_ = cpu_share > 0.9 ? ProbeLimit::cpu : went_flat ? ProbeLimit::cap : ProbeLimit::latency;
+    limit_ = cpu_share > kFullCpuShare ? ProbeLimit::cpu
+             : went_flat               ? ProbeLimit::cap
+                                       : ProbeLimit::latency;
     probe.limit = name_of(limit_);
     // Past the knee, where a late wake-up does not leave the device idle.
     best_depth_ = std::clamp(best_depth_, 8, kMaxDepth);
@@ -174,8 +180,11 @@ class Prober::Work {
   void confirm_iops(Probe& probe) {
     announce("random reads at the best depth");
     const StorageCounters before = read_storage_counters(site_.mount);
+    const double fetched_before = read_process_counters().storage_bytes.value_or(0);
     const Throughput rate = read_blocks(kSmallBlock, best_depth_, share(0.15), 8);
-    const StorageCounters change = read_storage_counters(site_.mount) - before;
+    StorageCounters change = read_storage_counters(site_.mount) - before;
+    if (is_dead(change, read_process_counters().storage_bytes.value_or(0) - fetched_before))
+      change.disk.reset();
     probe.iops = iops_ = rate.median_rate();
     probe.iops_spread = rate.spread();
     if (probe.timeline.empty()) probe.timeline = rate.timeline;
@@ -212,8 +221,12 @@ class Prober::Work {
         run({depth, share(0.2), 4, true, BlockWalk(files_, kLargeBlock, true, 0)});
     probe.bytes_per_s = rate.bytes_per_s;
     probe.bytes_per_s_spread = rate.spread();
+    // At a ceiling, reads queue, and so take longer than one alone does.
+    const bool never_queued = limit_ == ProbeLimit::latency &&
+                              rate.latency.percentile_ms(0.5) < 1.5 * probe.latency_ms_p50;
     probe.bandwidth_is_lower_bound =
-        block < kLargeBlock && rate.operations_per_s > 0.85 * probe.iops;
+        (block < kLargeBlock && rate.operations_per_s > 0.85 * probe.iops) || never_queued ||
+        rate.cpu_share > kFullCpuShare;
   }
 
   // A step above the bandwidth was too short: it ran on credit that smaller reads had left unspent.
@@ -225,27 +238,65 @@ class Prober::Work {
     }
   }
 
+  static std::function<bool(Read&)> each_file(const std::vector<std::string>& paths,
+                                              std::uint64_t size, bool repeat) {
+    return [&paths, size, repeat, next = std::size_t{0}](Read& read) mutable {
+      read.path = paths[next % paths.size()];
+      read.size = size;
+      return next++ < paths.size() || repeat;
+    };
+  }
+
+  // The start of each file, once and from storage.
+  double files_per_s(std::vector<std::string>& paths, const Probe& probe) {
+    const int depth = std::clamp(static_cast<int>(probe.iops / 20), 8, site_.mount.default_depth());
+    // Evicting opens each file, so there must be no more than there is time for.
+    paths.resize(
+        std::min(paths.size(), static_cast<std::size_t>(probe.opens_per_s * share(0.08)) + 64));
+    evict_files(paths);
+    return run({depth, share(0.06), 1, true, each_file(paths, ProbeFiles::kSmallFileBytes, false)})
+        .operations_per_s;
+  }
+
+  // A host's or a server's cache may hold what was just written, and not the data.
+  void compare_with_data(Probe& probe) {
+    announce("the data's own files");
+    const ProbeSite data_site{site_.mount, "", 0, site_.existing};
+    std::optional<ProbeFiles> data;
+    try {
+      data.emplace(data_site, 0);
+    } catch (const Error&) {
+      data.reset();  // There is nothing to compare, or the passes will name the file.
+    }
+    const bool has_small =
+        data && data->small().size() >= kFewestDataReads && probe.files_per_s > 0;
+    const bool has_large = data && data->large_bytes() >= kFewestDataReads * kLargeBlock / 4;
+    const bool uses_small = team_.sum(has_small ? 0 : 1) == 0;
+    if ((!uses_small && team_.sum(has_large ? 0 : 1) > 0) || !data) return;
+    std::vector<std::string> paths = data->small();
+    try {
+      probe.data_share = uses_small ? ratio(files_per_s(paths, probe), probe.files_per_s)
+                                    : ratio(run({best_depth_, share(0.06), 1, true,
+                                                 BlockWalk(*data, kSmallBlock, false, ++walks_)})
+                                                .operations_per_s,
+                                            probe.iops);
+    } catch (const Error&) {
+      if (team_.size() > 1) throw;  // The other ranks would wait for this one.
+    }
+  }
+
   void measure_small_files(Probe& probe) {
     announce("small files");
     files_.prepare_small(share(0.04));
     std::vector<std::string> paths = files_.small();
     if (team_.sum(paths.empty() ? 1 : 0) > 0) return;
-    const int depth = std::clamp(static_cast<int>(probe.iops / 20), 8, site_.mount.default_depth());
-    const auto each_file = [&](std::optional<std::uint64_t> size, bool repeat) {
-      return [&paths, size, repeat, next = std::size_t{0}](Read& read) mutable {
-        read.path = paths[next % paths.size()];
-        read.size = size;
-        return next++ < paths.size() || repeat;
-      };
-    };
-    probe.opens_per_s = run({site_.mount.default_depth(), share(0.04), 1, true, each_file(0, true)})
-                            .operations_per_s;
-    // Evicting opens each file, so there must be no more than there is time for.
-    paths.resize(
-        std::min(paths.size(), static_cast<std::size_t>(probe.opens_per_s * share(0.08)) + 64));
-    evict_files(paths);
-    probe.files_per_s =
-        run({depth, share(0.06), 1, true, each_file(std::nullopt, false)}).operations_per_s;
+    probe.opens_per_s =
+        run({site_.mount.default_depth(), share(0.04), 1, true, each_file(paths, 0, true)})
+            .operations_per_s;
+    probe.open_ms =
+        ratio(1e3 * team_.size(),
+              run({1, share(0.02), 1, true, each_file(paths, 0, true)}).operations_per_s);
+    probe.files_per_s = files_per_s(paths, probe);
     probe.stats_per_s = team_.sum(stat_rate(paths));
     probe.listed_per_s = team_.sum(listing_rate(std::filesystem::path(paths[0]).parent_path()));
   }

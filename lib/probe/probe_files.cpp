@@ -11,6 +11,7 @@
 
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/random.h"
+#include "feedbench/core/stall.h"
 #include "feedbench/core/text.h"
 #include "feedbench/host/page_cache.h"
 #include "feedbench/readers/file_names.h"
@@ -21,7 +22,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kBlock = 4096;
-constexpr std::size_t kSmallFileBytes = 16 << 10;
 
 // Distinct and incompressible, so that no layer below can store less than it is given.
 void fill_with_noise(Buffer& buffer, Random& random) {
@@ -37,9 +37,13 @@ Descriptor create(const std::string& path) {
   return file;
 }
 
+dev_t device_of(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 ? status.st_dev : 0;
+}
+
 // Breadth first and bounded: a probe must not take as long as listing a whole mount.
-std::vector<std::string> some_files_under(const std::vector<std::string>& roots,
-                                          const std::string& mount_point) {
+std::vector<std::string> some_files_under(const std::vector<std::string>& roots) {
   constexpr std::size_t kEnough = 4000;
   const Instant start = Clock::now();
   std::vector<std::string> files;
@@ -47,10 +51,11 @@ std::vector<std::string> some_files_under(const std::vector<std::string>& roots,
   std::error_code error;
   for (const std::string& root : roots)
     (fs::is_directory(root, error) ? folders : files).push_back(root);
+  const std::size_t given = folders.size();
   for (std::size_t i = 0;
        i < folders.size() && files.size() < kEnough && (files.empty() || seconds_since(start) < 2);
        ++i) {
-    if (find_mount(folders[i]).facts.point != mount_point) continue;
+    if (i >= given && device_of(folders[i]) != device_of(folders[0])) continue;
     for (fs::directory_iterator entry(folders[i], error);
          !error && entry != end(entry) && files.size() < kEnough; entry.increment(error)) {
       std::error_code vanished;
@@ -127,10 +132,11 @@ void ProbeFiles::prepare_small(double write_seconds) {
 }
 
 void ProbeFiles::find_existing() {
-  const std::vector<std::string> paths = some_files_under(site_.existing, site_.mount.facts.point);
+  const std::vector<std::string> paths = some_files_under(site_.existing);
   std::vector<Large> found(paths.size());
   const Instant start = Clock::now();
   parallel_for(paths.size(), waiting_threads(), [&](std::size_t i) {
+    const StallGuard guard(paths[i]);
     struct stat status {};
     if ((i > 256 && seconds_since(start) > 2) || stat(paths[i].c_str(), &status) != 0 ||
         access(paths[i].c_str(), R_OK) != 0)
@@ -166,10 +172,14 @@ void ProbeFiles::find_existing() {
 void ProbeFiles::open_large() {
   // Some file systems refuse O_DIRECT at the open, and some only at the first read.
   Buffer block(kBlock);
-  const Descriptor trial = open_to_read(large_[0].path, O_DIRECT);
-  direct_ = trial && pread(trial.get(), block.data(), kBlock, 0) >= 0;
+  {
+    const StallGuard guard(large_[0].path);
+    const Descriptor trial = open_to_read(large_[0].path, O_DIRECT);
+    direct_ = trial && pread(trial.get(), block.data(), kBlock, 0) >= 0;
+  }
   parallel_for(large_.size(), waiting_threads(), [&](std::size_t i) {
     Large& large = large_[i];
+    const StallGuard guard(large.path);
     large.file =
         Descriptor(open(large.path.c_str(), O_RDONLY | O_CLOEXEC | (direct_ ? O_DIRECT : 0)));
     if (!large.file) throw_errno(large.path, "open");
@@ -180,12 +190,20 @@ void ProbeFiles::open_large() {
 }
 
 void ProbeFiles::evict_large() const {
-  for (const Large& large : large_) posix_fadvise(large.file.get(), 0, 0, POSIX_FADV_DONTNEED);
+  for (const Large& large : large_) {
+    const StallGuard guard(large.path);
+    posix_fadvise(large.file.get(), 0, 0, POSIX_FADV_DONTNEED);
+  }
+}
+
+std::uint64_t ProbeFiles::large_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const Large& large : large_) bytes += large.size;
+  return bytes;
 }
 
 std::string ProbeFiles::method() const {
-  double bytes = 0;
-  for (const Large& large : large_) bytes += static_cast<double>(large.size);
+  const auto bytes = static_cast<double>(large_bytes());
   return fmt::format(
       "{} of {}",
       direct_ ? "O_DIRECT reads" : "buffered reads after eviction (O_DIRECT is refused)",

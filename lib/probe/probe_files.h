@@ -8,6 +8,8 @@ namespace feedbench {
 /// The files that a probe reads: its own where it may write, and otherwise those that are there.
 class ProbeFiles {
  public:
+  static constexpr std::size_t kSmallFileBytes = 16 << 10;
+
   struct Large {
     std::string path;
     std::uint64_t size = 0;
@@ -23,6 +25,7 @@ class ProbeFiles {
   void prepare_small(double write_seconds);
 
   const std::vector<Large>& large() const { return large_; }
+  std::uint64_t large_bytes() const;
   const std::vector<std::string>& small() const { return small_; }
 
   /// Whether the large files are open with O_DIRECT. If not, `evict_large` must come before each
@@ -30,6 +33,7 @@ class ProbeFiles {
   bool direct() const { return direct_; }
   void evict_large() const;
   std::string method() const;
+  bool are_written() const { return !folder_.empty(); }
 
  private:
   void write_large(double seconds);

@@ -1,7 +1,12 @@
 #include "probe/workload.h"
 
+#include "feedbench/core/stall.h"
+
 namespace feedbench {
 namespace {
+
+// With fewer rounds of reads than this in an interval, its count is mostly chance.
+constexpr double kBunchesPerInterval = 4;
 
 // Intervals run from one batch of completions to another, so that a few reads give a true rate.
 class Tally {
@@ -48,6 +53,16 @@ class Tally {
     if (result_.latency.count == 0) {  // It ran out of work while settling.
       result_.operations_per_s = ratio(seen_, elapsed);
       result_.bytes_per_s = ratio(result_.total_bytes, elapsed);
+    } else if (workload_.settle) {
+      // Little's law. Reads that take longer than the window end in bunches, which it may just
+      // catch.
+      const double most = ratio(workload_.depth * static_cast<double>(result_.latency.count),
+                                result_.latency.total_seconds());
+      result_.bytes_per_s *= std::min(ratio(most, result_.operations_per_s), 1.0);
+      result_.operations_per_s = std::min(result_.operations_per_s, most);
+      if (ratio(workload_.depth, most) >
+          workload_.seconds / static_cast<double>(workload_.intervals) / kBunchesPerInterval)
+        for (RatePoint& point : result_.timeline) point.rate = std::min(point.rate, most);
     }
     return result_;
   }
@@ -88,6 +103,7 @@ Throughput run_workload(const std::string& engine_name, const Workload& workload
   const auto depth = static_cast<std::size_t>(workload.depth);
   std::vector<Buffer> buffers(depth);
   std::vector<Read> reads(depth);
+  std::vector<std::optional<Instant>> submitted(depth);
   const std::unique_ptr<Engine> engine = make_engine({engine_name, workload.depth, ""});
   std::vector<Read*> idle;
   for (std::size_t i = 0; i < depth; ++i) {
@@ -102,14 +118,19 @@ Throughput run_workload(const std::string& engine_name, const Workload& workload
     for (Read* read : idle) {
       more = more && !tally.done() && workload.next(*read);
       if (!more) break;
+      submitted[read - reads.data()] = Clock::now();
       engine->submit(*read);
       ++in_flight;
     }
     if (in_flight == 0) return tally.finish(cpu_seconds_used() - cpu_before);
     idle.clear();
     engine->wait(idle, std::chrono::milliseconds(100));
+    for (std::size_t i = 0; idle.empty() && i < depth; ++i) {
+      if (submitted[i] && Clock::now() - *submitted[i] > kStallTime) report_stall(reads[i].path);
+    }
     in_flight -= idle.size();
     for (const Read* read : idle) {
+      submitted[read - reads.data()].reset();
       if (read->error != 0) throw Error(read->path + ": cannot read: " + errno_text(read->error));
     }
     tally.add(idle, Clock::now());

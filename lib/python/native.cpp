@@ -40,7 +40,8 @@ LoaderOptions options_from(const py::dict& given) {
   take("max_record_bytes", options.limits.max_record_bytes),
       take("max_inflate_bytes", options.limits.max_inflate_bytes);
   take("width", transform.width), take("height", transform.height), take("mean", transform.mean),
-      take("std", transform.deviation), take("upright", transform.upright);
+      take("std", transform.deviation), take("upright", transform.upright),
+      take("bits", transform.bits);
   transform.fit = parse_fit(given["fit"].cast<std::string>());
   transform.type = parse_data_type(given["dtype"].cast<std::string>());
   transform.layout = parse_layout(given["layout"].cast<std::string>());
@@ -52,7 +53,12 @@ class NativeLoader {
   NativeLoader(const std::vector<std::string>& paths, const py::dict& given) {
     LoaderOptions options = options_from(given);
     const ShardOptions shards{given["image_key"].cast<std::string>(),
-                              given["label_key"].cast<std::string>(), false, options.limits};
+                              given["label_key"].cast<std::string>(),
+                              false,
+                              options.limits,
+                              nullptr,
+                              given["split"].cast<std::string>(),
+                              given["images"].cast<std::string>()};
     options.on_problem = [this](const Problem& problem) {
       messages_.push_back((problem.skipped ? "skipped " : "") + describe(problem));
     };
@@ -212,9 +218,12 @@ PYBIND11_MODULE(_native, module) {
 
   py::class_<RgbDecoder>(module, "RgbDecoder")
       .def(py::init([](int width, int height, const std::string& fit, bool upright,
-                       std::uint64_t max_pixels, int shorter_side) {
-        const Transform transform{
-            .width = width, .height = height, .fit = parse_fit(fit), .upright = upright};
+                       std::uint64_t max_pixels, int shorter_side, int bits) {
+        const Transform transform{.width = width,
+                                  .height = height,
+                                  .fit = parse_fit(fit),
+                                  .upright = upright,
+                                  .bits = bits};
         return std::make_unique<RgbDecoder>(transform, Limits{.max_pixels = max_pixels},
                                             shorter_side);
       }))

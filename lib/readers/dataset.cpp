@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <set>
 
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/parallel.h"
@@ -15,10 +16,18 @@
 #include "readers/byte_stream.h"
 #include "readers/layouts/folders/class_folders.h"
 #include "readers/layouts/list/file_list.h"
+#include "readers/layouts/list/table.h"
+#include "readers/patterns.h"
+#include "readers/shard_notes.h"
 #include "readers/sniff.h"
+#include "readers/splits.h"
 
 namespace feedbench {
 namespace {
+
+constexpr const char* kUnfinishedNote =
+    "This output of 'feedbench prepare' is unfinished, so samples are missing: run that command "
+    "again.";
 
 std::string with_slash(std::string folder) {
   if (!folder.empty() && !folder.ends_with('/')) folder += '/';
@@ -38,15 +47,13 @@ std::string titles_of(const std::vector<DatasetFormat>& formats, std::string_vie
 class Finder {
  public:
   explicit Finder(const ShardOptions& options)
-      : options_(options), store_(*options.store), found_{store_} {}
+      : options_(options), store_(*options.store), found_{store_, options} {}
 
   void add(const std::string& path) {
     const EntryStatus status = store_.status(path);
     if (status.error != 0) throw UsageError(fmt::format("{}: {}", path, errno_text(status.error)));
     if (status.kind == EntryKind::folder) {
-      found_.add_root(path);
-      found_.dataset.folders.push_back(path);
-      add_tree({with_slash(path), walk_folders(store_, with_slash(path))});
+      add_folder(path);
     } else if (status.kind == EntryKind::file) {
       add_file(path);
     } else {
@@ -55,21 +62,73 @@ class Finder {
   }
 
   Dataset finish(const std::string& first_path) {
+    number_text_labels(found_);
     add_class_folders(std::move(trees_), found_);
+    if (!options_.split.empty() && !found_.has_taken_split) take_split_of_shards(first_path);
     if (found_.images.size() > 0 && shards_.size() > 0)
       throw UsageError(first_path + ": give either images or shards, not both");
     if (shards_.size() > 0) {
       open_shards(first_path);
     } else if (found_.images.size() > 0) {
-      found_.dataset.files = found_.images.size();
-      found_.dataset.reader = std::make_shared<ImageFileReader>(std::move(found_.images));
+      open_images(first_path);
     } else {
       throw UsageError(first_path + ": no images or shards" + what_else_there_is());
     }
+    if (found_.dataset.is_unfinished) found_.note(kUnfinishedNote);
     return std::move(found_.dataset);
   }
 
  private:
+  void add_folder(const std::string& path) {
+    found_.add_root(path);
+    found_.dataset.folders.push_back(path);
+    std::string root = with_slash(path);
+    if (const auto folder = options_.split.empty()
+                                ? std::nullopt
+                                : find_split_folder(store_, root, options_.split)) {
+      root = *folder;
+      found_.has_taken_split = true;
+    }
+    FolderTree tree{root, walk_folders(store_, root)};
+    for (const ListedFolder& folder : tree.folders)
+      found_.dataset.is_unfinished = found_.dataset.is_unfinished || folder.is_unfinished;
+    const ListedFolder& top = tree.folders.front();
+    if (top.is_prepared && std::count(top.tables.begin(), top.tables.end(), kLabelList) > 0)
+      return add_file_list(root + kLabelList, found_);
+    add_tree(std::move(tree));
+  }
+
+  void take_split_of_shards(const std::string& first_path) {
+    shards_ = shards_of_split(shards_, options_.split);
+    if (shards_.size() == 0)
+      throw UsageError(fmt::format("{}: no folder, shard or column names the split {}", first_path,
+                                   quoted_name(options_.split)));
+  }
+
+  void note_splits_of_shards() {
+    std::set<std::string> splits;
+    for (std::size_t i = 0; i < shards_.size(); ++i) {
+      if (const auto split = split_in(shards_.key(i))) splits.insert(*split);
+    }
+    if (splits.size() > 1)
+      found_.note(
+          note_on_splits({splits.begin(), splits.end()}, "whose shards are read as one set"));
+  }
+
+  void open_images(const std::string& first_path) {
+    if (!options_.label_key.empty() && !found_.dataset.labels_are_listed) {
+      throw UsageError(
+          fmt::format("{}: {} matches nothing: the labels of image files come from their folders",
+                      first_path, option_name("label_key", "--label-key")));
+    }
+    found_.dataset.files = found_.images.size();
+    found_.dataset.reader = std::make_shared<ImageFileReader>(
+        std::move(found_.images),
+        [tables = std::move(found_.columns)](std::size_t file, std::vector<SampleField>& fields) {
+          for (const auto& add_columns : tables) add_columns(file, fields);
+        });
+  }
+
   std::string what_else_there_is() const {
     constexpr std::size_t kKindsNamed = 6;
     if (found_.dataset.ignored == 0) return ": it holds no files";
@@ -77,8 +136,8 @@ class Finder {
     for (const auto& [kind, count] : found_.ignored_by_kind) {
       if (kinds.size() < kKindsNamed) kinds.push_back(fmt::format("{} {}", count, kind));
     }
-    return fmt::format(" among its {} entries ({})", found_.dataset.ignored,
-                       fmt::join(kinds, ", "));
+    return fmt::format(" among its {} entries ({}){}", found_.dataset.ignored,
+                       fmt::join(kinds, ", "), foreign_.empty() ? "" : "; " + foreign_);
   }
 
   void add_file(const std::string& path) {
@@ -94,11 +153,16 @@ class Finder {
       // A glob over a folder of shards brings their indexes along.
       return lower_case(name).ends_with(".idx") ? found_.ignore(".idx")
                                                 : add_file_list(path, found_);
+    } else if (file.kind == FileKind::foreign) {
+      throw UsageError(fmt::format("{}: {}", path, file.problem));
     } else if (!add_if_shard(folder, name, file)) {
       throw UsageError(fmt::format("{}: not an image, a list of images, or a {} shard", path,
                                    titles_of(shard_formats(), "or")));
     }
-    found_.add_root(folder);
+    if (folders_seen_.insert(folder).second) {
+      found_.add_root(folder);
+      if (store_.status(folder + kUnfinishedMarker).error == 0) found_.dataset.is_unfinished = true;
+    }
   }
 
   // A file that is named as a shard stays one whatever it holds, so that its damage is reported.
@@ -106,6 +170,12 @@ class Finder {
     if (file.kind == FileKind::empty) {
       found_.ignore("empty");
       return true;
+    }
+    if (file.kind == FileKind::foreign) {
+      if (foreign_.empty()) foreign_ = fmt::format("{}{}: {}", root, key, file.problem);
+      if (has_shard_name(base_name_of(key)))
+        found_.note("A file that is named as a shard was ignored: " + file.problem + ".");
+      return false;
     }
     if (file.format) {
       if (by_content_ && by_content_ != file.format) {
@@ -180,12 +250,14 @@ class Finder {
     const std::optional<DatasetFormat> format = by_content_ ? by_content_ : by_name_;
     if (!format) throw UsageError(fmt::format("{}: {}", first_shard, kLfsPointerProblem));
     Dataset& dataset = found_.dataset;
+    note_splits_of_shards();
     dataset.format = *format;
     dataset.files = shards_.size();
     dataset.classes.clear();
     dataset.reader = format_of(*format).open(std::move(shards_), options_, dataset.notes);
     if (dataset.reader->units().empty()) throw UsageError(first_path + ": the shards are empty");
     const auto reason = why_no_samples(*dataset.reader, store_);
+    if (!reason && !options_.opaque) add_shard_notes(options_, dataset);
     if (!reason) return;
     const std::string path = dataset.reader->path(0);
     if (can_be_read_opaquely(format_of(*format), path)) throw NoImagesError(path + ": " + *reason);
@@ -206,6 +278,8 @@ class Finder {
   Findings found_;
   std::vector<FolderTree> trees_;
   FileTable shards_;
+  std::set<std::string> folders_seen_;
+  std::string foreign_;  // The first file of a kind that is not supported, with that kind.
   std::optional<DatasetFormat> by_content_;
   std::optional<DatasetFormat> by_name_;
 };
@@ -223,7 +297,9 @@ Dataset open_dataset(const std::vector<std::string>& paths, const ShardOptions& 
   ShardOptions with_store = options;
   if (!with_store.store) with_store.store = store;
   Finder finder(with_store);
-  for (const std::string& path : paths) finder.add(path);
+  for (const std::string& pattern : paths) {
+    for (const std::string& path : expand_pattern(*with_store.store, pattern)) finder.add(path);
+  }
   Dataset dataset = finder.finish(paths.front());
   dataset.list_seconds = seconds_since(start);
   return dataset;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "feedbench/readers/dataset.h"
+#include "feedbench/readers/image_file_reader.h"
 
 namespace feedbench {
 
@@ -22,10 +23,20 @@ struct Findings {
     if (count > 0) ignored_by_kind[kind] += count;
   }
 
+  void note(const std::string& text) {
+    if (std::count(dataset.notes.begin(), dataset.notes.end(), text) == 0)
+      dataset.notes.push_back(text);
+  }
+
   const Store& store;
+  const ShardOptions& options;
   Dataset dataset;
   FileTable images;
   std::map<std::string, std::size_t> ignored_by_kind;
+  std::vector<ImageFileReader::Columns> columns;  ///< Of each table.
+  /// The text labels of all tables, each with the number that it has in `images` until the end.
+  std::map<std::string, std::int64_t> text_labels;
+  bool has_taken_split = false;
 };
 
 }  // namespace feedbench

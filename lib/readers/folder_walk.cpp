@@ -55,6 +55,10 @@ void list_folder(const Store& store, const std::string& root, Visit& visit) {
       folder.others.add(name);
     } else {
       ++folder.ignored;
+      folder.is_prepared = folder.is_prepared || name == kPreparedMarker;
+      folder.is_unfinished = folder.is_unfinished || name == kUnfinishedMarker;
+      if (is_file && folder.key.empty() && (name == kLabelList || extension_of(name) == "csv"))
+        folder.tables.emplace_back(name);
     }
   });
   for (const Ancestor* above = visit.ancestors.get(); id && above != nullptr;
@@ -94,6 +98,18 @@ void NameList::sort() {
     return std::string_view(&text_[a.second]) < std::string_view(&text_[b.second]);
   });
   for (std::size_t i = 0; i < size(); ++i) starts_[i] = order[i].second;
+}
+
+std::vector<std::string> subfolders_of(const Store& store, const std::string& folder) {
+  std::vector<std::string> names;
+  const std::string path = folder.empty() ? "./" : folder;
+  store.list(path, [&](std::string_view name, EntryKind kind) {
+    if (!is_litter(name) && !has_image_extension(name) && !is_sidecar(name) &&
+        resolve_entry(store, path, name, kind) == EntryKind::folder)
+      names.emplace_back(name);
+  });
+  std::sort(names.begin(), names.end());
+  return names;
 }
 
 std::vector<ListedFolder> walk_folders(const Store& store, const std::string& root) {

@@ -28,9 +28,15 @@ struct ListedFolder {
   NameList images;  ///< By their names, sorted.
   NameList others;  ///< Files whose bytes would have to tell, sorted.
   std::size_t ignored = 0;
+  bool is_prepared = false;  ///< By `prepare`.
+  bool is_unfinished = false;
+  std::vector<std::string> tables;  ///< At the root: files that may hold the labels.
 
   std::string_view top() const { return std::string_view(key).substr(0, key.find('/')); }
 };
+
+/// The names of the folders in `folder`, sorted and without litter. Throws Error.
+std::vector<std::string> subfolders_of(const Store& store, const std::string& folder);
 
 /// Lists `root` (ending in a slash) and all below it in parallel, in torchvision's order. Follows
 /// links but not loops. Asks for a status only where the entry's type is not enough. Throws Error.

@@ -4,6 +4,8 @@
 
 #include <cerrno>
 
+#include "feedbench/core/text.h"
+
 namespace feedbench {
 
 ShardReader::ShardReader(FileTable shards, ShardOptions options)
@@ -17,6 +19,16 @@ Unit ShardReader::stream_unit(std::size_t file) const {
   errno = status.error;
   if (status.error != 0) throw_errno(path, "open");
   return {Unit::Kind::stream, static_cast<std::uint32_t>(file), 0, 0, status.size_bytes};
+}
+
+void ShardWriter::add_with_extras(std::string_view key, Bytes image, std::int64_t label,
+                                  const Extras& extras) {
+  if (!extras.fields.empty()) {
+    throw UsageError(fmt::format("{}: this format would lose its field {}; {} allows that", key,
+                                 quoted_name(extras.fields[0].name),
+                                 option_name("drop_fields", "--drop-fields")));
+  }
+  add(key, image, label);
 }
 
 std::string oversize_problem(std::uint64_t size, const Limits& limits) {

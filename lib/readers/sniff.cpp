@@ -52,6 +52,9 @@ Sniffed sniff_file(const Store& store, const std::string& path) {
   if (const auto format = format_of_content(head)) return {FileKind::shard, format};
   if (sniff_image(head) != ImageFormat::unknown) return {FileKind::image};
   if (!lfs_pointer_problem(head).empty()) return {FileKind::lfs_pointer};
+  if (std::string problem = foreign_format_problem(head);
+      !problem.empty() && !is_utf16(as_text(head)))
+    return {FileKind::foreign, {}, 0, std::move(problem)};
   const std::string_view text = as_text(head);
   return {is_utf16(text) || text.find('\0') == std::string_view::npos ? FileKind::text
                                                                       : FileKind::other};

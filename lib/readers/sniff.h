@@ -6,12 +6,22 @@
 
 namespace feedbench {
 
-enum class FileKind : std::uint8_t { other, image, shard, text, empty, lfs_pointer, unreadable };
+enum class FileKind : std::uint8_t {
+  other,
+  image,
+  shard,
+  text,
+  empty,
+  lfs_pointer,
+  foreign,
+  unreadable
+};
 
 struct Sniffed {
   FileKind kind = FileKind::other;
   std::optional<DatasetFormat> format;  ///< Of a shard.
   int error = 0;                        ///< Why it is unreadable: an errno value.
+  std::string problem;                  ///< What a foreign one is.
 };
 
 /// What the first bytes of a file say that it is, looking inside gzip and zlib.

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "feedbench/core/text.h"
+#include "feedbench/diagnose/thresholds.h"
 #include "feedbench/readers/format.h"
 #include "report/watched.h"
 
@@ -147,7 +148,7 @@ Section loading_section(const Result& result, const std::vector<Case>& cases) {
 }
 
 std::string describe_probe(const Probe& probe) {
-  if (probe.cached) return "memory answered these reads, so the figures are not those of a disk.";
+  if (probe.cached) return "memory answered these reads, so the figures are not those of storage.";
   const auto limit = find_named<ProbeLimit>(probe.limit);
   std::string text =
       limit == ProbeLimit::cap
@@ -158,7 +159,14 @@ std::string describe_probe(const Probe& probe) {
     text += fmt::format(" {} IOPS, {}/s: as {} (a match, not a fact).", format_count(probe.iops),
                         format_bytes(probe.bytes_per_s), fmt::join(probe.tiers, ", or "));
   if (probe.bandwidth_is_lower_bound)
-    text += " Only small files were there to read, so bandwidth may be higher.";
+    text += " The reads could not fill its bandwidth, which may be higher.";
+  if (probe.data_share && *probe.data_share < threshold::kDataAgrees) {
+    text += fmt::format(
+        " The data's own files gave only {} of the rate of the probe's new ones, so a cache may "
+        "have "
+        "answered the probe, and these figures may be too high for the data.",
+        format_percent(*probe.data_share));
+  }
   if (probe.burst) {
     return text + fmt::format(" A burst of {} IOPS ended after {}, leaving {}.",
                               format_count(probe.burst->iops_before),

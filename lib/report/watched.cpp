@@ -63,14 +63,24 @@ Section system_section(const Watched& watched) {
   Section section{
       "While it ran",
       {fmt::format("Over {}, {} processes kept {} of {} CPUs busy. On average {} threads waited "
-                   "for a CPU and {} for storage, which delivered {}/s.",
+                   "for a CPU and {} for storage{}.",
                    format_seconds(watched.seconds), watched.processes,
                    format_count(watched.cpus_busy), format_count(watched.usable_cpus),
                    format_count(watched.run_queue_wait), format_count(watched.waiting_for_io),
-                   format_bytes(watched.storage_bytes_per_s))}};
+                   watched.storage_bytes_per_s > 0
+                       ? ", which delivered " + format_bytes(watched.storage_bytes_per_s) + "/s"
+                       : "")}};
+  if (watched.idle_seconds > watched.seconds / 10)
+    section.paragraphs[0] += fmt::format(" The {} before and after its loading are left out.",
+                                         format_seconds(watched.idle_seconds));
   section.table.columns = {
       {"mount"}, {"reads/s", true}, {"MB/s", true}, {"in flight", true}, {"latency ms", true}};
   for (const WatchedMount& mount : watched.mounts) {
+    if (!mount.is_counted) {
+      section.table.rows.push_back({mount.mount, "-", "-", "-", "-"});
+      section.items.push_back(mount.mount + ": the kernel does not count its reads.");
+      continue;
+    }
     section.table.rows.push_back({mount.mount, format_count(mount.operations_per_s),
                                   format_count(mount.bytes_per_s / 1e6),
                                   format_count(mount.in_flight), format_count(mount.latency_ms)});

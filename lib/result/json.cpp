@@ -55,7 +55,8 @@ void fields(Probe& value, Visit& visit) {
       FIELD(bytes_per_s_spread);
   FIELD(bandwidth_is_lower_bound), FIELD(files_per_s), FIELD(opens_per_s), FIELD(stats_per_s),
       FIELD(listed_per_s);
-  FIELD(timeline), FIELD(sustained_seconds), FIELD(burst), FIELD(iops_after_passes), FIELD(tiers);
+  FIELD(timeline), FIELD(sustained_seconds), FIELD(burst), FIELD(iops_after_passes), FIELD(tiers),
+      FIELD(open_ms), FIELD(data_share);
 }
 template <class Visit>
 void fields(RankFigures& value, Visit& visit) {
@@ -70,7 +71,7 @@ void fields(Pass& value, Visit& visit) {
   FIELD(seconds), FIELD(cpu_seconds), FIELD(usable_cpus), FIELD(throttled_seconds),
       FIELD(first_batch_ms), FIELD(stages), FIELD(timeline);
   FIELD(cache), FIELD(storage_bytes), FIELD(storage_operations), FIELD(nfs_rpcs),
-      FIELD(nfs_round_trip_ms), FIELD(other_cpus), FIELD(other_bytes);
+      FIELD(nfs_round_trip_ms), FIELD(other_cpus), FIELD(other_bytes), FIELD(other_operations);
   FIELD(step_ms), FIELD(accelerator_utilization), FIELD(stall_seconds), FIELD(ranks);
   FIELD(bottleneck), FIELD(evidence), FIELD(iops_share), FIELD(bandwidth_share), FIELD(open_share),
       FIELD(warnings);
@@ -84,7 +85,8 @@ template <class Visit>
 void fields(DataShape& value, Visit& visit) {
   FIELD(format), FIELD(synthetic), FIELD(mount), FIELD(files), FIELD(samples),
       FIELD(samples_estimated), FIELD(classes), FIELD(ignored);
-  FIELD(mean_bytes), FIELD(mean_megapixels), FIELD(shuffle_run), FIELD(list_seconds);
+  FIELD(mean_bytes), FIELD(mean_megapixels), FIELD(shuffle_run), FIELD(list_seconds),
+      FIELD(other_mounts);
 }
 template <class Visit>
 void fields(Settings& value, Visit& visit) {
@@ -117,7 +119,8 @@ void fields(PytorchVerdict& value, Visit& visit) {
 }
 template <class Visit>
 void fields(Verdict& value, Visit& visit) {
-  FIELD(bottleneck), FIELD(sentences), FIELD(epoch_seconds), FIELD(pytorch_workers), FIELD(pytorch);
+  FIELD(bottleneck), FIELD(sentences), FIELD(epoch_seconds), FIELD(pytorch_workers), FIELD(pytorch),
+      FIELD(fits_in_memory), FIELD(later_epoch_seconds);
 }
 template <class Visit>
 void fields(Problem& value, Visit& visit) {
@@ -126,7 +129,7 @@ void fields(Problem& value, Visit& visit) {
 template <class Visit>
 void fields(WatchedMount& value, Visit& visit) {
   FIELD(mount), FIELD(operations_per_s), FIELD(bytes_per_s), FIELD(in_flight), FIELD(latency_ms),
-      FIELD(nfs_rpcs_per_s);
+      FIELD(nfs_rpcs_per_s), FIELD(is_counted), FIELD(own_share);
 }
 template <class Visit>
 void fields(MeanSize& value, Visit& visit) {
@@ -166,7 +169,7 @@ void fields(Watched& value, Visit& visit) {
       FIELD(run_queue_wait), FIELD(throttled_share), FIELD(waiting_for_io);
   FIELD(waiting_in_metadata), FIELD(busy_threads), FIELD(read_bytes_per_s),
       FIELD(storage_bytes_per_s), FIELD(mounts), FIELD(exit_status), FIELD(own_cpu_share);
-  FIELD(training), FIELD(validation), FIELD(gpus);
+  FIELD(training), FIELD(validation), FIELD(gpus), FIELD(reads_are_visible), FIELD(idle_seconds);
 }
 template <class Visit>
 void fields(Result& value, Visit& visit) {

@@ -37,6 +37,21 @@ std::string public_options(std::string_view options) {
   return fmt::format("{}", fmt::join(kept, ","));
 }
 
+// What stands in double quotes is a `quoted_name`.
+std::string without_names(std::string text) {
+  for (std::size_t open = text.find('"'); open != std::string::npos; open = text.find('"', open))
+    text.replace(open, std::min(text.find('"', open + 1), text.size()) - open + 1, "NAME");
+  return text;
+}
+
+// The others come from --benchmark_context.
+bool is_machine_context(std::string_view key) {
+  constexpr std::array kKeys = {
+      "executable"sv,          "num_cpus"sv,           "mhz_per_cpu"sv, "caches"sv, "load_avg"sv,
+      "json_schema_version"sv, "cpu_scaling_enabled"sv};
+  return is_among(key, kKeys);
+}
+
 }  // namespace
 
 Result redacted(Result result) {
@@ -52,8 +67,13 @@ Result redacted(Result result) {
       if (*loader) (*loader)->line.clear();
     }
   }
+  for (std::string& note : result.notes) note = without_names(note);
+  for (auto& [key, value] : result.context) {
+    if (!is_machine_context(key)) value = "\"VALUE\"";
+  }
   std::map<std::string, std::size_t> numbers;
   for (Problem& problem : result.problems) {
+    problem.reason = without_names(problem.reason.substr(0, problem.reason.find(" (keys: ")));
     const std::string extension =
         has_image_extension(problem.path) ? "." + extension_of(problem.path) : "";
     const std::size_t number = numbers.try_emplace(problem.path, numbers.size() + 1).first->second;

@@ -130,11 +130,12 @@ Pass merge_ranks(const std::vector<Pass>& ranks) {
                              &Pass::bytes_read, &Pass::files_opened}) {
       all.*count += pass.*count;
     }
-    for (const auto amount : {&Pass::cpu_seconds, &Pass::usable_cpus, &Pass::throttled_seconds,
-                              &Pass::other_cpus, &Pass::other_bytes}) {
+    for (const auto amount : {&Pass::cpu_seconds, &Pass::usable_cpus, &Pass::other_cpus,
+                              &Pass::other_bytes, &Pass::other_operations}) {
       all.*amount += pass.*amount;
     }
-    for (const auto longest : {&Pass::seconds, &Pass::first_batch_ms, &Pass::stall_seconds}) {
+    for (const auto longest :
+         {&Pass::seconds, &Pass::first_batch_ms, &Pass::stall_seconds, &Pass::throttled_seconds}) {
       all.*longest = std::max(all.*longest, pass.*longest);
     }
     all.threads_used += pass.threads_used;

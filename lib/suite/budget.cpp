@@ -31,7 +31,7 @@ constexpr double kNativeIoOnly = 0.6;
 constexpr double kSlowDiagnostic = 2;
 constexpr double kDeeper = 1.5;
 constexpr double kDecodeOnly = 1;
-constexpr double kPytorch = 0.8;
+constexpr double kPytorch = 1.5;
 
 // The verdict needs the ceilings, so a small budget gives the probe up to this share.
 constexpr double kProbeShare = 1.0 / 3;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "feedbench/diagnose/diagnose.h"
 #include "suite/phases.h"
 
 namespace feedbench {
@@ -22,6 +23,8 @@ class Diagnostics {
     const bool decodes = decodes_images(run_.options.loader.decoder);
     const bool is_native = setup_.source.name == run_.input.native_reader();
     if (decodes) read_without_decoding(is_native);
+    if (is_native && !run_.options.cold && fits_in_memory(run_.session.result) == false)
+      read_cold();
     const double storage_rate = run_.storage_rate(setup_);
     if (setup_.waits_for_storage && setup_.images_per_s < kDeeperBelowShare * storage_rate)
       read_deeper();
@@ -47,7 +50,9 @@ class Diagnostics {
   }
 
   PassSpec spec_for(PassRole role) const {
-    return run_.spec_for(setup_, role, run_.options.batches[0]);
+    PassSpec spec = run_.spec_for(setup_, role, run_.options.batches[0]);
+    spec.is_quoted = role != PassRole::io_only && role != PassRole::decode_only;
+    return spec;
   }
 
   void add(const Source& source, const PassSpec& spec, double seconds, double rate_guess) {
@@ -61,6 +66,12 @@ class Diagnostics {
     PassSpec spec = spec_for(PassRole::io_only);
     use(spec, DecoderKind::none);
     add(setup_.source, spec, run_.budget.io_only_seconds(slow_, is_native), setup_.images_per_s);
+  }
+
+  void read_cold() {
+    PassSpec spec = spec_for(PassRole::cold);
+    spec.cold = true;
+    add(setup_.source, spec, run_.budget.deeper_seconds(true), 0);
   }
 
   void read_deeper() {

@@ -4,8 +4,12 @@
 
 #include <filesystem>
 
+#include "feedbench/core/parallel.h"
+#include "feedbench/core/random.h"
+#include "feedbench/core/text.h"
 #include "feedbench/decode/image_header.h"
 #include "feedbench/host/machine.h"
+#include "feedbench/readers/scan.h"
 
 namespace feedbench {
 namespace {
@@ -20,6 +24,9 @@ constexpr std::uint64_t kMostSampledBytes = 256 << 20;
 // More units than are resized in the time that there is. Evicting opens each.
 constexpr std::size_t kMostEvicted = 4096;
 constexpr std::size_t kMostEvictedRemotely = 512;
+
+// A mount that holds a fiftieth of the data shows among these.
+constexpr std::size_t kLocatedUnits = 200;
 
 double bytes_in(std::span<const Unit> units) {
   double bytes = 0;
@@ -86,6 +93,7 @@ InputData::InputData(const RunOptions& options, Session& session)
                           data_.reader},
                          session);
     for (const std::string& note : data_.notes) session.note(note);
+    find_mounts();
   } else if (!options.own_readers.empty()) {
     source_ = own_source(options.own_readers[0], session);
     const std::string path = source_.reader->path(0);
@@ -95,6 +103,36 @@ InputData::InputData(const RunOptions& options, Session& session)
     synthetic_ = true;
     source_.name = name_of(BuiltInReader::raw);
   }
+}
+
+// Links may lead anywhere. One mount's counters and ceilings say nothing of data that lies on
+// several.
+void InputData::find_mounts() {
+  const Reader& reader = *source_.reader;
+  const std::size_t units = reader.units().size();
+  std::vector<MountInfo> mounts(std::min(units, kLocatedUnits));
+  std::vector<std::string> paths(mounts.size());
+  const std::shared_ptr<const Store> store = store_of(reader);
+  parallel_for(mounts.size(), waiting_threads(), [&](std::size_t i) {
+    // At random, since the mounts may take turns.
+    paths[i] = reader.path(units == mounts.size() ? i : mix_seed(0, i) % units);
+    if (store->status(paths[i]).error == 0) mounts[i] = store->mount_of(paths[i]);
+  });
+  if (!source_.mount) return;
+  const auto is_local = [](const MountInfo& mount) {
+    return mount.backing != Backing::opaque && mount.backing != Backing::nfs;
+  };
+  bool can_be_proven = is_local(*source_.mount);
+  std::set<std::string> devices = {source_.mount->device_number, ""};
+  for (std::size_t i = 0; i < mounts.size(); ++i) {
+    if (!devices.insert(mounts[i].device_number).second) continue;
+    other_mounts_.push_back(session_.mount_of(paths[i]).facts.label);
+    can_be_proven = can_be_proven && is_local(mounts[i]);
+  }
+  if (other_mounts_.empty()) return;
+  source_.counted_as = MountInfo{.backing = can_be_proven ? Backing::device : Backing::opaque};
+  session_.note(fmt::format("The data lies on {} and on {}, so its rows mix those mounts.",
+                            source_.mount_label(), join_words(other_mounts_, "and")));
 }
 
 void InputData::survey() {
@@ -120,6 +158,7 @@ void InputData::survey() {
   shape.classes = data_.classes.size();
   shape.ignored = data_.ignored;
   shape.list_seconds = data_.list_seconds;
+  shape.other_mounts = other_mounts_;
   survey_samples(shape);
   session_.result.data = shape;
 }
@@ -197,8 +236,16 @@ const SampleSet& InputData::samples_as(Recoding recoding) {
                                                                    : kMostEvicted));
     set_cache(from, head, true, options_.loader.make_engine);
   }
-  SampleSet made =
-      gather(from.reader, std::move(plan), loading(), recoding, sampling_limit(recoding));
+  const WorkLimit limit = sampling_limit(recoding);
+  SampleSet made = gather(from.reader, std::move(plan), loading(), recoding, limit);
+  if (made.samples->size() < asked_samples() && made.samples->held_bytes() >= limit.bytes) {
+    session_.note(
+        fmt::format("The memory limit holds only {} of the {} samples that were asked for, so "
+                    "passes over copies "
+                    "and from memory have no more different ones.",
+                    format_count(static_cast<double>(made.samples->size())),
+                    format_count(static_cast<double>(asked_samples()))));
+  }
   if (from_copies) made.seconds_per_image += samples_as(Recoding::resize).seconds_per_image;
   return sample_sets_[recoding] = std::move(made);
 }

@@ -38,6 +38,7 @@ class InputData {
 
  private:
   LoaderOptions loading();
+  void find_mounts();
   void survey_samples(DataShape& shape);
   WorkLimit sampling_limit(Recoding recoding) const;
 
@@ -45,6 +46,7 @@ class InputData {
   Session& session_;
   Dataset data_;
   Source source_;
+  std::vector<std::string> other_mounts_;
   bool synthetic_ = false;
   bool has_images_ = true;
   std::uint64_t samples_ = 0;

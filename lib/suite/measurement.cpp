@@ -72,7 +72,7 @@ struct Measurement::State {
     current = std::move(setup);
     const Source& source = current.source;
     if (cold && source.reader) set_cache(source, make_plan(source.reader->units()), true, {});
-    counters.emplace(source.mount ? &*source.mount : nullptr, true);
+    counters.emplace(source.counted_mount(), true);
     return probe = WaitProbe();
   }
 

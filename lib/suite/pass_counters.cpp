@@ -4,11 +4,25 @@
 
 #include <thread>
 
+#include "feedbench/core/arithmetic.h"
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/text.h"
 #include "feedbench/host/machine.h"
 
 namespace feedbench {
+
+namespace {
+
+// Of a mount's `reads`, ours: one for each file or range, unless other programs' bytes are too few
+// to explain the rest. A share by bytes would give us most of a neighbour's small reads.
+double own_reads(double reads, double all_bytes, double own_bytes, double own_requests) {
+  const double others_bytes = std::max(all_bytes - own_bytes, 0.0);
+  const double by_bytes = all_bytes > 0 ? reads * (1 - others_bytes / all_bytes) : reads;
+  const double fewest = std::max(reads - others_bytes / static_cast<double>(kPageBytes), 0.0);
+  return std::clamp(own_bytes > 0 && own_requests > 0 ? own_requests : by_bytes, fewest, reads);
+}
+
+}  // namespace
 
 double sum_on_host(Team& team, double value) {
   if (team.size() == 1) return value;
@@ -35,18 +49,20 @@ PassCounters::PassCounters(const MountInfo* mount, bool with_children)
 void PassCounters::record(Pass& pass, double page_bytes, Team& team) const {
   const ProcessCounters after = read_process_counters(with_children_);
   pass.cpu_seconds = after.cpu_seconds - process_.cpu_seconds;
-  pass.throttled_seconds = after.throttled_seconds - process_.throttled_seconds;
+  pass.throttled_seconds =
+      std::min(after.throttled_seconds - process_.throttled_seconds, pass.seconds);
   const double neighbours = sum_on_host(team, 1);
   pass.usable_cpus = cpus_of_rank(team);
   const double others = after.machine_busy_seconds - process_.machine_busy_seconds -
                         sum_on_host(team, pass.cpu_seconds);
   pass.other_cpus = std::max(ratio(others, pass.seconds * neighbours), 0.0);
 
-  const StorageCounters change =
+  StorageCounters change =
       mount_ != nullptr ? read_storage_counters(*mount_) - storage_ : StorageCounters();
   std::optional<double> process_bytes;
   if (after.storage_bytes && process_.storage_bytes)
     process_bytes = *after.storage_bytes - *process_.storage_bytes;
+  if (is_dead(change, process_bytes)) change.disk.reset();
   const auto read_bytes = static_cast<double>(pass.bytes_read);
   const CacheEvidence cache =
       judge_cache(mount_ != nullptr ? mount_->backing : Backing::memory, process_bytes, change,
@@ -64,13 +80,18 @@ void PassCounters::record(Pass& pass, double page_bytes, Team& team) const {
       (std::max(mount_bytes - ours_on_host, 0.0) + (change.disk ? change.disk->written_bytes : 0)) /
       neighbours;
   const double share = mount_bytes > 0 ? std::min(ours / mount_bytes, 1.0) : 1 / neighbours;
-  if (change.disk) pass.storage_operations = change.disk->reads * share;
-  if (change.nfs) {
-    for (const auto& [kind, count] : change.nfs->calls) pass.nfs_rpcs[kind] = count * share;
-    pass.storage_operations = pass.nfs_rpcs.contains("READ") ? pass.nfs_rpcs["READ"] : 0;
-    if (!pass.nfs_rpcs.empty())
-      pass.nfs_round_trip_ms = change.nfs->round_trip_ms / change.nfs->all_calls();
-  }
+  const double reads = change.disk  ? change.disk->reads
+                       : change.nfs ? change.nfs->calls["READ"]
+                                    : 0;
+  const double host_reads = own_reads(reads, mount_bytes, ours_on_host,
+                                      sum_on_host(team, static_cast<double>(pass.files_opened)));
+  if (!change.disk && !change.nfs) return;
+  pass.storage_operations = host_reads * (ours_on_host > 0 ? ours / ours_on_host : 1 / neighbours);
+  pass.other_operations = (reads - host_reads) / neighbours;
+  if (!change.nfs || change.nfs->all_calls() == 0) return;
+  for (const auto& [kind, count] : change.nfs->calls) pass.nfs_rpcs[kind] = count * share;
+  pass.nfs_rpcs["READ"] = *pass.storage_operations;
+  pass.nfs_round_trip_ms = change.nfs->round_trip_ms / change.nfs->all_calls();
 }
 
 }  // namespace feedbench

@@ -103,7 +103,7 @@ Pass PassRunner::run(const Source& source, const PassSpec& spec, std::uint64_t s
 
   Pass pass;
   team.barrier();
-  const PassCounters counters(source.mount ? &*source.mount : nullptr, false);
+  const PassCounters counters(source.counted_mount(), false);
   const Instant start = Clock::now();
   loader.start(std::move(plan));
   pass.seconds = to_seconds(consume(loader, start, spec.step_seconds, team, pass) - start);
@@ -144,8 +144,9 @@ Pass PassRunner::run_for(const Source& source, const PassSpec& spec, double seco
     // A stream's smallest sample may be more than was asked for, so only a shortfall shows the end.
     const bool ran_out = static_cast<double>(seen) < samples / 2 ||
                          (seen == had && static_cast<double>(seen) < samples);
-    if (pass.seconds >= kLongEnoughShare * seconds || ran_out || samples > kMostSamples)
-      return pass;
+    const bool is_enough =
+        pass.seconds >= kLongEnoughShare * seconds && !(spec.is_quoted && pass.is_tiny());
+    if (is_enough || ran_out || samples > kMostSamples) return pass;
     had = seen;
     samples = std::max(samples, static_cast<double>(seen)) *
               std::clamp(ratio(kOvershoot * seconds, pass.seconds), kLeastGrowth, kMostGrowth);

@@ -13,6 +13,7 @@ struct PassSpec {
   double step_seconds = 0;  ///< Of the emulated accelerator; 0 for none.
   bool exact = false;       ///< The number of samples is the user's, not an estimate.
   TraceWriter* trace = nullptr;
+  bool is_quoted = false;  ///< `run_for` goes on until the pass is not tiny.
 };
 
 /// Times passes. With several ranks, each call is made by all, counts are the team's, and all get

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "feedbench/core/stall.h"
 #include "feedbench/core/text.h"
 #include "feedbench/diagnose/diagnose.h"
 
@@ -27,7 +28,9 @@ void Session::progress(const std::string& step, double seconds_left) const {
 LoaderOptions Session::reporting(LoaderOptions options) {
   options.skip_bad_samples = true;
   options.on_wait = listener_.on_wait;
-  options.on_stall = [this](const std::string& path) { say("still waiting to read " + path); };
+  options.on_stall = [this](const std::string& path) {
+    if (!report_stall(path)) say("still waiting to read " + path);
+  };
   options.on_problem = [this](const Problem& problem) {
     if (!reported_.emplace(problem.path, problem.offset).second) return;
     if (result.problems.size() < 1000) result.problems.push_back(problem);

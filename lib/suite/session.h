@@ -18,7 +18,7 @@ class Session {
   Team& team() const { return team_; }
 
   void say(const std::string& line) const;
-  /// Says it once, and keeps it in the Result: it must hold no names.
+  /// Says it once, and keeps it in the Result: names in it must be a `quoted_name`.
   void note(const std::string& line);
   void progress(const std::string& step, double seconds_left = -1) const;
 

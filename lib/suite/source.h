@@ -19,7 +19,13 @@ struct Source {
   std::uint64_t repeat_up_to = 0;
   double file_bytes_per_record = 0;  ///< For sampling streams.
   int depth = 64;
+  /// If it lies on several mounts: one without counters, so that only the process's own count.
+  std::optional<MountInfo> counted_as;
 
+  /// Whose counters a pass reads. Null for memory.
+  const MountInfo* counted_mount() const {
+    return counted_as ? &*counted_as : mount ? &*mount : nullptr;
+  }
   std::string mount_label() const { return mount ? mount->facts.label : kMemoryMount; }
 };
 

@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "feedbench/diagnose/diagnose.h"
+#include "feedbench/host/processes.h"
 #include "suite/benchmark_driver.h"
+#include "suite/pass_counters.h"
 #include "suite/phases.h"
 #include "suite/run_options.h"
 #include "suite/table_passes.h"
@@ -25,12 +28,24 @@ void probe_mounts(RunContext& run) {
                      [&run](const std::string& step) { run.progress("probing: " + step); }});
 }
 
+// Open MPI binds each rank to one core unless it is told not to.
+void note_binding(Session& session) {
+  Team& team = session.team();
+  const double share = std::thread::hardware_concurrency() / sum_on_host(team, 1);
+  const auto allowed = static_cast<double>(allowed_cpus(0).size());
+  if (team.size() > 1 && team.sum(allowed + 1 <= share ? 1 : 0) > 0)
+    session.note(
+        "Ranks are bound to fewer CPUs than their hosts have for them: give mpirun --bind-to none, "
+        "or srun --cpus-per-task.");
+}
+
 // What the verdict needs comes first, and the table's passes share the time that is left.
 void prepare_for_table(RunContext& run) {
   const RunOptions& options = run.options;
   run.start = Clock::now();
   if (run.session.team().rank() == 0 && (options.probe || options.cold))
     run.session.say("probing and evicting can slow other jobs on the same mount");
+  note_binding(run.session);
   if (options.probe) probe_mounts(run);
   run.input.survey();
   if (run_pilots(run) > 0 && options.probe) run_diagnostics(run);

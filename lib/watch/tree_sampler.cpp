@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include "feedbench/core/image_format.h"
 #include "feedbench/readers/file_names.h"
@@ -13,8 +14,16 @@ namespace {
 constexpr double kSleeplessShare = 0.85;
 // More than a log or a socket gives between two samples.
 constexpr double kReaderBytes = 16384;
+// A process's list of mappings is long, so it is read only now and then, while pages come from
+// disk.
+constexpr Duration kMapsInterval = std::chrono::seconds(2);
+constexpr double kMappedFaultsPerSecond = 5;
 // Enough for a probe to find files in.
 constexpr std::size_t kMostFolders = 64;
+
+bool is_data_file(const std::string& path) {
+  return has_image_extension(path) || has_shard_name(path.substr(path.rfind('/') + 1));
+}
 
 }  // namespace
 
@@ -23,35 +32,64 @@ double TreeSampler::usable_cpus() const {
   return std::min(cpus, cgroup_.cpu_quota().value_or(cpus));
 }
 
-TreeSampler::ThreadTotals TreeSampler::sample_thread(const ThreadInfo& thread, TreeSample& sample) {
+TreeSampler::ThreadTotals TreeSampler::sample_thread(const ThreadInfo& thread, double seconds) {
   const ThreadTotals before = threads_[thread.id()];
   ThreadTotals now{thread.schedule(), before.read_bytes};
   const double ran = now.schedule.running_seconds - before.schedule.running_seconds;
   const double queued = now.schedule.queued_seconds - before.schedule.queued_seconds;
-  run_queue_seconds_ += std::max(queued, 0.0);
+  latest_.run_queue_seconds += std::max(queued, 0.0);
   if (thread.waits_for_storage(ran > 0)) {
-    ++sample.waiting_for_io;
-    sample.waiting_in_metadata += thread.is_in_metadata_call() ? 1 : 0;
+    latest_.storage_wait_seconds += seconds;
+    if (thread.is_in_metadata_call()) {
+      latest_.metadata_wait_seconds += seconds;
+      if (being_opened_.empty()) being_opened_ = thread.path_being_opened();
+    }
   }
-  if (ran + queued < kSleeplessShare * to_seconds(sample.at - previous_)) return now;
+  if (ran + queued < kSleeplessShare * seconds) return now;
   // A thread that spins while it waits for the GPU is busy too, but it reads nothing.
   now.read_bytes = thread.read_bytes();
-  sample.busy_readers += now.read_bytes > before.read_bytes + kReaderBytes ? 1 : 0;
+  latest_.busy_reader_seconds += now.read_bytes > before.read_bytes + kReaderBytes ? seconds : 0;
   return now;
 }
 
-void TreeSampler::find_open_files(int pid, TreeSample& sample) {
-  for (const OpenFile& file : open_files_of(pid)) {
-    const std::filesystem::path path = file.path;
-    const bool is_data = has_image_extension(file.path) || has_shard_name(path.filename().native());
+void TreeSampler::add_files(int pid, const std::vector<OpenFile>& files) {
+  for (const OpenFile& file : files) {
     std::string& label = label_of_mount_id_[file.mount_id];
-    if (label.empty()) label = label_mount(find_mount(file.path), mounts_);
-    // Once data has been seen, only its folders are of use to a probe.
-    if (is_data && !seen_data_) folders_.clear();
-    seen_data_ = seen_data_ || is_data;
-    sample.has_data_open = sample.has_data_open || is_data;
-    if (is_data == seen_data_ && folders_[label].size() < kMostFolders)
-      folders_[label].insert(path.parent_path());
+    if (label.empty()) {
+      const std::optional<MountInfo> mount = find_mount_of_process(pid, file.mount_id);
+      // In a chroot the mount that holds its root is not in the table.
+      if (!mount && (!is_process_alive(pid) || !root_of_process(pid).empty())) continue;
+      label = label_mount(mount ? *mount : find_mount(file.path), mounts_);
+    }
+    add_file(label, file.path);
+  }
+}
+
+// A program whose opens are slow is hardly ever seen with a file open.
+void TreeSampler::add_file_being_opened() {
+  const std::string path = std::exchange(being_opened_, "");
+  if (!is_data_file(path) || !with_data_.empty() || !root_of_process(root_).empty()) return;
+  add_file(label_mount(find_mount(std::filesystem::path(path).parent_path()), mounts_), path);
+}
+
+void TreeSampler::add_file(const std::string& label, const std::string& path) {
+  const bool is_data = is_data_file(path);
+  // Once data has been seen, only its folders are of use to a probe.
+  if (is_data && !seen_data_) folders_.clear();
+  seen_data_ = seen_data_ || is_data;
+  if (is_data) with_data_.insert(label);
+  if (is_data == seen_data_ && folders_[label].size() < kMostFolders)
+    folders_[label].insert(root_of_process(root_) +
+                           std::filesystem::path(path).parent_path().string());
+}
+
+void TreeSampler::sample_gpus(double seconds) {
+  latest_.gpu_seen_seconds.resize(nvml_.names().size());
+  latest_.gpu_busy_seconds.resize(nvml_.names().size());
+  for (std::size_t gpu = 0; gpu < nvml_.names().size(); ++gpu) {
+    const std::optional<double> utilization = nvml_.utilization(gpu);
+    latest_.gpu_seen_seconds[gpu] += utilization ? seconds : 0;
+    latest_.gpu_busy_seconds[gpu] += utilization.value_or(0) * seconds;
   }
 }
 
@@ -73,33 +111,52 @@ std::optional<bool> TreeSampler::uses_gpu(std::size_t gpu) const {
 }
 
 TreeSample TreeSampler::sample() {
-  TreeSample sample;
-  sample.at = Clock::now();
-  if (sample.at - listed_ > std::chrono::seconds(1)) {
+  const Instant now = Clock::now();
+  const double seconds = to_seconds(now - std::exchange(latest_.at, now));
+  if (now - listed_ > std::chrono::seconds(1)) {
     tree_ = process_tree(root_);
-    listed_ = sample.at;
+    listed_ = now;
     find_gpu_users();
   }
-  sample.processes = static_cast<int>(tree_.size());
-  sample.usage = usage_of(tree_);
-  sample.throttled_seconds = cgroup_.throttled_seconds();
+  latest_.processes = static_cast<int>(tree_.size());
+  const ProcessUsage before = std::exchange(latest_.usage, usage_of(tree_));
+  latest_.throttled_seconds = cgroup_.throttled_seconds();
+  const bool reads_maps =
+      now - maps_read_ > kMapsInterval &&
+      latest_.usage.major_faults - before.major_faults > kMappedFaultsPerSecond * seconds;
+  if (reads_maps) maps_read_ = now;
+
   std::map<int, ThreadTotals> totals;
+  with_data_.clear();
   for (const int pid : tree_) {
     for (const ThreadInfo& thread : ThreadInfo::of_process(pid))
-      totals[thread.id()] = sample_thread(thread, sample);
-    find_open_files(pid, sample);
+      totals[thread.id()] = sample_thread(thread, seconds);
+    add_files(pid, open_files_of(pid));
+    if (reads_maps) add_files(pid, mapped_files_of(pid));
     const std::vector<int> cpus = allowed_cpus(pid);
     if (pid == root_ && !cpus.empty()) cpus_.clear();
     cpus_.insert(cpus.begin(), cpus.end());
   }
   threads_ = std::move(totals);
-  sample.run_queue_seconds = run_queue_seconds_;
-  for (const MountInfo& mount : mounts_)
-    sample.storage[mount.facts.label] = read_storage_counters(mount);
-  for (std::size_t gpu = 0; gpu < nvml_.names().size(); ++gpu)
-    sample.gpu_utilization.push_back(nvml_.utilization(gpu));
-  previous_ = sample.at;
-  return sample;
+  add_file_being_opened();
+  latest_.data_open_seconds += with_data_.empty() ? 0 : seconds;
+  for (const MountInfo& mount : mounts_) {
+    TreeSample::Mount& seen = latest_.mounts[mount.facts.label];
+    seen.counters = read_storage_counters(mount);
+    seen.data_open_seconds += with_data_.contains(mount.facts.label) ? seconds : 0;
+  }
+  sample_gpus(seconds);
+  return latest_;
+}
+
+void thin_out(std::vector<TreeSample>& samples) {
+  const Duration gap = 2 * (samples.back().at - samples.front().at) / std::ssize(samples);
+  std::size_t last = 0;
+  for (std::size_t i = 1; i < samples.size(); ++i) {
+    const bool is_kept = samples[i].at - samples[last].at >= gap || i + 1 == samples.size();
+    if (is_kept && ++last != i) samples[last] = std::move(samples[i]);
+  }
+  samples.resize(last + 1);
 }
 
 }  // namespace feedbench

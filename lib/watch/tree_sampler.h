@@ -10,20 +10,30 @@
 
 namespace feedbench {
 
-/// A process tree at one instant. Times and bytes are running totals.
+/// A process tree at one instant. All amounts are running totals, so that samples can be left out
+/// without a loss. What a sample sees stands for the time since the one before.
 struct TreeSample {
+  struct Mount {
+    StorageCounters counters;
+    double data_open_seconds = 0;  ///< With images or shards open on it.
+  };
+
   Instant at;
   int processes = 0;
   ProcessUsage usage;
   double run_queue_seconds = 0;
   double throttled_seconds = 0;
-  int waiting_for_io = 0;
-  int waiting_in_metadata = 0;
-  int busy_readers = 0;  ///< Threads that read and hardly slept since the sample before.
-  bool has_data_open = false;
-  std::map<std::string, StorageCounters> storage;  ///< By mount label.
-  std::vector<std::optional<double>> gpu_utilization;
+  double storage_wait_seconds = 0;  ///< These three are summed over threads.
+  double metadata_wait_seconds = 0;
+  double busy_reader_seconds = 0;  ///< Of threads that read and hardly slept.
+  double data_open_seconds = 0;
+  std::map<std::string, Mount> mounts;  ///< By their labels.
+  std::vector<double> gpu_seen_seconds;
+  std::vector<double> gpu_busy_seconds;
 };
+
+/// Halves the samples, and leaves them evenly spread over their time.
+void thin_out(std::vector<TreeSample>& samples);
 
 class TreeSampler {
  public:
@@ -48,20 +58,25 @@ class TreeSampler {
     double read_bytes = 0;
   };
 
-  ThreadTotals sample_thread(const ThreadInfo& thread, TreeSample& sample);
+  ThreadTotals sample_thread(const ThreadInfo& thread, double seconds);
   void find_gpu_users();
-  void find_open_files(int pid, TreeSample& sample);
+  void add_files(int pid, const std::vector<OpenFile>& files);
+  void add_file_being_opened();
+  void add_file(const std::string& label, const std::string& path);
+  void sample_gpus(double seconds);
 
   int root_;
   Cgroup cgroup_;
   Nvml nvml_;
   std::set<std::size_t> our_gpus_;
   std::set<std::size_t> others_gpus_;
-  Instant previous_ = Clock::now();
+  TreeSample latest_{Clock::now()};
+  Instant maps_read_;
   Instant listed_;
   std::vector<int> tree_;
   std::map<int, ThreadTotals> threads_;
-  double run_queue_seconds_ = 0;
+  std::string being_opened_;
+  std::set<std::string> with_data_;  // Mounts, in the sample under way.
   bool seen_data_ = false;
   std::set<int> cpus_;
   std::vector<MountInfo> mounts_;

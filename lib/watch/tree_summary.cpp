@@ -1,22 +1,77 @@
 #include "watch/tree_summary.h"
 
 #include <algorithm>
+#include <functional>
+
+#include "feedbench/diagnose/thresholds.h"
 
 namespace feedbench {
 namespace {
 
 constexpr std::size_t kFewestSteadyIntervals = 3;
-constexpr std::ptrdiff_t kFewestLoadingSamples = 6;
+constexpr std::size_t kFewestLoadingIntervals = 5;
+// A program that reads nothing for this long is in another phase.
+constexpr double kPhaseGapSeconds = 3;
+
+// What a running total gained. It falls when a process leaves the tree without being waited for.
+template <class Total>
+double gain_of(const std::vector<Interval>& intervals, Total total) {
+  double sum = 0;
+  for (const Interval& interval : intervals)
+    sum +=
+        std::max(std::invoke(total, *interval.after) - std::invoke(total, *interval.before), 0.0);
+  return sum;
+}
+
+double seconds_of(const std::vector<Interval>& intervals) {
+  double seconds = 0;
+  for (const Interval& interval : intervals) seconds += interval.seconds();
+  return seconds;
+}
+
+bool has_input(const Interval& interval) {
+  const ProcessUsage& before = interval.before->usage;
+  const ProcessUsage& after = interval.after->usage;
+  return interval.after->storage_wait_seconds > interval.before->storage_wait_seconds ||
+         after.read_bytes + after.storage_bytes - before.read_bytes - before.storage_bytes >
+             threshold::kIdleBytesPerSecond * interval.seconds();
+}
+
+// From the first to the last for which `test` holds.
+template <class Test>
+std::vector<Interval> trimmed_to(const std::vector<Interval>& intervals, const Test& test) {
+  const auto first = std::find_if(intervals.begin(), intervals.end(), test);
+  if (first == intervals.end()) return {};
+  return {first, std::find_if(intervals.rbegin(), intervals.rend(), test).base()};
+}
+
+// The stretch of reading that is longer than all others together; empty if there is none.
+std::vector<Interval> main_phase(const std::vector<Interval>& intervals) {
+  std::vector<std::vector<Interval>> phases(1);
+  double idle_seconds = 0;
+  for (const Interval& interval : intervals) {
+    if (has_input(interval) && idle_seconds >= kPhaseGapSeconds) phases.emplace_back();
+    idle_seconds = has_input(interval) ? 0 : idle_seconds + interval.seconds();
+    phases.back().push_back(interval);
+  }
+  double all_seconds = 0;
+  for (auto& phase : phases) all_seconds += seconds_of(phase = trimmed_to(phase, has_input));
+  const auto found = std::find_if(phases.begin(), phases.end(), [&](const auto& phase) {
+    return 2 * seconds_of(phase) > all_seconds;
+  });
+  return found != phases.end() ? *found : std::vector<Interval>();
+}
 
 WatchedMount summarise_mount(const std::string& label, const std::vector<Interval>& intervals) {
-  WatchedMount mount{label};
+  WatchedMount mount{.mount = label, .is_counted = false};
   double seconds = 0;
   double calls = 0;
   for (const Interval& interval : intervals) {
-    if (!interval.before->storage.contains(label)) continue;
+    if (!interval.before->mounts.contains(label)) continue;
     seconds += interval.seconds();
     const StorageCounters change =
-        interval.after->storage.at(label) - interval.before->storage.at(label);
+        interval.after->mounts.at(label).counters - interval.before->mounts.at(label).counters;
+    mount.is_counted = mount.is_counted || change.disk || change.nfs;
     if (change.disk) {
       calls += change.disk->reads;
       mount.operations_per_s += change.disk->reads;
@@ -39,17 +94,46 @@ WatchedMount summarise_mount(const std::string& label, const std::vector<Interva
   return mount;
 }
 
+// A mount's counters are every program's, so the order goes by where this one has its data open,
+// and then by how well a mount's traffic matches the program's own.
+std::vector<WatchedMount> summarise_mounts(const std::vector<Interval>& intervals,
+                                           const Watched& watched) {
+  // Of a mount without counters, nothing speaks for or against.
+  constexpr double kUnknownMatch = 0.5;
+  const double own = watched.storage_bytes_per_s;
+  std::vector<WatchedMount> mounts;
+  double counted_bytes_per_s = 0;
+  for (const auto& [label, totals] : intervals.back().after->mounts)
+    counted_bytes_per_s += mounts.emplace_back(summarise_mount(label, intervals)).bytes_per_s;
+  for (WatchedMount& mount : mounts) {
+    const bool seems_dead = mount.bytes_per_s == 0 &&
+                            own > std::max(2 * counted_bytes_per_s, threshold::kIdleBytesPerSecond);
+    if (seems_dead) mount.is_counted = false;
+    if (own > 0 && mount.bytes_per_s > 0) mount.own_share = std::min(own / mount.bytes_per_s, 1.0);
+  }
+  const auto rank = [&](const WatchedMount& mount) {
+    const double data_open = gain_of(intervals, [&](const TreeSample& sample) {
+      const auto found = sample.mounts.find(mount.mount);
+      return found != sample.mounts.end() ? found->second.data_open_seconds : 0;
+    });
+    const double match =
+        mount.is_counted ? ratio(std::min(own, mount.bytes_per_s), std::max(own, mount.bytes_per_s))
+                         : kUnknownMatch;
+    return std::tuple(data_open, match, mount.in_flight);
+  };
+  std::stable_sort(mounts.begin(), mounts.end(),
+                   [&](const WatchedMount& a, const WatchedMount& b) { return rank(a) > rank(b); });
+  return mounts;
+}
+
 std::vector<Gpu> summarise_gpus(const std::vector<Interval>& intervals,
                                 const TreeSampler& sampler) {
   std::vector<Gpu> gpus;
   for (std::size_t gpu = 0; gpu < sampler.gpu_names().size(); ++gpu) {
-    double seconds = 0;
-    double busy_seconds = 0;
-    for (const Interval& interval : intervals) {
-      const std::optional<double> utilization = interval.after->gpu_utilization[gpu];
-      seconds += utilization ? interval.seconds() : 0;
-      busy_seconds += utilization.value_or(0) * interval.seconds();
-    }
+    const double seconds =
+        gain_of(intervals, [&](const TreeSample& one) { return one.gpu_seen_seconds[gpu]; });
+    const double busy_seconds =
+        gain_of(intervals, [&](const TreeSample& one) { return one.gpu_busy_seconds[gpu]; });
     if (seconds > 0)
       gpus.push_back({sampler.gpu_names()[gpu], busy_seconds / seconds,
                       sampler.uses_gpu(gpu).value_or(busy_seconds > 0)});
@@ -78,41 +162,38 @@ std::vector<Interval> loading_intervals(std::span<const TreeSample> samples,
   });
   if (intervals.size() >= kFewestSteadyIntervals) return intervals;
 
-  const auto has_data = [](const TreeSample& sample) { return sample.has_data_open; };
-  const auto first = std::find_if(samples.begin(), samples.end(), has_data);
-  const auto last = std::find_if(samples.rbegin(), samples.rend(), has_data).base();
-  return all_intervals(last - first >= kFewestLoadingSamples ? std::span(first, last)
-                                                             : samples.subspan(samples.size() / 3));
+  intervals = trimmed_to(all_intervals(samples), [](const Interval& interval) {
+    return interval.after->data_open_seconds > interval.before->data_open_seconds;
+  });
+  const bool has_data = intervals.size() >= kFewestLoadingIntervals;
+  if (!has_data) intervals = all_intervals(samples);
+  if (auto phase = main_phase(intervals);
+      phase.size() >= kFewestLoadingIntervals && phase.size() < intervals.size() &&
+      seconds_of(intervals) - seconds_of(phase) >= kPhaseGapSeconds)
+    return phase;
+  // Without any sign of where loading starts, the first third is taken for starting up.
+  return has_data ? intervals : all_intervals(samples.subspan(samples.size() / 3));
 }
 
 Watched summarise_tree(const std::vector<Interval>& intervals, const TreeSampler& sampler) {
   Watched watched;
   if (intervals.empty()) return watched;
-  for (const Interval& interval : intervals) watched.seconds += interval.seconds();
+  watched.seconds = seconds_of(intervals);
   watched.samples = static_cast<int>(intervals.size()) + 1;
-  // A total falls when a process leaves the tree without being waited for.
-  const auto rate = [&](double to, double from) {
-    return ratio(std::max(to - from, 0.0), watched.seconds);
-  };
-  for (const Interval& interval : intervals) {
-    const TreeSample& before = *interval.before;
-    const TreeSample& now = *interval.after;
-    const double weight = ratio(interval.seconds(), watched.seconds);
-    watched.processes = std::max(watched.processes, now.processes);
-    watched.cpus_busy += rate(now.usage.cpu_seconds, before.usage.cpu_seconds);
-    watched.read_bytes_per_s += rate(now.usage.read_bytes, before.usage.read_bytes);
-    watched.storage_bytes_per_s += rate(now.usage.storage_bytes, before.usage.storage_bytes);
-    watched.run_queue_wait += rate(now.run_queue_seconds, before.run_queue_seconds);
-    watched.throttled_share += rate(now.throttled_seconds, before.throttled_seconds);
-    watched.waiting_for_io += weight * now.waiting_for_io;
-    watched.waiting_in_metadata += weight * now.waiting_in_metadata;
-    watched.busy_threads += weight * now.busy_readers;
-  }
-  for (const auto& [label, counters] : intervals.back().after->storage)
-    watched.mounts.push_back(summarise_mount(label, intervals));
-  std::stable_sort(
-      watched.mounts.begin(), watched.mounts.end(),
-      [](const WatchedMount& a, const WatchedMount& b) { return a.in_flight > b.in_flight; });
+  for (const Interval& interval : intervals)
+    watched.processes = std::max(watched.processes, interval.after->processes);
+  const auto rate = [&](auto total) { return ratio(gain_of(intervals, total), watched.seconds); };
+  watched.cpus_busy = rate([](const TreeSample& one) { return one.usage.cpu_seconds; });
+  watched.read_bytes_per_s = rate([](const TreeSample& one) { return one.usage.read_bytes; });
+  watched.storage_bytes_per_s = rate([](const TreeSample& one) { return one.usage.storage_bytes; });
+  watched.run_queue_wait = rate(&TreeSample::run_queue_seconds);
+  watched.throttled_share = std::min(rate(&TreeSample::throttled_seconds), 1.0);
+  watched.waiting_for_io = rate(&TreeSample::storage_wait_seconds);
+  watched.waiting_in_metadata = rate(&TreeSample::metadata_wait_seconds);
+  watched.busy_threads = rate(&TreeSample::busy_reader_seconds);
+  watched.reads_are_visible = intervals.front().before->usage.reads_are_visible ||
+                              intervals.back().after->usage.reads_are_visible;
+  watched.mounts = summarise_mounts(intervals, watched);
   watched.gpus = summarise_gpus(intervals, sampler);
   return watched;
 }

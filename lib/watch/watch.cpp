@@ -51,12 +51,6 @@ int spawn(std::vector<std::string> command, const std::optional<Hook>& hook) {
   return pid;
 }
 
-// Keeps memory flat over days: every other sample goes, and totals lose nothing.
-void thin_out(std::vector<TreeSample>& samples) {
-  for (std::size_t i = 1; i < (samples.size() + 1) / 2; ++i) samples[i] = std::move(samples[2 * i]);
-  samples.resize((samples.size() + 1) / 2);
-}
-
 void probe_busiest_mount(const WatchOptions& options, TreeSampler& sampler, Result& result) {
   const std::string label = result.watched->mounts.at(0).mount;
   const auto mount = std::find_if(sampler.mounts().begin(), sampler.mounts().end(),
@@ -131,6 +125,8 @@ class Watcher {
     TrainingSummary inside = summarise_training(events_, to_seconds(start.time_since_epoch()));
     Watched& watched = result_.watched.emplace(
         summarise_tree(loading_intervals(samples_, inside.steady), sampler));
+    if (!inside.training && samples_.size() > 1)
+      watched.idle_seconds = to_seconds(samples_.back().at - samples_.front().at) - watched.seconds;
     watched.usable_cpus = usable_cpus_;
     watched.own_cpu_share = own_cpu_share;
     watched.exit_status = exit_status;

@@ -5,6 +5,8 @@ import json
 import os
 import shutil
 import subprocess
+import tarfile
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -116,3 +118,38 @@ def psnr(ours, reference):
 def assert_like_pillow(images, keys, folder):
     for image, key in zip(images, keys, strict=True):
         assert psnr(image, upright(folder / key).resize(image.shape[1::-1], Image.BILINEAR)) >= 33, key
+
+
+def put(path, content=None):
+    """By default a small JPEG."""
+    content = encoded(picture(24, 16)) if content is None else content
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def write_tar(path, members):
+    """Each member is a name and its bytes, None for a JPEG, or the name of an earlier one for a hard link."""
+    with tarfile.open(put(path, b""), "w") as archive:
+        for name, content in members:
+            header = tarfile.TarInfo(name)
+            if isinstance(content, str):
+                header.type, header.linkname, content = tarfile.LNKTYPE, content, b""
+            content = encoded(picture(24, 16)) if content is None else content
+            header.size = len(content)
+            archive.addfile(header, io.BytesIO(content))
+    return path
+
+
+def members_of(folder):
+    found = {}
+    for path in sorted(folder.glob("*.tar")):
+        with tarfile.open(path) as shard:
+            found |= {member.name: shard.extractfile(member).read() for member in shard}
+    return found
+
+
+def labels_and_notes(data, *flags):
+    with tempfile.TemporaryDirectory() as folder:
+        notes = result_of("check", data, "--size", 1, "--dump", folder, *flags)["notes"]
+        return np.load(f"{folder}/labels.npy").tolist(), " ".join(notes)

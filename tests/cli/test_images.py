@@ -109,7 +109,7 @@ def test_bad_images_are_named_and_libraries_print_nothing(work, decoder):
     }
     for name, content in files.items():
         (work / f"{name}.jpg").write_bytes(content)
-    (work / "labels.txt").write_text("x")
+    (work / "notes.txt").write_text("x")
     assert feedbench("check", work, "--decoder", decoder, status=1).stderr == ""
     result = result_of("check", work, "--decoder", decoder, status=1)
     assert (result["images"], result["skipped"], result["ignored"]) == (2, 4, 1)

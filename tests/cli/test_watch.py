@@ -1,10 +1,12 @@
 """`watch` around programs without a loader. tests/python/test_hook.py has those with one."""
 
 import os
+import subprocess
 import sys
 
 import pytest
-from helpers import BUILD, feedbench, watched
+import rigs
+from helpers import BUILD, NOBODY, feedbench, need_program, need_rig, need_root, put, result_of, watched
 
 READER = """
 import os, sys, time
@@ -49,9 +51,9 @@ def test_it_says_when_it_saw_no_loader():
         ("100 99 0", [True, True, False], "accelerator", "The least busy of 2 GPUs was 99% busy"),
         ("100 20", [True, True], "unclear", "The least busy of 2 GPUs was 20% busy"),
         ("100:pid 20", [True, False], "accelerator", "The GPU was 100% busy"),
-        ("100:other 0", [False, False], "accelerator", "wait neither"),
-        ("mig", [], "accelerator", "wait neither"),
-        ("", [], "accelerator", "wait neither"),
+        ("100:other 0", [False, False], "unclear", "wait neither"),
+        ("mig", [], "unclear", "wait neither"),
+        ("", [], "unclear", "wait neither"),
     ],
 )
 def test_it_judges_by_the_least_busy_gpu_of_the_program(gpus, used, bottleneck, words, tmp_path):
@@ -62,3 +64,109 @@ def test_it_judges_by_the_least_busy_gpu_of_the_program(gpus, used, bottleneck, 
     if used:
         assert result["watched"]["gpus"][0]["utilization"] == pytest.approx(1)
         assert "Mock &lt;0&gt;: 100% busy" in feedbench("report", "watched.json", "--markdown", "-").stdout
+
+
+def reader_of(folder, seconds):
+    return [sys.executable, "-c", f"""
+import glob, os, random, time
+paths, end = glob.glob("{folder}/**/*.jpg", recursive=True), time.time() + {seconds}
+while time.time() < end:
+    with open(random.choice(paths), "rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        file.read()"""]  # fmt: skip
+
+
+def verdict_of(result):
+    return result["bottleneck"], " ".join(result["verdict"]["sentences"])
+
+
+@pytest.fixture(scope="module")
+def slow_disk(small):
+    need_rig("cloud-disk")
+    with rigs.cloud_disk(small.parent, 300, 60e6) as disk:
+        put(disk / "blob/all.bin", os.urandom(48 << 20))
+        os.sync()
+        yield disk
+
+
+@pytest.mark.parametrize("engine", ["io_uring", "libaio"])
+def test_a_reader_that_never_sleeps_on_its_reads_is_judged_by_the_mounts_queue(slow_disk, engine):
+    need_program("fio")
+    job = f"--name=a --filename={slow_disk}/blob/all.bin --readonly --rw=randread --direct=1 --iodepth=32 --runtime=4"
+    assert watched(["fio", *job.split(), f"--ioengine={engine}"], "--no-hook")[0]["bottleneck"] == "iops"
+
+
+def test_the_phase_in_which_a_program_loads_is_judged_even_through_a_mapping(slow_disk):
+    script = f"""
+import ctypes, os, random, time
+fd = os.open("{slow_disk}/blob/all.bin", os.O_RDONLY)
+os.posix_fadvise(fd, 0, 0, os.POSIX_FADV_DONTNEED)
+libc = ctypes.CDLL(None)
+libc.mmap.restype = ctypes.c_void_p
+start = libc.mmap(None, 48 << 20, 1, 1, fd, 0)
+libc.madvise(ctypes.c_void_p(start), 48 << 20, 1)
+os.close(fd)
+time.sleep(9)
+for page in random.sample(range(12000), 1000):
+    ctypes.string_at(start + 4096 * page, 1)"""
+    result, _ = watched([sys.executable, "-c", script], "--no-hook")
+    assert result["bottleneck"] == "iops" and result["watched"]["idle_seconds"] > 8
+
+
+def test_a_program_that_waits_on_a_pipe_is_not_cleared():
+    command = "for _ in $(seq 60); do head -c 100000 /dev/zero; sleep 0.05; done | cat >/dev/null"
+    assert watched(["sh", "-c", command], "--no-hook")[0]["bottleneck"] == "unclear"
+
+
+def test_fuse_over_a_full_disk_is_not_taken_for_idle(slow_disk):
+    need_rig("slow-fuse")
+    os.system(f"find {slow_disk}/set -type f -exec dd if={{}} iflag=nocache count=0 status=none ';'")
+    with rigs.slow_fuse(slow_disk / "set") as mount:
+        result, done = watched(reader_of(mount, 3), "--no-hook")
+    assert result["bottleneck"] == "unclear" and "0% used" not in done.stdout
+    assert not result["watched"]["mounts"][0]["is_counted"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "kind"),
+    [({"open_ms": 20}, "latency"), ({"serial_open_ms": 20}, "metadata"), ({"read_ms": 20}, "latency")],
+)
+def test_slow_opens_are_a_limit_of_their_own_only_if_more_at_once_gain_nothing(small, settings, kind):
+    need_rig("slow-fuse")
+    with rigs.slow_fuse(small / "0", **settings) as mount:
+        assert watched(reader_of(mount, 3), "--no-hook")[0]["bottleneck"] == kind
+
+
+def test_another_users_reads_are_unknown_and_not_zero(small):
+    need_root()
+    with subprocess.Popen(reader_of(small, 3)) as reader:
+        result = result_of("watch", "--pid", reader.pid, "--seconds", 2, under=NOBODY)
+    assert not result["watched"]["reads_are_visible"] and "almost nothing" not in verdict_of(result)[1]
+
+
+def test_the_programs_own_mount_comes_first_in_its_own_namespace_and_beside_a_busy_one(
+    slow_disk, small, work
+):
+    script = f'mount --bind {slow_disk}/set {work} && exec "$@"'
+    with (
+        subprocess.Popen(reader_of(small, 5)),
+        open(small / "0/.feedbench-prepared") as held,
+        subprocess.Popen(
+            [
+                "unshare",
+                "--mount",
+                "sh",
+                "-c",
+                script,
+                "sh",
+                *reader_of(work, 5),
+            ],
+            stdin=held,
+        ) as reader,
+    ):
+        result = result_of("watch", "--pid", reader.pid, "--seconds", 4, "--keep-names", "--no-probe")
+    first = result["watched"]["mounts"][0]
+    assert [mount["source"][:9] for mount in result["mounts"] if mount["label"] == first["mount"]] == [
+        "/dev/loop"
+    ]
+    assert first["operations_per_s"] == pytest.approx(300, rel=0.2)

@@ -68,6 +68,48 @@ TEST_CASE("weak evidence never blames storage", "[diagnose]") {
   CHECK(verdict_with(result) == "unclear");
 }
 
+TEST_CASE("a ceiling that the probe never reached, or not on the data, is not blamed",
+          "[diagnose]") {
+  Result result = saved_run();
+  result.probes[0].bytes_per_s *= 10;
+  Probe& probe = result.probes[0];
+  probe.limit = GENERATE("cpu", "latency", "cap");
+  if (probe.reached_iops()) probe.data_share = 0.1;
+  CHECK(verdict_with(result) == "unclear");
+}
+
+TEST_CASE("only a disk is called a disk", "[diagnose]") {
+  Result result = saved_run();
+  result.mounts[0].type = GENERATE("lustre", "cifs", "fuse.s3fs");
+  diagnose(result);
+  CHECK_THAT(result.verdict.sentences.at(0), says("Limited by the mount's IOPS"));
+}
+
+TEST_CASE("two images give no conversion time", "[diagnose]") {
+  Result result = saved_run();
+  const bool is_few = GENERATE(false, true);
+  for (Conversion& made : result.conversions) made.distinct_images = is_few ? 2 : 200;
+  diagnose(result);
+  REQUIRE(advice_of(result, "pack") != nullptr);
+  CHECK(advice_of(result, "pack")->conversion_seconds.has_value() != is_few);
+}
+
+TEST_CASE("flags in advice are for one rank", "[diagnose]") {
+  Result result = saved_run();
+  result.probes[0].iops_after_passes = result.probes[0].iops *= 10;
+  result.probes[0].bytes_per_s *= 10;
+  result.passes.push_back({.role = "deeper",
+                           .reader = "raw",
+                           .mount = result.probes[0].mount,
+                           .depth = 1024,
+                           .images = 2000,
+                           .seconds = 1});
+  for (Pass& pass : result.passes) pass.ranks.resize(4);
+  diagnose(result);
+  REQUIRE(advice_of(result, "depth") != nullptr);
+  CHECK(advice_of(result, "depth")->needs.at("depth") == 256);
+}
+
 TEST_CASE("busy decoders and a fed accelerator come before storage", "[diagnose]") {
   CHECK(verdict_with(saved_run(), [](Pass& pass) {
           pass.stages["decode"].total_ns =
@@ -155,7 +197,10 @@ TEST_CASE("a watched program is judged by what its threads wait for", "[diagnose
     watched.seconds = 10;
     watched.samples = 40;
     watched.usable_cpus = 8;
-    result.probes = {{.mount = "ext4-1", .iops = 500, .bytes_per_s = 60e6}};
+    result.mounts = {{"ext4-1", "ext4"}, {"nfs-1", "nfs4"}};
+    result.probes = {
+        {.mount = "ext4-1", .iops = 500, .bytes_per_s = 60e6},
+        {.mount = "nfs-1", .iops = 1300, .bytes_per_s = 130e6, .opens_per_s = 1400, .open_ms = 40}};
     result.watched = watched;
     diagnose(result);
     return result.verdict.bottleneck;
@@ -165,8 +210,13 @@ TEST_CASE("a watched program is judged by what its threads wait for", "[diagnose
   CHECK(verdict({.waiting_for_io = 2, .mounts = {{"ext4-1", 490, 10e6}}}) == "iops");
   CHECK(verdict({.waiting_for_io = 2, .mounts = {{"ext4-1", 240, 59e6}}}) == "bandwidth");
   CHECK(verdict({.waiting_for_io = 2, .mounts = {{"ext4-1", 100, 5e6}}}) == "latency");
-  CHECK(verdict({.waiting_for_io = 2, .waiting_in_metadata = 1.9}) == "metadata");
-  CHECK(verdict({.cpus_busy = 2, .read_bytes_per_s = 5e7}) == "accelerator");
+  CHECK(verdict({.waiting_for_io = 2, .waiting_in_metadata = 1.9, .mounts = {{"ext4-1"}}}) ==
+        "metadata");
+  // Two round trips in three are opens and closes.
+  CHECK(
+      verdict({.waiting_for_io = 2, .waiting_in_metadata = 1.4, .mounts = {{"nfs-1", 30, 1e6}}}) ==
+      "latency");
+  CHECK(verdict({.cpus_busy = 2, .read_bytes_per_s = 5e7}) == "unclear");
   CHECK(verdict({.cpus_busy = 2, .run_queue_wait = 1, .read_bytes_per_s = 5e7}) == "unclear");
   CHECK(verdict({}) == "unclear");
 }

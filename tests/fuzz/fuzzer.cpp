@@ -5,6 +5,8 @@
 #include <map>
 #include <utility>
 
+#include "decode/chunks.h"
+#include "decode/tiff.h"
 #include "feedbench/core/text.h"
 #include "feedbench/decode/decoder.h"
 #include "feedbench/decode/image_header.h"
@@ -12,6 +14,7 @@
 #include "readers/formats/tfrecord/example.h"
 #include "readers/formats/tfrecord/framing.h"
 #include "readers/formats/tfrecord/stream.h"
+#include "readers/layouts/list/columns.h"
 #include "readers/layouts/list/lines.h"
 #include "support/jpeg_oracle.h"
 
@@ -43,8 +46,9 @@ class SlicedSource final : public ChunkSource {
 };
 
 std::vector<std::uint64_t> sample_offsets(Bytes bytes, bool tar, std::size_t step) {
-  const ShardOptions options{.opaque = true,
-                             .limits = {.max_record_bytes = 1 << 20, .max_inflate_bytes = 1 << 20}};
+  const ShardOptions options{.opaque = !tar || step % 2 == 0,
+                             .limits = {.max_record_bytes = 1 << 20, .max_inflate_bytes = 1 << 20},
+                             .keep_fields = true};
   SlicedSource source(bytes, step);
   const auto stream =
       tar ? make_tar_stream(source, options) : make_tfrecord_stream(source, options);
@@ -71,10 +75,13 @@ void fuzz_tfrecord(Bytes bytes) {
           "chunks make no difference");
 }
 
-void fuzz_tar(Bytes bytes) { sample_offsets(bytes, true, 700); }
+void fuzz_tar(Bytes bytes) {
+  sample_offsets(bytes, true, 700);
+  sample_offsets(bytes, true, 701);
+}
 
 void fuzz_example(Bytes bytes) {
-  const Record record = parse_example(bytes, {});
+  const Record record = parse_example(bytes, {.keep_fields = true});
   require(!record.problem.empty() ||
               (record.image.data() >= bytes.data() &&
                record.image.data() + record.image.size() <= bytes.data() + bytes.size()),
@@ -94,11 +101,25 @@ void fuzz_list(Bytes bytes) {
     require(entry.line > std::exchange(line, entry.line), "one entry per line");
     require(printable(entry.path).find('\n') == std::string::npos, "a name prints on one line");
   });
+  if (const auto head = TableHead::of(as_text(bytes))) {
+    const std::vector<std::size_t> columns = head->image_columns();
+    require(head->width >= 2 && head->label_column(columns).value_or(0) < head->width,
+            "a table's columns are its own");
+  }
+  std::string quoted = "a,\"";
+  for (const char c : as_text(bytes)) quoted.append(c == '"' ? 2 : 1, c);
+  parse_csv(quoted + "\"\n", ',', [&](const CsvRow& row) {
+    require(row.size() == 2 && row[1] == as_text(bytes), "a quoted cell holds any bytes");
+    return true;
+  });
 }
 
 // EXIF and the other headers, and then the whole decoder behind them.
 void fuzz_exif(Bytes bytes) {
   find_tiff_tag(bytes, 0x0112);
+  const std::string stored = tiff::with_pixels_as_stored(bytes);
+  require(stored.empty() || stored.size() == bytes.size(), "tags are changed in place");
+  first_frame_of_webp(bytes);
   const Transform transform{.width = 5, .height = 3, .fit = static_cast<Fit>(bytes.size() % 4)};
   static std::array<float, 45> tensor;
   try {

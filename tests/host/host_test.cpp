@@ -15,7 +15,7 @@ TEST_CASE("cgroup limits come from the lowest ancestor, in v1 and v2", "[host]")
     root.write("proc/self/cgroup", "0::/job/step\n");
     root.write("sys/fs/cgroup/job/step/cpu.max", "max 100000\n");
     root.write("sys/fs/cgroup/job/cpu.max", "50000 100000\n");
-    root.write("sys/fs/cgroup/job/cpu.stat", "nr_throttled 3\nthrottled_usec 2000000\n");
+    root.write("sys/fs/cgroup/job/cpu.stat", "nr_throttled 20\nthrottled_usec 90000000\n");
     root.write("sys/fs/cgroup/job/step/memory.max", "1000000\n");
     root.write("sys/fs/cgroup/job/memory.max", "max\n");
   } else {
@@ -26,7 +26,7 @@ TEST_CASE("cgroup limits come from the lowest ancestor, in v1 and v2", "[host]")
                "5:cpuset:/other\n4:cpu,cpuacct:/docker/a\n3:memory:/docker/a\n");
     root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "25000\n");
     root.write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "50000\n");
-    root.write("sys/fs/cgroup/cpu/cpu.stat", "throttled_time 2000000000\n");
+    root.write("sys/fs/cgroup/cpu/cpu.stat", "nr_throttled 40\nthrottled_time 90000000000\n");
     root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "1000000\n");
   }
   root.write("proc/meminfo", "MemTotal:  8000 kB\n");
@@ -97,7 +97,10 @@ TEST_CASE("a pass is cold only on evidence", "[host]") {
   CHECK(judge_cache(Backing::device, 50, {}, 100).label == "mixed");
   CHECK(judge_cache(Backing::device, 0, {}, 100).label == "warm");
   CHECK(judge_cache(Backing::device, std::nullopt, {}, 100).label == "unproven");
-  CHECK(judge_cache(Backing::device, 100, {DiskCounters{}}, 100).label == "warm");
+  CHECK(judge_cache(Backing::device, 100, {DiskCounters{1, 1}}, 100).label == "warm");
+  CHECK(judge_cache(Backing::device, 0, {DiskCounters{}}, 100).label == "warm");
+  // The device's counters are dead.
+  CHECK(judge_cache(Backing::device, 100, {DiskCounters{}}, 100).label == "cold");
   CHECK(judge_cache(Backing::opaque, 100, {}, 100).label == "unproven");
   CHECK(judge_cache(Backing::stacked, 0, {}, 100).label == "unproven");
   CHECK(judge_cache(Backing::memory, 100, {}, 100).label == "warm");

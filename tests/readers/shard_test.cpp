@@ -82,6 +82,27 @@ TEST_CASE("the image and the label are found from the bytes", "[readers]") {
   CHECK(settled.label == 5);
 }
 
+TEST_CASE("features keep their types, and a label may be a whole float or digits", "[readers]") {
+  const std::string image = jpeg(1);
+  const std::vector<SampleField> fields = {{"boxes", SampleField::Floats{0.25F, 1}},
+                                           {"classes", SampleField::Integers{-3, 4}},
+                                           {"words", SampleField::Texts{"a", ""}},
+                                           {"score", SampleField::Floats{7}},
+                                           {"code", SampleField::Texts{"12"}}};
+  const std::string payload = serialise_example("x.jpg", as_bytes(image), 2, fields);
+  const Record record = parse_example(as_bytes(payload), {.keep_fields = true});
+  REQUIRE(record.extras != nullptr);
+  CHECK((record.label == 2 && record.extras->key == "x.jpg"));
+  CHECK(std::equal(fields.begin(), fields.end(), record.extras->fields.begin(),
+                   record.extras->fields.end(), [](const SampleField& a, const SampleField& b) {
+                     return a.name == b.name && a.values == b.values;
+                   }));
+  CHECK(parse_example(as_bytes(payload), {.label_key = "score"}).label == 7);
+  CHECK(parse_example(as_bytes(payload), {.label_key = "code"}).label == 12);
+  CHECK_THAT(parse_example(as_bytes(payload), {.label_key = "boxes"}).problem,
+             says("one whole number"));
+}
+
 TEST_CASE("shards without images are refused with their keys, and can be read opaquely",
           "[readers]") {
   const Folder folder;

@@ -33,6 +33,30 @@ TEST_CASE("the suite runs twice in a process, with a reader of the user's, and l
   CHECK(std::filesystem::is_empty(work.path()));
 }
 
+TEST_CASE("a reader that sleeps in its own I/O is not called CPU-bound", "[suite]") {
+  class Sleepy final : public Reader {
+   public:
+    std::span<const Unit> units() const override { return units_; }
+    std::string path(std::size_t /*unit*/) const override { return "sleepy"; }
+    Bytes supply(std::size_t /*unit*/, Buffer& /*buffer*/) const override {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      return as_bytes(image_);
+    }
+
+   private:
+    std::vector<Unit> units_ = std::vector<Unit>(40, {Unit::Kind::supplied});
+    std::string image_ = jpeg(1);
+  };
+  const Result result = run_suite({.readers = {},
+                                   .own_readers = {{"mine", std::make_shared<Sleepy>()}},
+                                   .batches = {4},
+                                   .samples = 40,
+                                   .repetitions = 1,
+                                   .probe = false});
+  CHECK(result.verdict.bottleneck == "latency");
+  CHECK_THAT(result.verdict.sentences.at(0), says("reader's own I/O"));
+}
+
 TEST_CASE("a loader that is not ours gets our statistics", "[suite]") {
   Measurement measurement({.name = "theirs"});
   WaitProbe& probe = measurement.begin_pass();

@@ -26,6 +26,7 @@ struct Problem {
   std::optional<std::uint64_t> offset;  ///< In a shard; counts inflated bytes if it is compressed.
   std::string reason;
   bool skipped = true;  ///< False for a warning: nothing was lost.
+  int read_error = 0;   ///< An errno value, if the sample could not be read.
 
   bool operator==(const Problem&) const = default;
 };

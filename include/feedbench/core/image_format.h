@@ -11,6 +11,10 @@ enum class ImageFormat : std::uint8_t { unknown, jpeg, png, bmp, webp, tiff, pnm
 /// The format that the first 32 bytes announce.
 ImageFormat sniff_image(Bytes bytes);
 
+/// For the first 512 bytes of a sound file of a kind that feedbench does not read: what it is, and
+/// what to do about it. Empty for any other.
+std::string foreign_format_problem(Bytes head);
+
 std::string_view name_of(ImageFormat format);
 
 /// What follows the last dot of the base name, in lower case; empty if there is none.

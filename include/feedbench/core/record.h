@@ -6,6 +6,7 @@
 #include <string>
 
 #include "feedbench/core/buffer.h"
+#include "feedbench/core/fields.h"
 
 namespace feedbench {
 
@@ -27,6 +28,9 @@ struct Unit {
 
 inline constexpr std::int64_t kNoLabel = -1;
 
+/// The whole number in `text`, which spreadsheets may have written as "3", +3, 3.0 or 3,0.
+std::optional<std::int64_t> parse_label(std::string_view text);
+
 /// One sample before decoding, or the news that one could not be read.
 struct Record {
   Bytes image;
@@ -43,6 +47,9 @@ struct Record {
   /// Keeps `image` alive. A reader leaves it empty when `image` lies in the bytes it was given.
   std::shared_ptr<const void> owner;
   std::uint32_t unit = 0;  ///< Set by the loader.
+
+  std::shared_ptr<const Extras> extras;  ///< Only from a Reader::with_fields.
+  int read_error = 0;                    ///< An errno value, if the problem is a failed read.
 
   /// Makes `image` a copy of `bytes` that this record owns.
   void own(Bytes bytes) {

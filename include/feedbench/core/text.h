@@ -12,6 +12,11 @@ namespace feedbench {
 /// `text` as one line of valid UTF-8: control characters and stray bytes become \n or \xNN.
 std::string printable(std::string_view text);
 
+/// A name from the user's data, for a note. Saved reports hide what stands in double quotes.
+std::string quoted_name(std::string_view name);
+/// The first few of them, as in a sentence.
+std::string quoted_names(const std::vector<std::string>& names);
+
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 

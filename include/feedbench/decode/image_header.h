@@ -12,17 +12,18 @@ struct ImageHeader {
   ImageFormat format = ImageFormat::unknown;
   int width = 0;
   int height = 0;
-  int orientation = 1;  ///< EXIF's 1 to 8. Read for JPEG only.
+  int orientation = 1;       ///< EXIF's 1 to 8.
+  bool progressive = false;  ///< Of a JPEG.
 };
 
 /// Reads the header without setting memory aside. Throws Error for what is no image, is past a
-/// limit, or is a kind of JPEG that cannot be decoded.
+/// limit, or is a kind of JPEG or TIFF that cannot be decoded.
 ImageHeader inspect_image(Bytes image, const Limits& limits);
 
 /// Whether a JPEG runs to its end marker.
 bool jpeg_is_complete(Bytes image);
 
-/// The value of a SHORT or LONG tag in the first directory of a TIFF file or an EXIF block.
+/// A whole-number tag's first value, in the first directory of a TIFF file or an EXIF block.
 std::optional<std::uint32_t> find_tiff_tag(Bytes tiff, std::uint16_t tag);
 
 }  // namespace feedbench

@@ -31,13 +31,15 @@ struct Transform {
   std::array<float, 3> mean = {0.485F, 0.456F, 0.406F};
   std::array<float, 3> deviation = {0.229F, 0.224F, 0.225F};
   bool upright = true;  ///< Apply the EXIF orientation.
+  int bits = 16;        ///< The low bits that 16-bit images use. The top 8 of those are kept.
 
   std::size_t image_bytes() const {
     return std::size_t{3} * static_cast<std::size_t>(width) * static_cast<std::size_t>(height) *
            (type == DataType::float32 ? 4 : 1);
   }
 
-  /// Throws UsageError for a size outside 1 to 16,384, or a deviation that is not positive.
+  /// Throws UsageError for a size outside 1 to 16,384, bits outside 8 to 16, or a deviation that is
+  /// not positive.
   void validate() const;
 };
 

@@ -14,4 +14,7 @@ bool needs_ceilings(const Result& result);
 /// The row that stands for the data as the user has it; unset if the Result has no passes.
 std::optional<Case> baseline_of(const Result& result);
 
+/// Whether the page cache can hold the whole data set beside a training run. Unset without one.
+std::optional<bool> fits_in_memory(const Result& result);
+
 }  // namespace feedbench

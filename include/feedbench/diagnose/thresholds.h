@@ -14,6 +14,9 @@ inline constexpr double kIdleBytesPerSecond = 1e5;
 /// Two rates agree if the higher is at most this many times the lower.
 inline constexpr double kRatesAgree = 1.3;
 
+/// A conversion's time and size are not scaled up from fewer images.
+inline constexpr int kFewestConverted = 16;
+
 // The consumer.
 
 /// An accelerator this busy is fed: the rest is the jitter of handing batches over.
@@ -36,8 +39,8 @@ inline constexpr double kDecodersFull = 0.92;
 inline constexpr double kDecodersBusy = 0.8;
 /// Decode threads that wait for bytes this much are held up by what comes before them.
 inline constexpr double kDecodersStarved = 0.3;
-/// A quota that holds a program back for this share of the time is what ends its CPU time.
-inline constexpr double kThrottled = 0.2;
+/// A quota that runs out in this share of its periods is what ends a program's CPU time.
+inline constexpr double kThrottled = 0.5;
 /// Workers that use less of their CPUs mostly wait.
 inline constexpr double kWorkersIdle = 0.5;
 /// About one reading thread that hardly sleeps, for most of the time.
@@ -51,6 +54,16 @@ inline constexpr double kQueuedPerBusyCpu = 0.25;
 /// Threads asleep on storage matter from this mean number on, and from this many per busy CPU.
 inline constexpr double kSleepingThreads = 0.35;
 inline constexpr double kSleepingPerBusyCpu = 1.0 / 3;
+/// Reads that no thread sleeps on, as with io_uring, matter from this mean number in flight on.
+inline constexpr double kQueuedReads = 1;
+/// A call that takes this long went to a server or a disk, and not to a cache of this machine.
+inline constexpr double kRoundTripMs = 0.2;
+/// So does a read through FUSE that takes this long.
+inline constexpr double kUncachedReadMs = 1;
+/// A mount has room for more calls at once if the probe got this many times the rate from them.
+inline constexpr double kScalesWithDepth = 2;
+/// The probe's figures hold for the data if its files give this share of the rate of new ones.
+inline constexpr double kDataAgrees = 0.4;
 /// With this share of them in open, stat or close, reading is the smaller part.
 inline constexpr double kSleepingInMetadata = 0.6;
 /// Opens reach less of their ceiling than reads do, since the probe opens files without reading.
@@ -98,6 +111,7 @@ inline constexpr double kOthersCpuSeconds = 0.2;
 /// writes anyway.
 inline constexpr double kOthersByteShare = 0.1;
 inline constexpr double kOthersBytes = 2e6;
+inline constexpr double kOthersOperations = 100;
 
 // Advice.
 

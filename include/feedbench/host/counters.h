@@ -38,6 +38,13 @@ StorageCounters read_storage_counters(const MountInfo& mount, const std::string&
 /// What happened between two readings.
 StorageCounters operator-(StorageCounters after, const StorageCounters& before);
 
+/// Whether a device's counters stood still while a process fetched `process_bytes` from it, as with
+/// iostats off, or NVMe multipath on older kernels.
+inline bool is_dead(const StorageCounters& change, std::optional<double> process_bytes) {
+  return change.disk && change.disk->reads == 0 && change.disk->read_bytes == 0 &&
+         process_bytes > 0;
+}
+
 /// This process, and the CPUs that it may use.
 struct ProcessCounters {
   double cpu_seconds = 0;

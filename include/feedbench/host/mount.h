@@ -22,6 +22,7 @@ struct MountInfo {
   std::string device_number;  ///< "major:minor", the same for every view of one file system.
   std::string disk_stat;      ///< The device's statistics file; empty if it has none.
   Backing backing = Backing::opaque;
+  std::string seen_by = "self";  ///< The process in whose mount namespace its point lies.
 
   /// Whether every operation may be a round trip to a server.
   bool is_remote() const {
@@ -36,6 +37,9 @@ struct MountInfo {
 /// The mount that holds `path`, which need not exist. `root` prefixes /proc and /sys, for saved
 /// trees.
 MountInfo find_mount(const std::string& path, const std::string& root = "");
+
+/// The mount with that number in the mountinfo of the process `pid`; unset if it has none.
+std::optional<MountInfo> find_mount_of_process(int pid, int mount_id);
 
 /// The label of `mount` among `known`, such as "nfs-2". A new file system is added.
 std::string label_mount(const MountInfo& mount, std::vector<MountInfo>& known);

@@ -17,6 +17,8 @@ struct ProcessUsage {
   double cpu_seconds = 0;
   double read_bytes = 0;     ///< Returned by read calls, from the cache or not.
   double storage_bytes = 0;  ///< Fetched from storage.
+  double major_faults = 0;
+  bool reads_are_visible = true;  ///< False if the first is another user's.
 };
 
 ProcessUsage usage_of(const std::vector<int>& processes);
@@ -41,6 +43,8 @@ class ThreadInfo {
   bool waits_for_storage(bool look_for_fuse) const;
   /// Whether it is inside open, stat, close or a listing.
   bool is_in_metadata_call() const;
+  /// The absolute path that it is opening; empty if it is not, or if that cannot be seen.
+  std::string path_being_opened() const;
   /// What its read calls have returned.
   double read_bytes() const;
 
@@ -51,13 +55,24 @@ class ThreadInfo {
   std::string folder_;
 };
 
+/// Whether a thread of a user's program in that state, as in /proc, is asleep on storage. Lustre
+/// waits in I.
+inline bool is_storage_wait(char state) { return state == 'D' || state == 'I'; }
+
+/// What to put before the process's paths to reach them from here: empty, unless it has a mount
+/// namespace of its own. That holds while it lives.
+std::string root_of_process(int pid);
+
 struct OpenFile {
   std::string path;
   int mount_id = 0;  ///< As in mountinfo.
 };
 
-/// The files behind a process's highest descriptors, without its standard streams and those in
-/// /dev, /proc and /sys. It calls no `stat`, which could hang on the very mount that is slow.
+/// The readable files behind a process's highest descriptors, without those in /dev, /proc and
+/// /sys. It calls no `stat`, which could hang on the very mount that is slow.
 std::vector<OpenFile> open_files_of(int pid);
+
+/// Likewise the large files that it has mapped, without programs and libraries.
+std::vector<OpenFile> mapped_files_of(int pid);
 
 }  // namespace feedbench

@@ -15,6 +15,7 @@ struct Sample {
   std::uint64_t position = 0;  ///< Records of the plan that came before it, bad ones included.
   std::size_t encoded_bytes = 0;
   Decoded decoded;
+  std::shared_ptr<const Extras> extras;  ///< Only from a Reader::with_fields.
 };
 
 /// Owns its tensor, which nothing overwrites while the Batch or a copy of it lives. The memory then

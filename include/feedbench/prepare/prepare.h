@@ -22,6 +22,11 @@ struct PrepareOptions {
   std::function<void(std::uint64_t samples_done)> on_progress;
   /// Above 0: resize to this shorter side instead, keeping the shape and never enlarging.
   int shorter_side = 0;
+  /// Leave out all but the image and the label. Otherwise Reader::with_fields are carried along.
+  bool drop_fields = false;
+  /// A small set is cut into about this many shards, so that workers can share it. Unset: 16,
+  /// unless `shard_bytes` has been changed.
+  std::optional<int> fewest_shards;
 };
 
 struct Prepared {
@@ -29,13 +34,17 @@ struct Prepared {
   std::uint64_t already_there = 0;  ///< From an earlier run that did not finish.
   std::uint64_t skipped = 0;
   std::uint64_t bytes = 0;  ///< Written by this run.
+  /// Of the skipped: those whose read failed. The output stays unfinished until a rerun gets them.
+  std::uint64_t unread = 0;
+  std::vector<std::string> notes;
 };
 
 /// Converts `source` into the folder `destination`. Each file appears whole or not at all, and the
-/// same call finishes a run that was killed.
+/// same call finishes a run that was killed, and tries skipped files again.
 ///
 /// Throws UsageError, before writing, if `destination` lies in the source, holds anything but the
-/// output of this very conversion, is in use, or lacks the space. Throws Error if writing fails.
+/// output of this very conversion, is in use, or lacks the space; and if the source has changed
+/// since it was converted. Throws Error if writing fails, or reading a shard.
 Prepared prepare(const Dataset& source, const std::string& destination,
                  const PrepareOptions& options);
 

@@ -26,7 +26,8 @@ struct ProbeSite {
   /// under `existing` are read and nothing is written.
   std::string scratch;
   std::uint64_t max_scratch_bytes = 0;
-  std::vector<std::string> existing;  ///< Folders or files.
+  /// Folders or files. Beside `scratch`, they are read briefly, for Probe::data_share.
+  std::vector<std::string> existing;
 };
 
 /// Measures a mount's ceilings. Calls throw Error for an I/O error, and UsageError if there is

@@ -5,6 +5,12 @@
 /// What the last part of a path says about a file.
 namespace feedbench {
 
+/// What `prepare` leaves in its output: the recipe, a mark while there is more to write, and the
+/// list of copies whose labels have no folders.
+inline constexpr const char* kPreparedMarker = ".feedbench-prepared";
+inline constexpr const char* kUnfinishedMarker = ".feedbench-unfinished";
+inline constexpr const char* kLabelList = "labels.txt";
+
 /// Hidden entries, and what operating systems leave behind.
 bool is_litter(std::string_view name);
 

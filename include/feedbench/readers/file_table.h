@@ -24,6 +24,8 @@ class FileTable {
   std::string key(std::size_t file) const;
   std::int64_t label(std::size_t file) const { return entries_[file].label; }
 
+  void set_label(std::size_t file, std::int64_t label) { entries_[file].label = label; }
+
  private:
   struct Folder {
     std::string path;

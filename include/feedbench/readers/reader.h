@@ -64,6 +64,10 @@ class Reader {
 
   /// Produces a supplied unit's bytes on a decode thread, in `buffer` or in memory of its own.
   virtual Bytes supply(std::size_t unit, Buffer& buffer) const;
+
+  /// A reader of the same units whose records also have `extras`, which costs more. It must not
+  /// outlive this one. Null if samples are only an image and a label.
+  virtual std::unique_ptr<const Reader> with_fields() const { return nullptr; }
 };
 
 }  // namespace feedbench

@@ -8,7 +8,7 @@
 namespace feedbench {
 
 struct ShardOptions {
-  /// The feature or field with the image. Empty: found from the bytes.
+  /// The feature, field or column with the image. Empty: found from the bytes.
   std::string image_key;
   /// Likewise. Empty: the format's usual names.
   std::string label_key;
@@ -17,6 +17,12 @@ struct ShardOptions {
   Limits limits;
   /// What the data is listed and looked at through. Null: the `store_of` its path.
   std::shared_ptr<const Store> store;
+  /// For `open_dataset`: only this split, such as "train". Empty: everything.
+  std::string split;
+  /// For `open_dataset`: the folder with a list's or a table's images. Empty: found.
+  std::string images;
+  /// Fill in Record::extras, as Reader::with_fields does.
+  bool keep_fields = false;
 };
 
 /// What the readers of shard files share. A sample's key is "shard:offset".
@@ -49,6 +55,9 @@ class ShardWriter {
   virtual ~ShardWriter() = default;
 
   virtual void add(std::string_view key, Bytes image, std::int64_t label) = 0;
+  /// By default it throws UsageError for a sample that has fields.
+  virtual void add_with_extras(std::string_view key, Bytes image, std::int64_t label,
+                               const Extras& extras);
   virtual std::uint64_t size_bytes() const = 0;
   /// With `durable`, the bytes reach storage before the name appears.
   virtual void finish(bool durable) = 0;

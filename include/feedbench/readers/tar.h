@@ -12,9 +12,11 @@ class TarReader final : public ShardReader {
   explicit TarReader(FileTable shards, ShardOptions options = {});
 
   std::unique_ptr<RecordStream> open_stream(std::size_t unit, ChunkSource& source) const override;
+  std::unique_ptr<const Reader> with_fields() const override;
 };
 
-/// Writes KEY.cls, if there is a label, and then KEY.jpg (or the image's own format).
+/// Writes KEY.cls, if there is a label, KEY.jpg (or the image's own format), and a member for each
+/// field. A key that has to be changed is kept in KEY.key.
 std::unique_ptr<ShardWriter> make_tar_writer(const std::string& path);
 
 /// Its row in the table of formats.

@@ -16,6 +16,7 @@ class TfRecordReader final : public RangeReader {
   explicit TfRecordReader(FileTable shards, ShardOptions options = {});
 
   std::unique_ptr<RecordStream> open_stream(std::size_t unit, ChunkSource& source) const override;
+  std::unique_ptr<const Reader> with_fields() const override;
 
   /// Indexes that were passed over because they disagree with their shard.
   std::size_t stale_indexes() const { return stale_indexes_; }
@@ -27,7 +28,7 @@ class TfRecordReader final : public RangeReader {
 };
 
 /// Writes `image/encoded`, `image/format`, `image/filename` and `image/class/label` (-1 for none),
-/// and the DALI index `path`.idx.
+/// a feature for each field, and the DALI index `path`.idx.
 std::unique_ptr<ShardWriter> make_tfrecord_writer(const std::string& path);
 
 /// Its row in the table of formats.

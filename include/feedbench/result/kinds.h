@@ -12,11 +12,12 @@ enum class PassRole : std::uint8_t {
   deeper,       ///< With more reads in flight.
   pytorch,      ///< The sync engine with the opencv decoder.
   pilot,        ///< Sizes the others, and is not kept.
+  cold,         ///< In a warm run, of data that does not fit in memory.
 };
 template <>
 struct NamesOf<PassRole> {
-  static constexpr std::array kNames = {"load",   "io-only", "decode-only",
-                                        "deeper", "pytorch", "pilot"};
+  static constexpr std::array kNames = {"load",    "io-only", "decode-only", "deeper",
+                                        "pytorch", "pilot",   "cold"};
 };
 
 /// The readers of a run that are no Format's.

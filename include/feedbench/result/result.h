@@ -104,6 +104,15 @@ struct Probe {
   std::optional<Burst> burst;
   std::optional<double> iops_after_passes;
   std::vector<std::string> tiers;  ///< Published limits that match; no proof of what the disk is.
+
+  std::optional<double> open_ms;  ///< Of one open at a time.
+  /// Where the probe wrote its own files: the rate of the same reads from the data's, as a share.
+  std::optional<double> data_share;
+
+  /// Whether more depth and more CPU would have given no more IOPS.
+  bool reached_iops() const {
+    return find_named<ProbeLimit>(limit).value_or(ProbeLimit::cap) == ProbeLimit::cap;
+  }
 };
 
 struct RankFigures {
@@ -115,6 +124,8 @@ struct RankFigures {
 
 /// One timed pass over a sample of the data.
 struct Pass {
+  static constexpr int kFewestImages = 16;
+
   std::string role = "load";  ///< A PassRole.
   std::string reader;
   std::string engine;
@@ -133,7 +144,7 @@ struct Pass {
   double seconds = 0;
   double cpu_seconds = 0;
   double usable_cpus = 0;
-  double throttled_seconds = 0;
+  double throttled_seconds = 0;  ///< See Cgroup::throttled_seconds.
   double first_batch_ms = 0;
   std::map<std::string, Histogram> stages;
   std::vector<RatePoint> timeline;
@@ -160,9 +171,15 @@ struct Pass {
   std::optional<double> open_share;
   std::vector<std::string> warnings;
 
+  double other_operations = 0;  ///< Other programs' reads on the device meanwhile.
+
   double images_per_s() const { return ratio(images, seconds); }
   double batch_ms() const { return ratio(seconds * 1e3 * batch, images); }
   double cpu_ms_per_image() const { return ratio(cpu_seconds * 1e3, images); }
+  /// Whether its rate is too much a matter of chance and of starting up to be quoted.
+  bool is_tiny() const {
+    return images < kFewestImages || (images < 4 * std::uint64_t{kFewestImages} && seconds < 0.5);
+  }
   bool is_short() const { return seconds < 1 || batches < 8; }
 
   bool has_role(PassRole wanted) const { return role == name_of(wanted); }
@@ -215,6 +232,7 @@ struct DataShape {
   double mean_megapixels = 0;
   double shuffle_run = 1;  ///< Neighbours that a shuffle leaves together, on average.
   double list_seconds = 0;
+  std::vector<std::string> other_mounts;  ///< If some of its files lie there.
 };
 
 struct Settings {
@@ -248,6 +266,8 @@ struct WatchedMount {
   double in_flight = 0;
   double latency_ms = 0;
   std::map<std::string, double> nfs_rpcs_per_s;
+  bool is_counted = true;  ///< False if the kernel has no live counters for it, as for FUSE.
+  std::optional<double> own_share;  ///< Of its bytes, those that the program fetched.
 };
 
 /// Another program's process tree, averaged over the time in which it was reading.
@@ -264,12 +284,14 @@ struct Watched {
   double busy_threads = 0;         ///< Threads that read files and hardly ever slept.
   double read_bytes_per_s = 0;
   double storage_bytes_per_s = 0;
-  std::vector<WatchedMount> mounts;  ///< The busiest first.
+  std::vector<WatchedMount> mounts;  ///< The one that the program loads from first.
   std::optional<int> exit_status;
   double own_cpu_share = 0;          ///< What watching cost, of one core.
   std::optional<Training> training;  ///< Unset without the hook.
   std::optional<Training> validation;
-  std::vector<Gpu> gpus;  ///< Empty without NVML.
+  std::vector<Gpu> gpus;          ///< Empty without NVML.
+  bool reads_are_visible = true;  ///< False for another user's process.
+  double idle_seconds = 0;        ///< Before and after the loading. They are left out.
 };
 
 struct AdviceStep {
@@ -312,6 +334,8 @@ struct Verdict {
   std::optional<double> epoch_seconds;
   std::optional<int> pytorch_workers;
   std::optional<PytorchVerdict> pytorch;
+  std::optional<bool> fits_in_memory;
+  std::optional<double> later_epoch_seconds;
 };
 
 struct Result {
@@ -373,7 +397,7 @@ double median_of(const std::vector<double>& values);
 /// One pass out of each rank's: totals over the common window, and merged histograms.
 Pass merge_ranks(const std::vector<Pass>& ranks);
 
-/// `result` without host names, user names, server addresses and paths.
+/// `result` without host names, user names, server addresses, paths and names from the data.
 Result redacted(Result result);
 
 }  // namespace feedbench

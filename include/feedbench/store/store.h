@@ -23,6 +23,7 @@ struct EntryStatus {
   int error = 0;  ///< An errno value.
   EntryKind kind = EntryKind::other;
   std::uint64_t size_bytes = 0;
+  std::int64_t version = 0;  ///< Changes when the content does, such as the time of the last write.
 };
 
 /// Holds bytes under paths whose parts are separated by slashes. Nothing ever writes to one. Every

@@ -25,6 +25,7 @@ class Decoder:
         *,
         upright: bool = True,
         max_pixels: int = 1 << 28,
+        bits: int = 16,
     ) -> None:
         width, height = (size, size) if isinstance(size, int) else size
         if fit == "shorter" and width != height:
@@ -39,6 +40,7 @@ class Decoder:
             upright,
             max_pixels,
             shorter_side,
+            bits,
         )
         self._is_random = fit == "random-crop"
         self._of_thread = threading.local()

@@ -16,7 +16,7 @@ _POLL_SECONDS = 0.1
 class Loader:
     """Stands in for a DataLoader: iterating gives one epoch of `(images, labels)`.
 
-    `path` is a folder of images, a text file that lists them, or TFRecord or tar shards. Batches are
+    `path` is a folder of images, a list or a table of them, or TFRecord or tar shards. Batches are
     torch tensors if torch has been imported, and otherwise NumPy arrays; `output` decides it outright.
     They are not copied, and nothing overwrites one that you still hold.
 
@@ -24,6 +24,8 @@ class Loader:
     the one before. A bad sample raises `Error`, or with `skip_bad` gives a warning and its place.
     With `world_size` above 1, every rank gets `len(loader)` batches, and a few samples may repeat.
     `size` is one number, or (width, height). 0 for `threads`, `depth` or `prefetch` suits the machine.
+    `split` takes one split alone, `images` is where a table's images lie, and `bits` are the significant
+    ones in 16-bit images. Doubts about the data come as warnings.
     """
 
     def __init__(
@@ -53,6 +55,9 @@ class Loader:
         decoder: Literal["turbo", "opencv"] = "turbo",
         image_key: str = "",
         label_key: str = "",
+        split: str | None = None,
+        images: str | os.PathLike[str] | None = None,
+        bits: int = 16,
         max_pixels: int = 1 << 28,
         max_scans: int = 256,
         max_record_bytes: int = 1 << 28,
@@ -87,6 +92,7 @@ class Loader:
             "skip_bad": skip_bad, "threads": threads, "engine": engine, "depth": depth, "prefetch": prefetch, "decoder": decoder,
             "image_key": image_key, "label_key": label_key, "max_pixels": max_pixels, "max_scans": max_scans,
             "max_record_bytes": max_record_bytes, "max_inflate_bytes": max_inflate_bytes,
+            "split": split or "", "images": os.fsencode(images or ""), "bits": bits,
         }  # fmt: skip
         self._native = _native.Loader(encode_paths(path), options)
         self.batch_size = batch_size

@@ -26,7 +26,7 @@ class Loader:
 
 class RgbDecoder:
     def __init__(
-        self, width: int, height: int, fit: str, upright: bool, max_pixels: int, shorter_side: int
+        self, width: int, height: int, fit: str, upright: bool, max_pixels: int, shorter_side: int, bits: int
     ) -> None: ...
     def decode(self, image: bytes, seed: int) -> tuple[int, int, bytes, str]: ...
 

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "feedbench/core/stall.h"
 #include "feedbench/host/page_cache.h"
 
 namespace feedbench {
@@ -29,9 +30,11 @@ EntryKind kind_of_type(unsigned type) {
 class PosixStore final : public Store {
  public:
   EntryStatus status(const std::string& path) const override {
+    const StallGuard guard(path);
     struct stat found {};
     if (stat(path.c_str(), &found) != 0) return {errno};
-    return {0, kind_of_type(IFTODT(found.st_mode)), static_cast<std::uint64_t>(found.st_size)};
+    return {0, kind_of_type(IFTODT(found.st_mode)), static_cast<std::uint64_t>(found.st_size),
+            found.st_mtim.tv_sec * 1000000000 + found.st_mtim.tv_nsec};
   }
 
   FolderId list(const std::string& folder, const EachEntry& each) const override {
@@ -49,7 +52,10 @@ class PosixStore final : public Store {
     return std::pair(found.st_dev, found.st_ino);
   }
 
-  void read(Read& read) const override { read_blocking(read); }
+  void read(Read& read) const override {
+    const StallGuard guard(read.path);
+    read_blocking(read);
+  }
 
   EngineChoice choose_engine(const std::string& name, int depth) const override {
     return feedbench::choose_engine(name, depth);

@@ -6,122 +6,51 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <deque>
 #include <set>
 #include <unordered_map>
-#include <unordered_set>
 #include <utility>
 
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/text.h"
 #include "readers/byte_stream.h"
+#include "readers/formats/tar/sample_join.h"
 
 namespace feedbench {
 namespace {
 
-// WebDataset's rule: the key ends at the first dot of the base name, and the field is the rest.
-struct MemberName {
-  explicit MemberName(std::string_view path) {
-    while (path.starts_with("./")) path.remove_prefix(2);
-    const std::size_t base = path.rfind('/') + 1;
-    const std::size_t dot = path.find('.', base);
-    const std::string_view top = path.substr(0, path.find('/'));
-    is_data = dot != base && !(top.starts_with("__") && top.ends_with("__")) && top != "__MACOSX";
-    key = path.substr(0, dot);
-    if (dot != std::string_view::npos) field = lower_case(path.substr(dot + 1));
-    stem = path.substr(0, dot == std::string_view::npos ? dot : path.rfind('.'));
-  }
-
-  std::string key;
-  std::string field;
-  std::string stem;  // Up to the last dot: the better key when names themselves hold dots.
-  bool is_data;
-};
-
-// Joins images to labels that come before or after them, and keeps the images in order.
-class LabelJoin {
- public:
-  void add_image(const MemberName& name, Record record) {
-    held_bytes_ += record.image.size();
-    held_.push_back({name.key, name.stem, std::move(record)});
-  }
-
-  void add_label(const MemberName& name, std::int64_t label, std::uint64_t offset) {
-    if (labels_.size() >= kRememberedKeys) older_labels_ = std::exchange(labels_, {});
-    labels_[name.stem] = label;
-    if (unlabelled_.erase(std::hash<std::string>()(name.stem)) == 0) return;
-    Record notice = Record::bad(
-        offset,
-        "this label is too far behind its image, which got none; repack with 'tar --sort=name'");
-    notice.notice = true;
-    add_image(name, std::move(notice));
-  }
-
-  // An image without a label waits a while for one, unless this is the end.
-  void release(std::vector<Record>& records, bool at_end) {
-    for (; !held_.empty(); held_.pop_front()) {
-      auto& [key, stem, record] = held_.front();
-      if (record.problem.empty() && !find_label(stem, record) && !find_label(key, record)) {
-        if (!at_end && held_bytes_ < kHeldBytes && held_.size() < kRememberedKeys) return;
-        if (unlabelled_.size() < 16 * kRememberedKeys)
-          unlabelled_.insert(std::hash<std::string>()(stem));
-      }
-      held_bytes_ -= record.image.size();
-      records.push_back(std::move(record));
-    }
-  }
-
- private:
-  static constexpr std::size_t kHeldBytes = std::size_t{8} << 20;
-  static constexpr std::size_t kRememberedKeys = std::size_t{1} << 17;
-
-  struct Held {
-    std::string key;
-    std::string stem;
-    Record record;
-  };
-
-  bool find_label(const std::string& key, Record& record) const {
-    for (const auto* labels : {&labels_, &older_labels_}) {
-      if (const auto found = labels->find(key); found != labels->end()) {
-        record.label = found->second;
-        return true;
-      }
-    }
-    return false;
-  }
-
-  std::deque<Held> held_;
-  std::size_t held_bytes_ = 0;
-  std::unordered_map<std::string, std::int64_t> labels_;
-  std::unordered_map<std::string, std::int64_t> older_labels_;
-  std::unordered_set<std::size_t> unlabelled_;
-};
-
 class TarStream final : public RecordStream {
  public:
   TarStream(ChunkSource& source, const ShardOptions& options)
-      : bytes_(source, options.limits.max_inflate_bytes), options_(options) {}
+      : bytes_(source, options.limits.max_inflate_bytes),
+        options_(options),
+        image_field_(lower_case(options.image_key)),
+        label_field_(options.label_key.empty() ? "cls" : lower_case(options.label_key)),
+        join_(options.keep_fields) {}
 
   bool read(std::vector<Record>& records) override {
     bool more = archive_ || open();
     for (int members = 0; more && members < 8; ++members) more = read_member();
-    if (!more && !bytes_.failure().empty()) report(bytes_.position(), bytes_.failure());
+    if (!more && !bytes_.failure().empty()) join_.add_problem(bytes_.position(), bytes_.failure());
     join_.release(records, !more);
     return more;
   }
 
   std::string why_no_records() const override {
     if (other_fields_.empty()) return RecordStream::why_no_records();
+    for (const char* archive : {"tar", "tar.gz", "tgz", "zip"}) {
+      if (other_fields_.contains(archive))
+        return fmt::format("it holds {}s; extract them first", archive);
+    }
     return fmt::format("it holds no images (keys: {})", fmt::join(other_fields_, ", "));
   }
 
  private:
   static constexpr std::size_t kFieldsNamed = 40;
+  static constexpr std::size_t kLinkableLabels = std::size_t{1} << 17;
 
   bool open() {
     if (std::string pointer = lfs_pointer_problem(bytes_.peek(32)); !pointer.empty()) {
-      report(0, std::move(pointer));
+      join_.add_problem(0, std::move(pointer));
       return false;
     }
     // libarchive gives up on an archive whose very first header is damaged.
@@ -172,43 +101,68 @@ class TarStream final : public RecordStream {
     if (path == nullptr) path = "";
     const MemberName name(path);
     if (!name.is_data) return true;
+    const std::string field = lower_case(name.field);
     const bool named_as_image =
-        options_.image_key.empty() ? has_image_extension(path) : name.field == options_.image_key;
-    if (archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry) != nullptr) {
-      if (named_as_image && archive_entry_filetype(entry) != AE_IFDIR) {
-        report(offset, "the member is a link; repack with 'tar --dereference --hard-dereference'");
-      }
-      return true;
+        image_field_.empty() ? has_image_extension(path) : field == image_field_;
+    const bool is_label = field == label_field_ || field.ends_with("." + label_field_);
+    const char* link = archive_entry_hardlink(entry);
+    if (link != nullptr || archive_entry_filetype(entry) == AE_IFLNK) {
+      read_link(name, link != nullptr ? link : "", named_as_image, is_label, offset);
+    } else if (archive_entry_filetype(entry) == AE_IFREG) {
+      return read_content(name, named_as_image, is_label, size, offset);
     }
-    return read_content(name, named_as_image, size, offset);
+    return true;
   }
 
-  bool read_content(const MemberName& name, bool named_as_image, std::uint64_t size,
+  static std::size_t hash_of(const MemberName& name) {
+    return std::hash<std::string>()(name.key + "." + name.field);
+  }
+
+  // Tools that merge equal files leave most labels as hard links.
+  void read_link(const MemberName& name, const char* target, bool named_as_image, bool is_label,
+                 std::uint64_t offset) {
+    if (const auto label = labels_.find(hash_of(MemberName(target)));
+        is_label && label != labels_.end()) {
+      join_.add_part({name, offset, label->second});
+    } else if (named_as_image || is_label || options_.keep_fields) {
+      join_.add_problem(offset,
+                        "the member is a link; repack with 'tar --dereference --hard-dereference'",
+                        !named_as_image);
+    }
+  }
+
+  bool read_content(const MemberName& name, bool named_as_image, bool is_label, std::uint64_t size,
                     std::uint64_t offset) {
-    auto content = std::make_shared<std::string>();
-    if (!append(*content, std::min<std::uint64_t>(size, 32))) return cut_short(offset);
-    const std::string_view label_field =
-        options_.label_key.empty() ? "cls" : std::string_view(options_.label_key);
-    if (name.field == label_field || name.field.ends_with("." + std::string(label_field))) {
-      const auto label = parse_number<std::int64_t>(trim(*content));
-      if (label) join_.add_label(name, *label, offset);
-      if (!label) report(offset, "the label is not a whole number, so its image has none", true);
+    std::string content;
+    if (!append(content, std::min<std::uint64_t>(size, 32))) return cut_short(offset);
+    if (const auto label =
+            is_label && content.size() == size ? parse_label(content) : std::nullopt) {
+      if (labels_.size() < kLinkableLabels) labels_[hash_of(name)] = *label;
+      join_.add_part({name, offset, label});
       return true;
     }
+    if (is_label)
+      join_.add_problem(offset, "the label is not a whole number, so its image has none", true);
     const bool is_image =
-        options_.image_key.empty() && sniff_image(as_bytes(*content)) != ImageFormat::unknown;
-    if (!named_as_image && !is_image && !options_.opaque) {
-      if (other_fields_.size() < kFieldsNamed) other_fields_.insert(name.field);
-      return true;
-    }
+        !is_label &&
+        (named_as_image || options_.opaque ||
+         (image_field_.empty() && sniff_image(as_bytes(content)) != ImageFormat::unknown));
+    if (!is_image && other_fields_.size() < kFieldsNamed)
+      other_fields_.insert(lower_case(name.field));
+    if (!is_image && !options_.keep_fields) return true;
     if (size > options_.limits.max_record_bytes) {
-      report(offset, oversize_problem(size, options_.limits));
+      join_.add_problem(offset, oversize_problem(size, options_.limits), !is_image);
       return true;
     }
-    if (!append(*content, size - content->size())) return cut_short(offset);
+    if (!append(content, size - content.size())) return cut_short(offset);
+    if (!is_image) {
+      join_.add_part({name, offset, std::nullopt, std::move(content)});
+      return true;
+    }
     Record record;
-    record.image = as_bytes(*content);
-    record.owner = std::move(content);
+    const auto owner = std::make_shared<std::string>(std::move(content));
+    record.image = as_bytes(*owner);
+    record.owner = owner;
     record.offset = offset;
     join_.add_image(name, std::move(record));
     bytes_.note_sample();
@@ -228,29 +182,27 @@ class TarStream final : public RecordStream {
     return true;
   }
 
-  void report(std::uint64_t offset, std::string reason, bool notice = false) {
-    Record record = Record::bad(offset, std::move(reason));
-    record.notice = notice;
-    join_.add_image(MemberName(""), std::move(record));
-  }
-
   void report_damage(std::uint64_t offset) {
     if (!std::exchange(in_damage_, true)) {
-      report(offset, "the member's header is damaged; reading resumes at the next intact one");
+      join_.add_problem(offset,
+                        "the member's header is damaged; reading resumes at the next intact one");
     }
   }
 
   bool cut_short(std::uint64_t offset) {
     if (bytes_.ended_by_itself())
-      report(offset, "the shard is cut short or unreadable from here on");
+      join_.add_problem(offset, "the shard is cut short or unreadable from here on");
     return false;
   }
 
   ByteStream bytes_;
   const ShardOptions& options_;
+  std::string image_field_;
+  std::string label_field_;
+  std::unordered_map<std::size_t, std::int64_t> labels_;  // By the hashes of their names.
   std::set<std::string> other_fields_;  // Of members that are neither image nor label.
   std::unique_ptr<archive, int (*)(archive*)> archive_{nullptr, archive_read_free};
-  LabelJoin join_;
+  SampleJoin join_;
   std::uint64_t start_ = 0;
   std::uint64_t data_end_ = 0;
   bool in_damage_ = false;

@@ -10,10 +10,30 @@
 #include "feedbench/core/file.h"
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/parallel.h"
+#include "feedbench/core/text.h"
+#include "readers/formats/tar/sample_join.h"
 #include "readers/formats/tar/stream.h"
 
 namespace feedbench {
 namespace {
+
+// One that stays inside the folder that it is unpacked in, and that no dot ends early.
+std::string as_member_key(std::string_view stem) {
+  std::string key;
+  for (const std::string_view part : split(stem, "/")) {
+    if (part != ".") key.append(part == ".." ? "_" : part).push_back('/');
+  }
+  if (key.empty()) return "_";
+  key.pop_back();
+  std::replace(key.begin() + static_cast<std::ptrdiff_t>(key.rfind('/') + 1), key.end(), '.', '_');
+  return MemberName(key).is_data ? key : "_/" + key;
+}
+
+std::string extension_for(Bytes image) {
+  const ImageFormat format = sniff_image(image);
+  return std::string(
+      format == ImageFormat::jpeg || format == ImageFormat::unknown ? "jpg" : name_of(format));
+}
 
 class TarWriter final : public ShardWriter {
  public:
@@ -28,17 +48,37 @@ class TarWriter final : public ShardWriter {
   }
 
   void add(std::string_view key, Bytes image, std::int64_t label) override {
-    // A dot would end the key, and two files may differ only in their extensions: hence the number.
-    std::string name(key.substr(0, key.size() - extension_of(key).size()));
-    std::replace(name.begin(), name.end(), '.', '_');
-    name = fmt::format("{:06}_{}", members_++, name.substr(0, name.find_last_not_of('_') + 1));
-    if (label != kNoLabel) add_member(name + ".cls", as_bytes(std::to_string(label)));
-    const ImageFormat format = sniff_image(image);
-    add_member(fmt::format("{}.{}", name,
-                           format == ImageFormat::jpeg || format == ImageFormat::unknown
-                               ? "jpg"
-                               : name_of(format)),
-               image);
+    add_with_extras(key, image, label, {});
+  }
+
+  void add_with_extras(std::string_view key, Bytes image, std::int64_t label,
+                       const Extras& extras) override {
+    const bool from_tar = !extras.image_field.empty();
+    const std::string given(extras.key.empty() ? key : extras.key);
+    const bool is_file_name = !from_tar && has_image_extension(given);
+    const std::string stem = is_file_name ? given.substr(0, given.rfind('.')) : given;
+    std::string name = as_member_key(stem);
+    // WebDataset groups neighbours. Files must stay apart when the shard is unpacked, too.
+    while (from_tar ? name == last_key_ : !keys_.insert(name).second)
+      name += fmt::format("_{}", samples_);
+    last_key_ = name;
+    ++samples_;
+
+    std::set<std::string> taken;
+    const auto add_field = [&](std::string field, Bytes content) {
+      std::replace(field.begin(), field.end(), '/', '_');
+      while (!taken.insert(lower_case(field)).second) field.insert(0, "source_");
+      add_member(name + "." + field, content);
+    };
+    const bool keeps_label_field = extension_of("." + extras.label_field) == "cls";
+    if (label != kNoLabel)
+      add_field(keeps_label_field ? extras.label_field : "cls", as_bytes(std::to_string(label)));
+    add_field(from_tar ? extras.image_field : extension_for(image), image);
+    if (name != stem && (is_file_name || !extras.key.empty())) add_field("key", as_bytes(given));
+    for (const SampleField& field : extras.fields) {
+      for (const auto& [field_name, content] : field.as_files())
+        add_field(field_name, as_bytes(content));
+    }
   }
 
   std::uint64_t size_bytes() const override { return file_.size(); }
@@ -70,7 +110,9 @@ class TarWriter final : public ShardWriter {
   std::string path_;
   AtomicFile file_;
   std::string pending_;
-  std::size_t members_ = 0;
+  std::size_t samples_ = 0;
+  std::unordered_set<std::string> keys_;
+  std::string last_key_;
   std::unique_ptr<archive, int (*)(archive*)> archive_{archive_write_new(), archive_write_free};
 };
 
@@ -87,6 +129,12 @@ TarReader::TarReader(FileTable shards, ShardOptions options)
 std::unique_ptr<RecordStream> TarReader::open_stream(std::size_t /*unit*/,
                                                      ChunkSource& source) const {
   return make_tar_stream(source, options_);
+}
+
+std::unique_ptr<const Reader> TarReader::with_fields() const {
+  auto twin = std::make_unique<TarReader>(*this);
+  twin->options_.keep_fields = true;
+  return twin;
 }
 
 std::unique_ptr<ShardWriter> make_tar_writer(const std::string& path) {

@@ -5,6 +5,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <functional>
+#include <set>
 
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/text.h"
@@ -21,18 +24,24 @@ using protobuf::for_each_field;
 // Field numbers of the Feature message. Every other field that matters here is 1, or 2 for a map's
 // value.
 constexpr std::uint64_t kBytesList = 1;
+constexpr std::uint64_t kFloatList = 2;
 constexpr std::uint64_t kInt64List = 3;
 
 constexpr std::array kImageKeys = {"image/encoded"sv, "image"sv, "image_raw"sv, "img"sv, "jpg"sv};
 constexpr std::array kLabelKeys = {"image/class/label"sv, "label"sv, "target"sv, "class"sv,
                                    "image/label"sv};
 
+// Those that the writer sets.
+constexpr std::string_view kImageFeature = "image/encoded";
+constexpr std::string_view kLabelFeature = "image/class/label";
+constexpr std::string_view kNameFeature = "image/filename";
+constexpr std::string_view kFormatFeature = "image/format";
+
 struct Feature {
   std::string_view key;
   std::uint64_t kind = 0;
-  std::size_t values = 0;
-  Bytes bytes;  // The first value, of either kind.
-  std::int64_t number = 0;
+  std::string_view list;  // Its values, as a message.
+  Bytes bytes;            // The first, in a list of bytes.
 };
 
 template <class Each>
@@ -42,34 +51,55 @@ void for_each_message(std::string_view message, const Each& each) {
   });
 }
 
-void read_values(const Field& list, Feature& feature) {
-  feature.kind = list.number;
-  const auto add_number = [&](std::uint64_t number) {
-    if (feature.values++ == 0) feature.number = static_cast<std::int64_t>(number);
-  };
-  for_each_field(list.bytes, [&](Field value) {
-    if (feature.kind == kBytesList && value.holds_bytes(1)) {
-      if (feature.values++ == 0) feature.bytes = as_bytes(value.bytes);
-    } else if (feature.kind == kInt64List && value.holds_bytes(1)) {
-      while (!value.bytes.empty() && feature.values < 2)
-        add_number(protobuf::take_varint(value.bytes));
-    } else if (feature.kind == kInt64List && value.number == 1 &&
-               value.type == Field::Type::varint) {
-      add_number(value.varint);
-    }
-  });
-}
-
 Feature read_feature(std::string_view entry) {
   Feature feature;
   for_each_field(entry, [&](const Field& field) {
     if (field.holds_bytes(1)) feature.key = field.bytes;
     if (!field.holds_bytes(2)) return;
     for_each_field(field.bytes, [&](const Field& list) {
-      if (list.holds_bytes(kBytesList) || list.holds_bytes(kInt64List)) read_values(list, feature);
+      if (list.type == Field::Type::delimited)
+        feature.kind = list.number, feature.list = list.bytes;
     });
   });
+  if (feature.kind != kBytesList) return feature;
+  for_each_message(feature.list, [&](std::string_view value) {
+    if (feature.bytes.data() == nullptr) feature.bytes = as_bytes(value);
+  });
   return feature;
+}
+
+// Numbers may be packed or not. Throws Malformed.
+SampleField field_of(const Feature& feature) {
+  SampleField::Texts texts;
+  SampleField::Integers integers;
+  SampleField::Floats floats;
+  for_each_field(feature.list, [&](Field value) {
+    if (feature.kind == kBytesList) {
+      texts.emplace_back(value.bytes);
+    } else if (feature.kind == kFloatList) {
+      for (; value.bytes.size() >= sizeof(float); value.bytes.remove_prefix(sizeof(float)))
+        std::memcpy(&floats.emplace_back(), value.bytes.data(), sizeof(float));
+    } else if (value.type == Field::Type::varint) {
+      integers.push_back(static_cast<std::int64_t>(value.varint));
+    } else {
+      while (!value.bytes.empty())
+        integers.push_back(static_cast<std::int64_t>(protobuf::take_varint(value.bytes)));
+    }
+  });
+  if (feature.kind == kInt64List) return {std::string(feature.key), std::move(integers)};
+  if (feature.kind == kFloatList) return {std::string(feature.key), std::move(floats)};
+  return {std::string(feature.key), std::move(texts)};
+}
+
+// Its one value, if that is a whole number in any of the three types.
+std::optional<std::int64_t> whole_number_of(const Feature& feature) {
+  constexpr std::size_t kLongestNumber = 32;
+  if (feature.list.size() > kLongestNumber) return std::nullopt;
+  const SampleField field = field_of(feature);
+  if (const auto* integers = std::get_if<SampleField::Integers>(&field.values))
+    return integers->size() == 1 ? std::optional(integers->front()) : std::nullopt;
+  const auto files = field.as_files();
+  return files.size() == 1 ? parse_label(files[0].second) : std::nullopt;
 }
 
 template <class Test>
@@ -108,41 +138,49 @@ bool mentions(std::string_view key, std::initializer_list<std::string_view> word
                      [&](std::string_view word) { return lower.find(word) != std::string::npos; });
 }
 
-// Sets the label, or the problem if it is in doubt.
-void find_label(const std::vector<Feature>& features, const std::string& key, Record& record) {
-  const auto candidates = select(features, [&](const Feature& feature) {
-    if (feature.kind != kInt64List || feature.values != 1) return false;
-    if (!key.empty()) return feature.key == key;
+// Sets the label and returns its feature, or sets the problem if it is in doubt.
+const Feature* find_label(const std::vector<Feature>& features, const std::string& key,
+                          Record& record) {
+  auto candidates = select(features, [&](const Feature& feature) {
     // The labels of a detection set belong to its boxes, even where an image has just one.
-    return feature.key == "y" || (mentions(feature.key, {"label", "class", "target", "category"}) &&
-                                  !mentions(feature.key, {"object", "num_"}));
+    const bool is_named =
+        !key.empty() ? feature.key == key
+                     : feature.key == "y" ||
+                           (mentions(feature.key, {"label", "class", "target", "category"}) &&
+                            !mentions(feature.key, {"object", "num_"}));
+    return is_named && whole_number_of(feature);
   });
-  if (const Feature* label = pick(candidates, kLabelKeys)) {
-    record.label = label->number;
+  const auto is_integer = [](const Feature* feature) { return feature->kind == kInt64List; };
+  if (std::any_of(candidates.begin(), candidates.end(), is_integer))
+    std::erase_if(candidates, std::not_fn(is_integer));
+  const Feature* label = pick(candidates, kLabelKeys);
+  if (label != nullptr) {
+    record.label = whole_number_of(*label).value_or(kNoLabel);
   } else if (!key.empty()) {
-    record.problem = "the label key does not hold one integer";
-  } else if (!candidates.empty()) {
+    record.problem = "the label key does not hold one whole number";
+  } else if (std::any_of(candidates.begin(), candidates.end(), is_integer)) {
     record.problem = "several features could be the label; choose with " +
                      option_name("label_key", "--label-key");
   }
+  return label;
 }
 
-}  // namespace
-
-Record parse_example(Bytes payload, const ShardOptions& options) {
-  Record record;
-  std::vector<Feature> features;
-  features.reserve(16);
-  try {
-    for_each_message(as_text(payload), [&](std::string_view map) {
-      for_each_message(map, [&](std::string_view entry) {
-        if (features.size() < 4096) features.push_back(read_feature(entry));
-      });
-    });
-  } catch (const protobuf::Malformed&) {
-    features.clear();
+std::shared_ptr<const Extras> extras_of(const std::vector<Feature>& features, const Feature* image,
+                                        const Feature* label) {
+  auto extras = std::make_shared<Extras>();
+  for (const Feature& feature : features) {
+    if (feature.key == kNameFeature && feature.kind == kBytesList) {
+      extras->key = as_text(feature.bytes);
+    } else if (&feature != image && &feature != label && feature.key != kFormatFeature) {
+      extras->fields.push_back(field_of(feature));
+    }
   }
+  return extras;
+}
 
+// Throws Malformed.
+Record record_of(Bytes payload, const std::vector<Feature>& features, const ShardOptions& options) {
+  Record record;
   const auto images = select(features, [&](const Feature& feature) {
     if (!options.image_key.empty())
       return feature.key == options.image_key && !feature.bytes.empty();
@@ -150,7 +188,8 @@ Record parse_example(Bytes payload, const ShardOptions& options) {
   });
   if (const Feature* image = pick(images, kImageKeys)) {
     record.image = image->bytes;
-    find_label(features, options.label_key, record);
+    const Feature* label = find_label(features, options.label_key, record);
+    if (options.keep_fields) record.extras = extras_of(features, image, label);
   } else if (options.opaque) {
     record.image = payload;
   } else if (features.empty()) {
@@ -167,15 +206,60 @@ Record parse_example(Bytes payload, const ShardOptions& options) {
   return record;
 }
 
-std::string serialise_example(std::string_view key, Bytes image, std::int64_t label) {
-  const auto feature = [](std::string_view name, std::uint64_t kind, std::string_view value) {
-    return delimited(1, delimited(1, name) + delimited(2, delimited(kind, delimited(1, value))));
+std::string serialise_feature(std::string_view name, std::uint64_t kind, std::string_view list) {
+  return delimited(1, delimited(1, name) + delimited(2, delimited(kind, list)));
+}
+
+std::string serialise_field(std::string_view name, const SampleField& field) {
+  std::string list;
+  if (const auto* floats = std::get_if<SampleField::Floats>(&field.values)) {
+    list.assign(reinterpret_cast<const char*>(floats->data()), floats->size() * sizeof(float));
+    return serialise_feature(name, kFloatList, delimited(1, list));
+  }
+  if (const auto* integers = std::get_if<SampleField::Integers>(&field.values)) {
+    for (const std::int64_t number : *integers)
+      list += protobuf::varint(static_cast<std::uint64_t>(number));
+    return serialise_feature(name, kInt64List, delimited(1, list));
+  }
+  for (const std::string& text : std::get<SampleField::Texts>(field.values))
+    list += delimited(1, text);
+  return serialise_feature(name, kBytesList, list);
+}
+
+}  // namespace
+
+Record parse_example(Bytes payload, const ShardOptions& options) {
+  std::vector<Feature> features;
+  features.reserve(16);
+  try {
+    for_each_message(as_text(payload), [&](std::string_view map) {
+      for_each_message(map, [&](std::string_view entry) {
+        if (features.size() < 4096) features.push_back(read_feature(entry));
+      });
+    });
+    return record_of(payload, features, options);
+  } catch (const protobuf::Malformed&) {
+    return record_of(payload, {}, options);
+  }
+}
+
+std::string serialise_example(std::string_view key, Bytes image, std::int64_t label,
+                              const std::vector<SampleField>& fields) {
+  const auto bytes_feature = [](std::string_view name, std::string_view value) {
+    return serialise_feature(name, kBytesList, delimited(1, value));
   };
-  return delimited(1, feature("image/class/label", kInt64List,
-                              protobuf::varint(static_cast<std::uint64_t>(label))) +
-                          feature("image/encoded", kBytesList, as_text(image)) +
-                          feature("image/filename", kBytesList, key) +
-                          feature("image/format", kBytesList, name_of(sniff_image(image))));
+  std::string features = serialise_field(kLabelFeature, {"", SampleField::Integers{label}}) +
+                         bytes_feature(kImageFeature, as_text(image)) +
+                         bytes_feature(kNameFeature, key) +
+                         bytes_feature(kFormatFeature, name_of(sniff_image(image)));
+  std::set<std::string> taken = {std::string(kLabelFeature), std::string(kImageFeature),
+                                 std::string(kNameFeature), std::string(kFormatFeature)};
+  for (const SampleField& field : fields) {
+    std::string name = field.name;
+    while (!taken.insert(name).second) name.insert(0, "source/");
+    features += serialise_field(name, field);
+  }
+  return delimited(1, features);
 }
 
 }  // namespace feedbench

@@ -10,6 +10,7 @@ namespace feedbench {
 /// A record without one comes back with a problem that lists its keys.
 Record parse_example(Bytes payload, const ShardOptions& options);
 
-std::string serialise_example(std::string_view key, Bytes image, std::int64_t label);
+std::string serialise_example(std::string_view key, Bytes image, std::int64_t label,
+                              const std::vector<SampleField>& fields = {});
 
 }  // namespace feedbench

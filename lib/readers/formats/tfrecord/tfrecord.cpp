@@ -58,7 +58,16 @@ class TfRecordWriter final : public ShardWriter {
   explicit TfRecordWriter(const std::string& path) : shard_(path), index_(path + ".idx") {}
 
   void add(std::string_view key, Bytes image, std::int64_t label) override {
-    const std::string record = tfrecord::frame(serialise_example(key, image, label));
+    add_with_extras(key, image, label, {});
+  }
+
+  void add_with_extras(std::string_view key, Bytes image, std::int64_t label,
+                       const Extras& extras) override {
+    const std::string name = extras.key.empty()           ? std::string(key)
+                             : extras.image_field.empty() ? extras.key
+                                                          : extras.key + "." + extras.image_field;
+    const std::string record =
+        tfrecord::frame(serialise_example(name, image, label, extras.fields));
     index_.append(as_bytes(fmt::format("{} {}\n", shard_.size(), record.size())));
     shard_.append(as_bytes(record));
   }
@@ -107,6 +116,12 @@ Record TfRecordReader::parse_record(std::size_t /*number*/, Bytes bytes) const {
 std::unique_ptr<RecordStream> TfRecordReader::open_stream(std::size_t /*unit*/,
                                                           ChunkSource& source) const {
   return make_tfrecord_stream(source, options_);
+}
+
+std::unique_ptr<const Reader> TfRecordReader::with_fields() const {
+  auto twin = std::make_unique<TfRecordReader>(*this);
+  twin->options_.keep_fields = true;
+  return twin;
 }
 
 std::unique_ptr<ShardWriter> make_tfrecord_writer(const std::string& path) {

@@ -1,5 +1,7 @@
 #include "readers/layouts/folders/class_folders.h"
 
+#include "readers/layouts/folders/layout_notes.h"
+
 namespace feedbench {
 namespace {
 
@@ -41,8 +43,12 @@ void move_images(FolderTree& tree, const std::vector<std::string>& classes, File
 }  // namespace
 
 void add_class_folders(std::vector<FolderTree> trees, Findings& findings) {
+  if (trees.empty()) return;
   findings.dataset.classes = top_folders_of(trees);
-  for (FolderTree& tree : trees) move_images(tree, findings.dataset.classes, findings.images);
+  for (FolderTree& tree : trees) {
+    for (const std::string& note : layout_notes(tree)) findings.note(note);
+    move_images(tree, findings.dataset.classes, findings.images);
+  }
 }
 
 }  // namespace feedbench

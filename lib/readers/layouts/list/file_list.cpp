@@ -4,51 +4,60 @@
 
 #include "feedbench/core/text.h"
 #include "readers/layouts/list/lines.h"
+#include "readers/layouts/list/table.h"
 
 namespace feedbench {
 namespace {
 
 constexpr std::size_t kEntriesTried = 1000;
+// Whether a list's files are there as it names them shows in this many of them, as a rule.
+constexpr std::size_t kEntriesTriedFirst = 16;
 
-// Where the relative paths of a list start, and how they are written.
-struct ListBase {
-  std::string folder;
-  bool backslashes = false;
-
-  std::string key_of(std::string entry) const {
-    if (backslashes) std::replace(entry.begin(), entry.end(), '\\', '/');
-    return entry;
+// What a first pass over the lines shows.
+struct ListSurvey {
+  explicit ListSurvey(std::string_view text) {
+    parse_file_list(text, [&](const ListEntry& entry) {
+      if (entry.may_be_comment && !entry.named_as_image) return;
+      const bool may_be_heading = entries.empty() && !entry.named_as_image;
+      if (quoted.empty() || (entries.size() == 1 && !first_is_image))
+        quoted = fmt::format("line {} names '{}'", entry.line, entry.path.substr(0, 200));
+      if (entries.empty()) first_is_image = entry.named_as_image;
+      if (entries.size() < kEntriesTried) entries.push_back(entry.path);
+      has_more_columns = has_more_columns || (entry.unread_label && !may_be_heading);
+    });
   }
-  std::string root_of(const std::string& key) const { return key.starts_with('/') ? "" : folder; }
+
+  std::vector<std::string> first(std::size_t count) const {
+    return {entries.begin(),
+            entries.begin() + static_cast<std::ptrdiff_t>(std::min(count, entries.size()))};
+  }
+
+  std::vector<std::string> entries;
+  std::string quoted;  // A data row, for a refusal.
+  bool first_is_image = false;
+  bool has_more_columns = false;
 };
 
-// The list's own folder, the working folder, or the one above the list.
-std::optional<ListBase> base_of_entry(const Store& store, const std::string& list_folder,
-                                      const std::string& entry) {
-  for (const std::string& folder : {list_folder, std::string(), list_folder + "../"}) {
-    for (const bool backslashes : {false, true}) {
-      const ListBase base{folder, backslashes};
-      const std::string key = base.key_of(entry);
-      if (store.status(base.root_of(key) + key).error == 0) return base;
-    }
-  }
-  return std::nullopt;
-}
-
-ListBase base_of_list(const Store& store, const std::string& path, const std::string& text) {
-  const std::string folder = path.substr(0, path.rfind('/') + 1);
-  std::optional<ListBase> base;
-  std::string first;
-  std::size_t tried = 0;
+void add_lines(std::string_view text, const ImagePlace& place, const PlaceFinder& places,
+               Findings& findings) {
+  ListedImages images(place, findings);
+  bool is_at_start = true;
+  std::size_t unread_labels = 0;
   parse_file_list(text, [&](const ListEntry& entry) {
-    if (first.empty())
-      first = fmt::format("line {} names '{}'", entry.line, entry.path.substr(0, 200));
-    if (!base && ++tried <= kEntriesTried) base = base_of_entry(store, folder, entry.path);
+    if (entry.may_be_comment && !places.exists(place, entry.path)) return;
+    if (is_at_start && !entry.named_as_image && !places.exists(place, entry.path))
+      return findings.ignore("heading");
+    is_at_start = false;
+    unread_labels += entry.unread_label ? 1 : 0;
+    images.add(entry.path, entry.label);
   });
-  if (base) return *base;
-  throw UsageError(
-      fmt::format("{}: read as a list of images, but {}", path,
-                  first.empty() ? "it has no entries" : "its files are not there: " + first));
+  images.finish();
+  if (unread_labels > 0) {
+    findings.note(
+        fmt::format("{} lines of the list have something other than one whole number after the "
+                    "path; their label is -1.",
+                    unread_labels));
+  }
 }
 
 }  // namespace
@@ -57,30 +66,28 @@ void add_file_list(const std::string& path, Findings& findings) {
   const auto bytes = read_whole(findings.store, path);
   if (!bytes) throw_errno(path, "read");
   const std::string text = to_utf8(*bytes);
-  const ListBase base = base_of_list(findings.store, path, text);
+  const ShardOptions& options = findings.options;
+  const ListSurvey survey(text);
+  PlaceFinder places(path, findings);
 
-  std::optional<std::string> common;
-  std::size_t unread_labels = 0;
-  parse_file_list(text, [&](const ListEntry& entry) {
-    const std::string key = base.key_of(entry.path);
-    const std::string root = base.root_of(key);
-    const std::string file = root + key;
-    const bool is_heading =
-        !common && !entry.named_as_image && findings.store.status(file).error != 0;
-    if (is_heading) return findings.ignore("heading");
-    unread_labels += entry.unread_label ? 1 : 0;
-    findings.images.add(root, key, entry.label);
-    if (!common) common = file;
-    common->erase(std::mismatch(common->begin(), common->end(), file.begin(), file.end()).first,
-                  common->end());
-  });
-  if (common) findings.add_root(common->substr(0, common->rfind('/') + 1));
-  if (unread_labels > 0) {
-    findings.dataset.notes.push_back(
-        fmt::format("{} lines of the list have something other than one whole number after the "
-                    "path; their label is -1.",
-                    unread_labels));
+  // In a plain list, names may hold commas and blanks without quotes.
+  std::optional<ImagePlace> place = places.as_written(survey.first(kEntriesTriedFirst));
+  const bool names_columns = !options.image_key.empty() || !options.label_key.empty();
+  if ((!place || survey.has_more_columns || names_columns) &&
+      add_table(path, text, places, findings))
+    return;
+  if (!place) place = places.by_search(survey.entries);
+  if (!place) place = places.as_written(survey.entries);
+  if (!place) {
+    throw UsageError(fmt::format(
+        "{}: read as a list of images, but {}", path,
+        survey.entries.empty() ? "it has no entries"
+                               : fmt::format("its files are not there: {}; {} says where they are",
+                                             survey.quoted, option_name("images", "--images"))));
   }
+  if (!options.label_key.empty())
+    throw UsageError(fmt::format("{}: it has no column {}", path, quoted_name(options.label_key)));
+  add_lines(text, *place, places, findings);
 }
 
 }  // namespace feedbench

@@ -4,8 +4,7 @@
 
 namespace feedbench {
 
-/// Adds the images that the text file at `path` lists. Throws UsageError if none of its first
-/// entries is there.
+/// Adds the images of the list or the table at `path`. Throws UsageError if they cannot be found.
 void add_file_list(const std::string& path, Findings& findings);
 
 }  // namespace feedbench

@@ -11,15 +11,9 @@ namespace {
 constexpr std::string_view kSeparators = " \t,;|";
 constexpr std::size_t kNone = std::string_view::npos;
 
-// Spreadsheets write 3 as "3", +3 or 3.0.
-std::optional<std::int64_t> parse_label(std::string_view text) {
+std::optional<std::int64_t> label_among_separators(std::string_view text) {
   const auto fields = split(text, " \t,;|\"");
-  if (fields.size() != 1) return std::nullopt;
-  std::string_view number = fields[0].substr(fields[0].starts_with('+') ? 1 : 0);
-  const std::size_t dot = number.find('.');
-  if (dot != kNone && number.find_first_not_of('0', dot + 1) == kNone)
-    number = number.substr(0, dot);
-  return parse_number<std::int64_t>(number);
+  return fields.size() == 1 ? parse_label(fields[0]) : std::nullopt;
 }
 
 // Names hold blanks and commas too, so the path ends at its last image extension if it has one.
@@ -29,7 +23,7 @@ std::size_t bare_path_length(std::string_view line) {
     if (has_image_extension(line.substr(0, end))) return end;
   }
   const std::size_t last = line.find_last_of(kSeparators);
-  if (last == kNone || !parse_label(line.substr(last))) return line.size();
+  if (last == kNone || !label_among_separators(line.substr(last))) return line.size();
   return line.find_last_not_of(kSeparators, last) + 1;
 }
 
@@ -55,13 +49,14 @@ void parse_file_list(std::string_view text, const std::function<void(const ListE
         text.begin());
     std::string_view line = trim(text.substr(0, end));
     text.remove_prefix(std::min(text.size(), end + (text.substr(end).starts_with("\r\n") ? 2 : 1)));
-    if (line.find_first_not_of(kFiller) == kNone || line.starts_with('#')) continue;
+    if (line.find_first_not_of(kFiller) == kNone) continue;
     line.remove_prefix(line.find_first_not_of(kSeparators));
 
     ListEntry entry;
     entry.line = number;
+    entry.may_be_comment = line.starts_with('#');
     const std::string_view rest = take_path(line, entry.path);
-    const auto label = parse_label(rest);
+    const auto label = label_among_separators(rest);
     entry.label = label.value_or(kNoLabel);
     entry.unread_label = !label && rest.find_first_not_of(kFiller) != kNone;
     entry.named_as_image = has_image_extension(entry.path);

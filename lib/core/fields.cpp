@@ -1,0 +1,24 @@
+#include "feedbench/core/fields.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace feedbench {
+
+std::vector<std::pair<std::string, std::string>> SampleField::as_files() const {
+  if (const auto* texts = std::get_if<Texts>(&values)) {
+    if (texts->size() <= 1) return {{name, texts->empty() ? "" : texts->front()}};
+    std::vector<std::pair<std::string, std::string>> files;
+    files.reserve(texts->size());
+    for (const std::string& text : *texts)
+      files.emplace_back(fmt::format("{}.{}", name, files.size()), text);
+    return files;
+  }
+  const auto in_digits = [](const auto& numbers) {
+    const std::string list = fmt::format("{}", fmt::join(numbers, ", "));
+    return numbers.size() == 1 ? list : "[" + list + "]";
+  };
+  return {{name, std::visit(in_digits, values)}};
+}
+
+}  // namespace feedbench

@@ -1,0 +1,65 @@
+#include <fmt/format.h>
+
+#include <array>
+
+#include "feedbench/core/image_format.h"
+
+namespace feedbench {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct ForeignFormat {
+  std::size_t offset;
+  std::string_view magic;
+  const char* what;
+  bool is_archive = false;
+};
+
+// The more particular first.
+constexpr std::array kForeignFormats = {
+    ForeignFormat{0, "\x89HDF\r\n\x1A\n", "an HDF5 file"},
+    ForeignFormat{0, "\x93NUMPY", "a NumPy array"},
+    ForeignFormat{0, "\x0A\x23\xD7\xCE", "an MXNet RecordIO file"},
+    ForeignFormat{0, "PAR1", "a Parquet file"},
+    ForeignFormat{0, "ARROW1", "an Arrow file"},
+    ForeignFormat{16, "\xDE\xC0\xEF\xBE", "an LMDB"},
+    ForeignFormat{0, "SQLite format 3", "an SQLite database"},
+    ForeignFormat{128, "DICM", "a DICOM image"},
+    ForeignFormat{344, "n+1\0"sv, "a NIfTI volume"},
+    ForeignFormat{0, "GIF8", "a GIF"},
+    ForeignFormat{0, "\x76\x2F\x31\x01", "an OpenEXR image"},
+    ForeignFormat{0, "8BPS", "a Photoshop image"},
+    ForeignFormat{0, "%PDF-", "a PDF"},
+    ForeignFormat{4, "jP  \r\n", "a JPEG 2000 image"},
+    ForeignFormat{0, "\xFF\x4F\xFF\x51", "a JPEG 2000 image"},
+    ForeignFormat{4, "JXL \r\n", "a JPEG XL image"},
+    ForeignFormat{0, "\xFF\x0A", "a JPEG XL image"},
+    ForeignFormat{4, "ftypavi", "an AVIF image"},
+    ForeignFormat{4, "ftyphei", "a HEIC image"},
+    ForeignFormat{4, "ftypmif1", "a HEIC image"},
+    ForeignFormat{4, "ftyp", "an MP4 or QuickTime video"},
+    ForeignFormat{8, "AVI ", "an AVI video"},
+    ForeignFormat{0, "\x1A\x45\xDF\xA3", "a Matroska or WebM video"},
+    ForeignFormat{0, "PK\x03\x04", "a zip archive", true},
+    ForeignFormat{0, "7z\xBC\xAF\x27\x1C", "a 7z archive", true},
+    ForeignFormat{0, "Rar!\x1A\x07", "a RAR archive", true},
+    ForeignFormat{0, "\xFD\x37zXZ", "compressed with xz", true},
+    ForeignFormat{4, "1AY&SY", "compressed with bzip2", true},
+    ForeignFormat{0, "\x28\xB5\x2F\xFD", "compressed with zstd", true},
+    ForeignFormat{0, "\x04\x22\x4D\x18", "compressed with LZ4", true},
+};
+
+}  // namespace
+
+std::string foreign_format_problem(Bytes head) {
+  for (const ForeignFormat& format : kForeignFormats) {
+    if (format.offset < head.size() &&
+        as_text(head).substr(format.offset).starts_with(format.magic))
+      return fmt::format("it is {}, which is not supported{}", format.what,
+                         format.is_archive ? ": unpack it first" : "");
+  }
+  return "";
+}
+
+}  // namespace feedbench

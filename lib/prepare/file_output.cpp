@@ -1,0 +1,186 @@
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+#include <unordered_set>
+
+#include "feedbench/core/parallel.h"
+#include "feedbench/core/text.h"
+#include "feedbench/host/page_cache.h"
+#include "feedbench/readers/file_names.h"
+#include "feedbench/readers/image_file_reader.h"
+#include "prepare/stamps.h"
+
+namespace feedbench {
+namespace {
+
+// Files are written several at once, since each waits for storage.
+constexpr std::size_t kFilesPerRound = 128;
+constexpr std::size_t kBytesPerRound = 16 << 20;
+constexpr const char* kColumnsTable = "metadata.csv";
+
+std::string csv_cell(std::string_view text) {
+  std::string cell = "\"";
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  return cell + '"';
+}
+
+class FileOutput final : public Output {
+ public:
+  explicit FileOutput(const ConversionJob& job) : job_(job), stored_(job.reader.units().size()) {
+    if (!job.has_file_per_sample()) {
+      stored_.assign(stored_.size(), job.destination.has_output());
+      return;
+    }
+    std::unordered_set<std::uint64_t> taken;
+    for (std::uint32_t unit = 0; unit < stored_.size(); ++unit) {
+      if (!taken.insert(hash_text(0, plain_name(unit))).second) clashes_.insert(unit);
+      stored_[unit] =
+          job.destination.has_output() && is_whole(job.destination.path_of(copy_name(unit)));
+    }
+  }
+
+  std::vector<bool> stored_units() const override { return stored_; }
+
+  std::uint64_t stored_samples() const override {
+    return job_.has_file_per_sample() ? std::count(stored_.begin(), stored_.end(), true) : 0;
+  }
+
+  Plan begin(double /*expected_samples*/) override {
+    Plan plan = make_plan(job_.reader.units(), {.shuffle = false});
+    if (!job_.has_file_per_sample()) return plan;
+    std::erase_if(plan.units, [&](std::uint32_t unit) { return stored_[unit]; });
+    if (job_.source.labels_are_listed) return plan;
+    // Empty ones too, or the labels of later classes would shift.
+    for (const std::string& name : job_.source.classes)
+      std::filesystem::create_directories(job_.destination.path_of(name));
+    return plan;
+  }
+
+  void add(Sample& sample, std::int64_t label) override {
+    const std::string name = job_.has_file_per_sample() ? copy_name(sample.unit)
+                                                        : fmt::format("{:09}.jpg", sample.position);
+    if (job_.has_file_per_sample()) {
+      stored_[sample.unit] = true;
+    } else {
+      labels_ += fmt::format("{} {}\n", name, label);
+    }
+    Files& files = round_.emplace_back();
+    if (sample.extras) add_fields(name.substr(0, name.rfind('.')), *sample.extras, files);
+    // Last, so that a sample whose image is there is whole.
+    files.emplace_back(name, std::move(sample.decoded.attachment));
+    for (const auto& file : files) round_bytes_ += file.second.size();
+    if (round_.size() == kFilesPerRound || round_bytes_ >= kBytesPerRound) write_round();
+  }
+
+  void finish() override {
+    write_round();
+    if (job_.has_file_per_sample() &&
+        (job_.source.labels_are_listed || job_.source.classes.empty()))
+      list_copies();
+    if (!labels_.empty()) write_file(job_.destination.path_of(kLabelList), as_bytes(labels_));
+    flush_file_system(job_.destination.path_of(""));
+  }
+
+ private:
+  using Files = std::vector<std::pair<std::string, std::string>>;  // Names and contents.
+
+  // A copy keeps its path under the source. A name that is not a JPEG's gains ".jpg".
+  std::string plain_name(std::uint32_t unit) const {
+    std::filesystem::path name;
+    for (const auto& part :
+         std::filesystem::path(job_.reader.key(unit, {})).relative_path().lexically_normal())
+      name /= part == ".." ? "_" : part;
+    const std::string extension = extension_of(name.native());
+    return name.string() + (extension == "jpg" || extension == "jpeg" ? "" : ".jpg");
+  }
+
+  std::string copy_name(std::uint32_t unit) const {
+    return plain_name(unit) + (clashes_.contains(unit) ? fmt::format(".{}.jpg", unit) : "");
+  }
+
+  bool is_column(const std::string& name) const {
+    return std::count(job_.source.columns.begin(), job_.source.columns.end(), name) > 0;
+  }
+
+  void add_fields(const std::string& stem, const Extras& extras, Files& files) const {
+    if (!extras.key.empty()) files.emplace_back(stem + ".key", extras.key);
+    for (const SampleField& field : extras.fields) {
+      if (is_column(field.name)) continue;
+      for (auto& [name, content] : field.as_files()) {
+        std::string place = stem;
+        if (job_.has_file_per_sample() && name.starts_with(kLabelFolderField)) {
+          name.erase(0, kLabelFolderField.size());
+          if (std::string twin = in_label_folder(stem); !twin.empty()) place = std::move(twin);
+        }
+        std::replace(name.begin(), name.end(), '/', '_');
+        // The copy itself is a .jpg.
+        files.emplace_back(
+            fmt::format("{}.{}{}", place, lower_case(name) == "jpg" ? "source." : "", name),
+            std::move(content));
+      }
+    }
+  }
+
+  void write_round() {
+    parallel_for(round_.size(), waiting_threads(), [&](std::size_t i) {
+      for (const auto& [name, content] : round_[i]) {
+        const std::filesystem::path path = job_.destination.path_of(name);
+        std::error_code reported_by_the_write;
+        std::filesystem::create_directories(path.parent_path(), reported_by_the_write);
+        write_file(path, as_bytes(content));
+      }
+    });
+    round_.clear();
+    round_bytes_ = 0;
+  }
+
+  // Labels and columns that came from a list have no folders to live in.
+  void list_copies() {
+    const std::vector<std::string>& columns = job_.source.columns;
+    const bool has_columns = !columns.empty() && !job_.options.drop_fields;
+    std::string table = "file_name";
+    for (const std::string& column : columns) table += "," + csv_cell(column);
+    bool any_label = false;
+    std::vector<Record> records;
+    for (std::uint32_t unit = 0; unit < stored_.size(); ++unit, records.clear()) {
+      if (!stored_[unit]) continue;
+      (has_columns ? job_.reader : *job_.source.reader).unpack(unit, {}, records);
+      any_label = any_label || records[0].label != kNoLabel;
+      labels_ += fmt::format("{} {}\n", copy_name(unit), records[0].label);
+      if (has_columns) table += "\n" + csv_cell(copy_name(unit)) + cells_of(*records[0].extras);
+    }
+    if (!any_label) labels_.clear();
+    if (has_columns) write_file(job_.destination.path_of(kColumnsTable), as_bytes(table + "\n"));
+  }
+
+  std::string cells_of(const Extras& extras) const {
+    std::string cells;
+    for (const std::string& column : job_.source.columns) {
+      const auto field = std::find_if(extras.fields.begin(), extras.fields.end(),
+                                      [&](const SampleField& one) { return one.name == column; });
+      cells += "," + (field != extras.fields.end() ? csv_cell(field->as_files().at(0).second) : "");
+    }
+    return cells;
+  }
+
+  const ConversionJob& job_;
+  std::vector<bool> stored_;
+  std::unordered_set<std::uint32_t> clashes_;
+  std::vector<Files> round_;
+  std::size_t round_bytes_ = 0;
+  std::string labels_;
+};
+
+}  // namespace
+
+bool is_whole(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && status.st_size > 0;
+}
+
+std::unique_ptr<Output> make_file_output(const ConversionJob& job) {
+  return std::make_unique<FileOutput>(job);
+}
+
+}  // namespace feedbench

@@ -1,0 +1,169 @@
+#include "readers/formats/tar/sample_join.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace feedbench {
+namespace {
+
+// How long an image waits for its parts, and a part for its image.
+constexpr std::size_t kHeldBytes = std::size_t{8} << 20;
+constexpr std::size_t kEarlyBytes = std::size_t{64} << 20;
+constexpr std::size_t kMostHeld = std::size_t{1} << 18;
+// More members with one key are files with dots in their names.
+constexpr std::size_t kMostGroupMembers = 64;
+
+// "s0.output.cls" is a field of s0, but "cat.17.cls" belongs to cat.17.jpg alone.
+bool names_a_field(const MemberName& name) {
+  return name.stem.find_first_of("0123456789", name.key.size()) == std::string::npos;
+}
+
+}  // namespace
+
+MemberName::MemberName(std::string_view path) {
+  while (path.starts_with("./")) path.remove_prefix(2);
+  const std::size_t base = path.rfind('/') + 1;
+  const std::size_t dot = path.find('.', base);
+  const std::string_view top = path.substr(0, path.find('/'));
+  is_data = dot != base && !(top.starts_with("__") && top.ends_with("__")) && top != "__MACOSX";
+  key = path.substr(0, dot);
+  if (dot != std::string_view::npos) field = path.substr(dot + 1);
+  stem = path.substr(0, dot == std::string_view::npos ? dot : path.rfind('.'));
+}
+
+void SampleJoin::enter_group(const MemberName& name) {
+  if (name.key != group_key_ || group_fields_.contains(name.field) ||
+      group_fields_.size() >= kMostGroupMembers)
+    close_group();
+  group_key_ = name.key;
+  group_fields_.insert(name.field);
+}
+
+void SampleJoin::add_image(MemberName name, Record record) {
+  enter_group(name);
+  held_bytes_ += record.image.size();
+  group_images_.push_back(&held_.emplace_back(Held{std::move(name), std::move(record), count_++}));
+}
+
+void SampleJoin::add_part(Part part) {
+  enter_group(part.name);
+  group_parts_.push_back(std::move(part));
+}
+
+void SampleJoin::add_problem(std::uint64_t offset, std::string reason, bool is_notice) {
+  held_.push_back({MemberName(""), Record::bad(offset, std::move(reason)), count_++});
+  held_.back().record.notice = is_notice;
+}
+
+// False if the image has such a part already.
+bool SampleJoin::give(const Part& part, Held& image) const {
+  if (part.label) {
+    if (std::exchange(image.has_label, true)) return false;
+    image.record.label = *part.label;
+    if (keeps_fields_) image.extras.label_field = part.name.field;
+    return true;
+  }
+  std::vector<SampleField>& fields = image.extras.fields;
+  if (std::any_of(fields.begin(), fields.end(),
+                  [&](const SampleField& field) { return field.name == part.name.field; }))
+    return false;
+  fields.push_back({part.name.field, SampleField::Texts{part.content}});
+  return true;
+}
+
+bool SampleJoin::give_to_group(const Part& part, bool by_stem) {
+  bool is_given = false;
+  for (Held* image : group_images_) {
+    if (!by_stem || image->name.stem == part.name.stem) is_given = give(part, *image) || is_given;
+  }
+  return is_given;
+}
+
+void SampleJoin::close_group() {
+  // An image's own label comes before its key's.
+  std::erase_if(group_parts_, [&](const Part& part) {
+    return part.name.stem != part.name.key && give_to_group(part, true);
+  });
+  std::erase_if(group_parts_, [&](const Part& part) {
+    return names_a_field(part.name) && give_to_group(part, false);
+  });
+  for (Held* image : group_images_) {
+    if (image->has_label && !keeps_fields_) continue;
+    for (const std::string* stem : {&image->name.stem, &image->name.key}) {
+      take_early_parts(*image, *stem);
+      waiting_[{*stem, image->number}] = image;
+    }
+  }
+  for (Part& part : group_parts_) place_stray(std::move(part));
+  group_fields_.clear();
+  group_images_.clear();
+  group_parts_.clear();
+}
+
+void SampleJoin::take_early_parts(Held& image, const std::string& stem) {
+  for (auto early = early_parts_.lower_bound({stem, 0});
+       early != early_parts_.end() && early->first.first == stem;) {
+    if (give(early->second, image)) {
+      early_bytes_ -= early->second.content.size();
+      early = early_parts_.erase(early);
+    } else {
+      ++early;
+    }
+  }
+}
+
+void SampleJoin::place_stray(Part part) {
+  const std::string stem = part.name.stem;
+  for (auto image = waiting_.lower_bound({stem, 0});
+       image != waiting_.end() && image->first.first == stem; ++image) {
+    if (give(part, *image->second)) return;
+  }
+  if (part.label && unlabelled_.erase(std::hash<std::string>()(stem)) > 0) {
+    add_problem(
+        part.offset,
+        "this label is too far behind its image, which got none; repack with 'tar --sort=name'",
+        true);
+  } else if (early_parts_.size() < kMostHeld && early_bytes_ + part.content.size() <= kEarlyBytes) {
+    early_bytes_ += part.content.size();
+    early_parts_.emplace(Place{stem, count_++}, std::move(part));
+  } else {
+    ++lost_parts_;
+  }
+}
+
+void SampleJoin::release(std::vector<Record>& records, bool at_end) {
+  if (at_end) {
+    close_group();
+    if (const std::size_t lost = lost_parts_ + (keeps_fields_ ? early_parts_.size() : 0); lost > 0)
+      add_problem(0,
+                  fmt::format("{} members have no image, or lie too far from it, and are left out; "
+                              "'tar --sort=name' keeps a sample's members together",
+                              lost),
+                  true);
+  }
+  for (; !held_.empty(); held_.pop_front()) {
+    Held& image = held_.front();
+    if (!group_images_.empty() && group_images_.front() == &image) return;
+    if (image.record.problem.empty()) {
+      const bool may_get_more = keeps_fields_ || !image.has_label;
+      if (may_get_more && !at_end && held_bytes_ < kHeldBytes && held_.size() < kMostHeld) return;
+      if (!image.has_label && unlabelled_.size() < 8 * kMostHeld)
+        unlabelled_.insert(std::hash<std::string>()(image.name.stem));
+      if (!waiting_.empty()) {
+        waiting_.erase({image.name.stem, image.number});
+        waiting_.erase({image.name.key, image.number});
+      }
+      if (keeps_fields_) {
+        image.extras.key = image.name.key;
+        image.extras.image_field = image.name.field;
+        image.record.extras = std::make_shared<Extras>(std::move(image.extras));
+      }
+    }
+    held_bytes_ -= image.record.image.size();
+    records.push_back(std::move(image.record));
+  }
+}
+
+}  // namespace feedbench

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <unordered_set>
+
+#include "feedbench/core/record.h"
+
+namespace feedbench {
+
+/// WebDataset's rule: the key ends at the first dot of the base name, and the field is the rest.
+struct MemberName {
+  explicit MemberName(std::string_view path);
+
+  std::string key;
+  std::string field;
+  std::string stem;  ///< Up to the last dot: the better key when names themselves hold dots.
+  bool is_data;
+};
+
+/// Joins a tar's images to their labels and other members, and keeps the images in order. Members
+/// that follow each other with one key are a group, as in WebDataset. One that has no image there
+/// goes to an image that came shortly before, or that comes later.
+class SampleJoin {
+ public:
+  /// A member that is no image: a label, or else a field.
+  struct Part {
+    MemberName name;
+    std::uint64_t offset = 0;
+    std::optional<std::int64_t> label;
+    std::string content;
+  };
+
+  explicit SampleJoin(bool keeps_fields) : keeps_fields_(keeps_fields) {}
+
+  void add_image(MemberName name, Record record);
+  void add_part(Part part);
+  void add_problem(std::uint64_t offset, std::string reason, bool is_notice = false);
+
+  /// Appends the records that wait for nothing more, which at the end is all of them.
+  void release(std::vector<Record>& records, bool at_end);
+
+ private:
+  struct Held {
+    MemberName name;
+    Record record;
+    std::uint64_t number = 0;
+    bool has_label = false;
+    Extras extras;
+  };
+  using Place = std::pair<std::string, std::uint64_t>;  // A stem or a key, and a running number.
+
+  void enter_group(const MemberName& name);
+  void close_group();
+  bool give_to_group(const Part& part, bool by_stem);
+  void place_stray(Part part);
+  void take_early_parts(Held& image, const std::string& stem);
+  bool give(const Part& part, Held& image) const;
+
+  bool keeps_fields_;
+  std::uint64_t count_ = 0;
+
+  std::string group_key_;
+  std::set<std::string> group_fields_;
+  std::vector<Held*> group_images_;
+  std::vector<Part> group_parts_;
+
+  std::deque<Held> held_;
+  std::size_t held_bytes_ = 0;
+  std::map<Place, Held*> waiting_;  // Those of closed groups that may still get a part.
+  std::map<Place, Part> early_parts_;
+  std::size_t early_bytes_ = 0;
+  std::unordered_set<std::size_t> unlabelled_;  // Hashes of stems that have been released.
+  std::size_t lost_parts_ = 0;
+};
+
+}  // namespace feedbench

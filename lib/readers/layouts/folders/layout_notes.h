@@ -1,0 +1,11 @@
+#pragma once
+
+#include "readers/layouts/folders/class_folders.h"
+
+namespace feedbench {
+
+/// Where top folders as classes are unlikely to be what the user means: what was seen, and what to
+/// give instead.
+std::vector<std::string> layout_notes(const FolderTree& tree);
+
+}  // namespace feedbench

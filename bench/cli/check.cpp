@@ -14,6 +14,9 @@
 namespace feedbench {
 namespace {
 
+// Large outputs come in smaller batches, so that they fit a container's memory.
+constexpr std::size_t kBatchBytes = 4 << 20;
+
 // The formats and sizes of the images that decoded.
 class ImageSummary {
  public:
@@ -121,6 +124,9 @@ int check_command(const Arguments& arguments) {
   add_loading_flags(flags, options, shards);
   if (!flags.parse(arguments)) return 0;
   check_output(json_path);
+
+  options.batch_size =
+      std::clamp<std::size_t>(kBatchBytes / options.transform.image_bytes(), 1, options.batch_size);
 
   console::progress("listing the data");
   shards.limits = options.limits;

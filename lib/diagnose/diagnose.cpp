@@ -158,9 +158,8 @@ void add_epochs(const Result& result, const DataShape& data, const Pass& pass, V
   } else if (const Pass* warm = usable(PassRole::decode_only);
              warm != nullptr && verdict.fits_in_memory) {
     verdict.later_epoch_seconds = std::min(seconds_at(*warm), *verdict.epoch_seconds);
-    if (*verdict.epoch_seconds >= threshold::kRatesAgree * *verdict.later_epoch_seconds)
-      later = fmt::format("; its {} fit in memory, so later ones can take {}", bytes,
-                          format_seconds(*verdict.later_epoch_seconds));
+    later = fmt::format("; its {} fit in memory, so later ones can take {}", bytes,
+                        format_seconds(*verdict.later_epoch_seconds));
   }
   verdict.sentences.push_back(fmt::format("An epoch of {} takes {}{}.", images,
                                           format_seconds(*verdict.epoch_seconds), later));

@@ -8,9 +8,11 @@
 namespace feedbench {
 namespace {
 
-// A pass of few batches, as with large files on a slow mount, needs the I/O-only pass as a witness.
+// A pass of few images, as with large files on a slow mount, needs the I/O-only pass as a witness.
 bool is_long_enough(const Pass& pass, const Pass* io_only) {
-  if (!pass.is_short()) return true;
+  if (!pass.is_short() ||
+      (pass.seconds >= threshold::kShortestSeconds && pass.images >= threshold::kEnoughImages))
+    return true;
   return io_only != nullptr && io_only != &pass &&
          std::min(pass.seconds, io_only->seconds) >= threshold::kShortestSeconds &&
          io_only->cache_state() != CacheState::warm &&

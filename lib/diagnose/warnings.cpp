@@ -24,7 +24,10 @@ std::vector<std::string> warnings_of(const Result& result, const Pass& pass) {
     warnings.emplace_back(
         "The pass was too short to meet the mount's cap: a throttle lets a first burst through.");
   }
-  if (asks_for_cold(result) && cache != CacheState::cold) {
+  const auto trial = std::find_if(result.trials.begin(), result.trials.end(),
+                                  [&](const Trial& one) { return one.reader == pass.reader; });
+  const bool was_evicted = trial != result.trials.end() ? trial->cold : asks_for_cold(result);
+  if (was_evicted && cache != CacheState::cold) {
     warnings.emplace_back(
         cache == CacheState::unproven
             ? "The kernel's counters cannot show whether this mount was read cold."

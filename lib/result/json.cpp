@@ -104,7 +104,7 @@ void fields(AdviceStep& value, Visit& visit) {
 }
 template <class Visit>
 void fields(Trial& value, Visit& visit) {
-  FIELD(reader), FIELD(steps), FIELD(how), FIELD(builds_on);
+  FIELD(reader), FIELD(steps), FIELD(how), FIELD(builds_on), FIELD(cold);
 }
 template <class Visit>
 void fields(Advice& value, Visit& visit) {

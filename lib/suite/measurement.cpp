@@ -115,7 +115,7 @@ WaitProbe& Measurement::begin_trial(const TrialOptions& options) {
     setup.bytes = mean_sample_bytes(*setup.source.reader, 1);
     setup.has_file_per_image = true;
   }
-  state_->session.result.trials.push_back(options.trial);
+  state_->session.result.trials.emplace_back(options.trial).cold = options.cold;
   return state_->begin(std::move(setup), options.cold);
 }
 

@@ -66,8 +66,11 @@ Pass TablePasses::run_pass(ReaderSetup& setup, int batch) {
 
   const double allowed_seconds = run_.team_mean(run_.budget.seconds_per_pass(
       run_.spent_seconds(), run_.readers.writing_seconds(), passes_ - done_));
+  // The verdict is about the first row.
+  const std::uint64_t fewest = row_numbers_[case_name(setup, batch)] == 1 ? Pass::kFewestImages : 0;
   const std::uint64_t samples =
-      spec.exact ? run_.options.samples : run_.budget.samples_for(outlook, allowed_seconds);
+      spec.exact ? run_.options.samples
+                 : std::max(run_.budget.samples_for(outlook, allowed_seconds), fewest);
   run_.session.progress(
       fmt::format("pass {} of {}: {}, batch {}", done_ + 1, passes_, setup.source.name, batch),
       seconds_to_go(outlook));

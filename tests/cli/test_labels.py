@@ -90,6 +90,7 @@ def test_text_labels_are_numbered_in_sorted_order_and_doubts_are_named(listed):
     assert 'classes: 2 ("akita" and "pug"); 1 images have no label' in shown
     assert result_of("check", table, "--label-key", "breed")["unlabelled"] == 1
     assert 'no column "kind"' in feedbench("check", table, "--label-key", "kind", status=2).stderr
+    assert "almost alike" in labels_and_notes(put(listed / "u.csv", "id,label\np,Pug\nq,pug.\n"))[1]
     for name in ("p.jpg", "q.png", "r.jpg"):
         put(listed / "other" / name)
     assert "choose with --images" in feedbench("check", table, status=2).stderr

@@ -78,6 +78,12 @@ TEST_CASE("a ceiling that the probe never reached, or not on the data, is not bl
   CHECK(verdict_with(result) == "unclear");
 }
 
+TEST_CASE("a few large batches are enough to judge storage", "[diagnose]") {
+  Result result = saved_run();
+  std::erase_if(result.passes, [](const Pass& pass) { return !pass.has_role(PassRole::load); });
+  CHECK(verdict_with(result, [](Pass& pass) { pass.batches = 5; }) == "iops");
+}
+
 TEST_CASE("only a disk is called a disk", "[diagnose]") {
   Result result = saved_run();
   result.mounts[0].type = GENERATE("lustre", "cifs", "fuse.s3fs");

@@ -178,3 +178,16 @@ def test_the_example_trains(work):
         for line in run(sys.executable, ROOT / "examples/train.py", work).stdout.splitlines()
     ]
     assert losses[-1] < losses[0] / 2
+
+
+def test_doubts_are_warnings_and_options_settle_them(work):
+    for name in ("train/a", "train/b", "val/b"):
+        helpers.put(work / name / "0.png", encoded(Image.new("I;16", (8, 8), 4095), "png"))
+    with pytest.warns(RuntimeWarning, match="Choose one with split"):
+        assert feedbench.Loader(work).classes == ["train", "val"]
+    images, labels = next(iter(feedbench.Loader(work, split="train", bits=12, dtype="uint8", shuffle=False)))
+    assert labels.tolist() == [0, 1] and images.min() == 255
+    assert feedbench.Decoder(4, bits=12)(work / "val/b/0.png").getpixel((0, 0)) == (255, 255, 255)
+    with pytest.warns(RuntimeWarning, match="labels are column"):
+        table = helpers.put(work / "t.csv", "id,kind\n0,pug\n")
+        assert feedbench.Loader(table, images=work / "val/b").classes == ["pug"]

@@ -14,6 +14,8 @@ inline constexpr double kIdleBytesPerSecond = 1e5;
 /// Two rates agree if the higher is at most this many times the lower.
 inline constexpr double kRatesAgree = 1.3;
 
+/// So many images keep storage at work for most of a pass, however few batches they make.
+inline constexpr unsigned kEnoughImages = 256;
 /// A conversion's time and size are not scaled up from fewer images.
 inline constexpr int kFewestConverted = 16;
 

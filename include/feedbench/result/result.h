@@ -124,7 +124,7 @@ struct RankFigures {
 
 /// One timed pass over a sample of the data.
 struct Pass {
-  static constexpr int kFewestImages = 16;
+  static constexpr std::uint64_t kFewestImages = 16;
 
   std::string role = "load";  ///< A PassRole.
   std::string reader;
@@ -177,9 +177,7 @@ struct Pass {
   double batch_ms() const { return ratio(seconds * 1e3 * batch, images); }
   double cpu_ms_per_image() const { return ratio(cpu_seconds * 1e3, images); }
   /// Whether its rate is too much a matter of chance and of starting up to be quoted.
-  bool is_tiny() const {
-    return images < kFewestImages || (images < 4 * std::uint64_t{kFewestImages} && seconds < 0.5);
-  }
+  bool is_tiny() const { return images < kFewestImages; }
   bool is_short() const { return seconds < 1 || batches < 8; }
 
   bool has_role(PassRole wanted) const { return role == name_of(wanted); }
@@ -321,6 +319,7 @@ struct Trial {
   std::vector<AdviceStep> steps;
   std::string how;
   std::string builds_on;  ///< The reader of the trial that its last step was added to.
+  bool cold = false;      ///< Whether its files were evicted.
 };
 
 struct PytorchVerdict {

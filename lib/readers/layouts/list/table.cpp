@@ -241,10 +241,20 @@ bool add_table(const std::string& path, std::string_view text, PlaceFinder& plac
 void number_text_labels(Findings& findings) {
   if (findings.text_labels.empty()) return;
   std::vector<std::int64_t> numbers(findings.text_labels.size());
+  std::map<std::string, std::string> by_letters;
+  std::vector<std::string> twins;
   for (const auto& [text, stand_in] : findings.text_labels) {
+    std::string letters = lower_case(text);
+    std::erase_if(letters, [](char c) { return c == ' ' || c == '.' || c == '_'; });
+    if (const auto [twin, is_new] = by_letters.emplace(letters, text); !is_new && twins.empty())
+      twins = {twin->second, text};
     numbers[kFirstTextLabel - stand_in] = std::ssize(findings.dataset.classes);
     findings.dataset.classes.push_back(text);
   }
+  if (!twins.empty())
+    findings.note(
+        fmt::format("Labels that are spelled almost alike, such as {}, are different classes.",
+                    quoted_names(twins)));
   for (std::size_t file = 0; file < findings.images.size(); ++file) {
     const std::int64_t label = findings.images.label(file);
     if (label <= kFirstTextLabel && label > kFirstTextLabel - std::ssize(numbers))

@@ -257,7 +257,7 @@ Ruling opens_are_at_their_ceiling(const Evidence& seen) {
   const double opens_per_s = *seen.storage->opens_per_s;
   const double ceiling = seen.storage->probe->opens_per_s;
   const double share = ratio(opens_per_s, ceiling);
-  // The probe's own depth would then have been the limit.
+  // With half of what its depth allows, or more, the probe has found no ceiling.
   if (opens_scale_past(seen.storage->probe,
                        kProbedOpensAtOnce / (2 * threshold::kScalesWithDepth)) == true)
     return {};

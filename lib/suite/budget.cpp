@@ -43,8 +43,9 @@ constexpr double kSlowPassSeconds = 3;
 constexpr int kPassBatches = 9;
 constexpr int kPassSteps = 21;
 
-// The least that a pass gets, even past the budget: enough for a verdict on slow storage, to fill
-// every thread, and for an accelerator's utilisation to show.
+// The least that a pass gets, even past the budget: enough for a rate, for a verdict on slow
+// storage, to fill every thread, and for an accelerator's utilisation to show.
+constexpr double kShortestPassSeconds = 0.1;
 constexpr double kShortestSlowPassSeconds = 1.6;
 constexpr int kFewestSamplesPerThread = 4;
 constexpr int kFewestSteps = 4;
@@ -146,7 +147,7 @@ double TimeBudget::seconds_per_pass(double spent_seconds, double writing_seconds
 
 std::uint64_t TimeBudget::samples_for(const PassOutlook& pass, double allowed_seconds) const {
   const double shortest =
-      pass.waits_for_storage && pass.slow_storage ? kShortestSlowPassSeconds : 0;
+      pass.waits_for_storage && pass.slow_storage ? kShortestSlowPassSeconds : kShortestPassSeconds;
   const double seconds = std::min(wanted_seconds(pass), std::max(allowed_seconds, shortest));
   const int fewest =
       request_.ranks * std::max(kFewestSamplesPerThread * request_.threads,

@@ -58,6 +58,7 @@ TABLES = {
     "no heading": "7 train/p.jpg\n8 train/q.png\n7 train/r.jpg\n",
     "more columns": 'age;image_name;remark;target\n30;p;"a;\n""b""";7,0\n41;q;;8,0\n52;r;c;7,0\n',
     "title": "Export,,\n,,\nfile,width,class\ntrain/p.jpg,24,7\ntrain/q.png,24,8\ntrain/r.jpg,24,7\n",
+    "stray quotes": 'file\tcaption\tlabel\np.jpg\t"Open\t7\nq.png\tshut\t8\nr.jpg\t"Hi" there\t7\n',
     "MXNet": "2\t7.000000\tp.jpg\n0\t8.000000\tq.png\n1\t7.000000\tr.jpg\n",
     "prefix": "/home/x/train/p.jpg 7\n/home/x/train/q.png 8\n/home/x/train/r.jpg 7\n",
     "drive": "D:\\x\\train\\p.jpg,7\nD:\\x\\train\\q.png,8\nD:\\x\\train\\r.jpg,7\n",
@@ -90,6 +91,7 @@ def test_text_labels_are_numbered_in_sorted_order_and_doubts_are_named(listed):
     assert 'classes: 2 ("akita" and "pug"); 1 images have no label' in shown
     assert result_of("check", table, "--label-key", "breed")["unlabelled"] == 1
     assert 'no column "kind"' in feedbench("check", table, "--label-key", "kind", status=2).stderr
+    assert "may be shifted" in labels_and_notes(put(listed / "u.csv", "id,label\np,a\nq,b, c\nr,a\n"))[1]
     assert "almost alike" in labels_and_notes(put(listed / "u.csv", "id,label\np,Pug\nq,pug.\n"))[1]
     for name in ("p.jpg", "q.png", "r.jpg"):
         put(listed / "other" / name)

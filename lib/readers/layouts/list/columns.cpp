@@ -55,6 +55,8 @@ std::optional<TableHead> TableHead::of(std::string_view text) {
     });
     for (const auto& [width, alike] : rows_by_width) {
       if (width < 2 || 2 * alike <= head.rows.size() || alike <= most_alike) continue;
+      // Names may hold blanks.
+      if (delimiter == ' ' && alike < head.rows.size()) continue;
       head.width = width;
       best = head;
       most_alike = alike;

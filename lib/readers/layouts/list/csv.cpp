@@ -8,20 +8,26 @@
 namespace feedbench {
 namespace {
 
-// Leaves `text` at what ends the cell.
+// Leaves `text` at what ends the cell. A quote that does not enclose the whole cell is text: taken
+// for an opening one, it would swallow the rows that follow.
 std::string take_cell(std::string_view& text, char delimiter) {
+  const std::array ends = {delimiter, '\r', '\n', '\x1A'};
+  const auto end_from = [&](std::size_t at) {
+    return std::min(text.find_first_of(ends.data(), at, ends.size()), text.size());
+  };
   text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
   std::string cell;
-  if (text.starts_with('"')) {
-    std::size_t at = 1;
-    for (; at < text.size() && (text[at] != '"' || text.substr(++at).starts_with('"')); ++at)
+  std::size_t end = 0;
+  for (std::size_t at = 1; text.starts_with('"') && at < text.size(); ++at) {
+    if (text[at] != '"' || text.substr(++at).starts_with('"')) {
       cell += text[at];
-    text.remove_prefix(std::min(at, text.size()));
+      continue;
+    }
+    if (trim(text.substr(at, end_from(at) - at)).empty()) end = end_from(at);
+    break;
   }
-  const std::array ends = {delimiter, '\r', '\n', '\x1A'};
-  const std::size_t size = std::min(text.find_first_of(ends.data(), 0, ends.size()), text.size());
-  cell += trim(text.substr(0, size));
-  text.remove_prefix(size);
+  if (end == 0) cell = trim(text.substr(0, end = end_from(0)));
+  text.remove_prefix(end);
   return cell;
 }
 

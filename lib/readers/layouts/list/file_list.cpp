@@ -74,7 +74,7 @@ void add_file_list(const std::string& path, Findings& findings) {
   std::optional<ImagePlace> place = places.as_written(survey.first(kEntriesTriedFirst));
   const bool names_columns = !options.image_key.empty() || !options.label_key.empty();
   if ((!place || survey.has_more_columns || names_columns) &&
-      add_table(path, text, places, findings))
+      add_table(path, text, places, !place, findings))
     return;
   if (!place) place = places.by_search(survey.entries);
   if (!place) place = places.as_written(survey.entries);

@@ -46,7 +46,7 @@ class TableLoader {
         findings_(findings),
         options_(findings.options) {}
 
-  bool find_images() {
+  bool find_images(bool may_search) {
     std::vector<std::size_t> columns = head_.image_columns();
     if (!options_.image_key.empty()) columns = {column_named_in_any_row(options_.image_key)};
     for (const std::size_t column : columns) {
@@ -54,7 +54,7 @@ class TableLoader {
       const auto first =
           static_cast<std::ptrdiff_t>(entries.size() - std::min(entries.size(), kEntriesAsWritten));
       auto place = places_.as_written({entries.begin() + first, entries.end()});
-      if (!place) place = places_.by_search(entries);
+      if (!place && may_search) place = places_.by_search(entries);
       if (!place) continue;
       place_ = *place;
       image_ = column;
@@ -101,6 +101,7 @@ class TableLoader {
           !is_in_split(row))
         return true;
       if (is_missing_value(cell_of(row, image_))) return ++without_image, true;
+      ragged_rows_ += row.size() > head_.width ? 1 : 0;
       images.add(row[image_], label_of(row));
       for (const std::size_t column : others_) columns->cells.add(cell_of(row, column));
       return true;
@@ -202,6 +203,10 @@ class TableLoader {
     if (unread_labels_ > 0)
       findings_.note(fmt::format("{} rows have no whole number for a label, so theirs is -1.",
                                  unread_labels_));
+    if (ragged_rows_ > 0)
+      findings_.note(
+          fmt::format("{} rows have more cells than the others, so their columns may be shifted.",
+                      ragged_rows_));
     if (without_image > 0)
       findings_.note(fmt::format("{} rows name no image, and were left out.", without_image));
     if (splits_.size() > 1 && options_.split.empty())
@@ -222,17 +227,18 @@ class TableLoader {
   std::size_t rows_before_data_ = 0;
   bool labels_are_text_ = false;
   std::size_t unread_labels_ = 0;
+  std::size_t ragged_rows_ = 0;
   std::set<std::string> splits_;
 };
 
 }  // namespace
 
-bool add_table(const std::string& path, std::string_view text, PlaceFinder& places,
+bool add_table(const std::string& path, std::string_view text, PlaceFinder& places, bool may_search,
                Findings& findings) {
   std::optional<TableHead> head = TableHead::of(text);
   if (!head) return false;
   TableLoader table(path, std::move(*head), places, findings);
-  if (!table.find_images()) return false;
+  if (!table.find_images(may_search)) return false;
   table.choose_columns();
   table.load(text);
   return true;

@@ -45,6 +45,16 @@ std::vector<Interval> trimmed_to(const std::vector<Interval>& intervals, const T
   return {first, std::find_if(intervals.rbegin(), intervals.rend(), test).base()};
 }
 
+// While a program's workers lived; empty if it has none, or always has them.
+std::vector<Interval> with_most_processes(const std::vector<Interval>& intervals) {
+  int most = 0;
+  for (const Interval& interval : intervals) most = std::max(most, interval.after->processes);
+  if (intervals.empty() || intervals.front().after->processes == most) return {};
+  return trimmed_to(intervals, [&](const Interval& interval) {
+    return std::min(interval.before->processes, interval.after->processes) == most;
+  });
+}
+
 // The stretch of reading that is longer than all others together; empty if there is none.
 std::vector<Interval> main_phase(const std::vector<Interval>& intervals) {
   std::vector<std::vector<Interval>> phases(1);
@@ -165,6 +175,8 @@ std::vector<Interval> loading_intervals(std::span<const TreeSample> samples,
   intervals = trimmed_to(all_intervals(samples), [](const Interval& interval) {
     return interval.after->data_open_seconds > interval.before->data_open_seconds;
   });
+  if (intervals.size() < kFewestLoadingIntervals)
+    intervals = with_most_processes(all_intervals(samples));
   const bool has_data = intervals.size() >= kFewestLoadingIntervals;
   if (!has_data) intervals = all_intervals(samples);
   if (auto phase = main_phase(intervals);

@@ -128,6 +128,8 @@ class Watcher {
     if (!inside.training && samples_.size() > 1)
       watched.idle_seconds = to_seconds(samples_.back().at - samples_.front().at) - watched.seconds;
     watched.usable_cpus = usable_cpus_;
+    // A worker that ends between two reads of /proc is counted in its parent as well.
+    watched.cpus_busy = std::min(watched.cpus_busy, usable_cpus_);
     watched.own_cpu_share = own_cpu_share;
     watched.exit_status = exit_status;
     watched.training = std::move(inside.training);

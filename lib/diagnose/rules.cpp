@@ -297,8 +297,8 @@ Ruling few_readers_wait_on_a_mount_that_scales(const Evidence& seen) {
   const Probe& probe = *seen.probe;
   const double at_once = std::max(seen.threads->asleep_on_storage, 1.0);
   const bool reads_scale =
-      probe.latency_ms_p50 >= threshold::kUncachedReadMs &&
-      probe.iops > threshold::kScalesWithDepth * at_once * 1e3 / probe.latency_ms_p50;
+      probe.latency_ms_p50 >= threshold::kUncachedReadMs && !probe.depths.empty() &&
+      probe.iops > threshold::kScalesWithDepth * at_once * probe.depths[0].iops;
   if (sleeps_in_metadata(seen) ? opens_scale_past(&probe, at_once) != true : !reads_scale)
     return {};
   return Finding{

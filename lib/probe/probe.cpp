@@ -95,6 +95,7 @@ class Prober::Work {
     if (options_.sustain_seconds > 0) sustain(probe);
     sweep_depths(probe);
     confirm_iops(probe);
+    if (site_.mount.backing == Backing::opaque) repeat_single_reads(probe);
     sweep_block_sizes(probe);
     measure_bandwidth(probe);
     repeat_burst_steps(probe);
@@ -194,6 +195,14 @@ class Prober::Work {
     probe.cached = site_.mount.backing == Backing::memory || delivered < rate.total_bytes / 2;
     if (site_.mount.backing == Backing::opaque)
       probe.method += "; a cache below this file system cannot be ruled out";
+  }
+
+  // A cache below the file system may have filled since, which must not pass for a gain from depth.
+  void repeat_single_reads(Probe& probe) {
+    const ProbeStep again = step_of(1, kSmallBlock, read_blocks(kSmallBlock, 1, share(0.035)));
+    if (again.iops <= probe.depths[0].iops) return;
+    probe.depths[0] = again;
+    probe.latency_ms_p50 = again.latency_ms_p50;
   }
 
   void sweep_block_sizes(Probe& probe) {

@@ -20,8 +20,13 @@ dependencies:
   - libjpeg-turbo
   - libopencv >=5
   - liburing
+  - lz4-c
   - nlohmann_json
+  - simdjson
+  - snappy
+  - yaml-cpp
   - zlib
+  - zstd
   # For the tests.
   - numpy
   - pillow

@@ -69,6 +69,12 @@ def image_set(folder: Path, count: int, like: str = "imagenet", source: Path | N
     return folder
 
 
+def write_formats(images: Path, out: Path, *flags: object) -> dict[Path, str]:
+    """The images as Parquet, Arrow, LMDB and zip: each path, with the reader that takes it."""
+    run(PEERS / "torch/bin/python", "-B", ROOT / "bench/peers/write_formats.py", images, out, *flags)
+    return {path: path.name.split("-")[0] for path in sorted(out.iterdir())}
+
+
 class Targets:
     """Prints a Markdown table of targets as they are measured, and remembers any miss."""
 

@@ -10,7 +10,20 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from common import FEEDBENCH, PEERS, ROOT, Json, Targets, feedbench, image_set, rate, rows, run, work_folder
+from common import (
+    FEEDBENCH,
+    PEERS,
+    ROOT,
+    Json,
+    Targets,
+    feedbench,
+    image_set,
+    rate,
+    rows,
+    run,
+    work_folder,
+    write_formats,
+)
 from peers.harness import process_tree
 
 FILE_PEERS = {
@@ -22,6 +35,7 @@ FILE_PEERS = {
     "DALI, CPU": ("dali", "files"),
 }
 SHARD_PEERS = {"tf.data": ("tf", "tfrecord"), "DALI, CPU": ("dali", "tfrecord")}
+FORMAT_PEERS = {"parquet": "datasets", "arrow": "datasets", "lmdb": "lmdb", "zip": "zipfile"}
 OURS = "feedbench"
 
 
@@ -53,6 +67,11 @@ class Workload:
             1,
             *fit,
         ]
+
+    def peers(self) -> dict[str, tuple[str, str]]:
+        if self.reader in FORMAT_PEERS:
+            return {f"PyTorch, {FORMAT_PEERS[self.reader]}": ("formats", self.reader)}
+        return SHARD_PEERS if self.reader == "tfrecord" else FILE_PEERS
 
     def median(self, loader: str, key: str = "images_per_s") -> float:
         return float(statistics.median(figures[key] for figures in self.figures[loader]))
@@ -93,7 +112,7 @@ def measure(command: list[object], is_ours: bool) -> Json:
 
 def run_round(load: Workload, threads: int, contenders: float) -> None:
     """`contenders` leaves out peers that were slower than this share of the fastest, on all threads."""
-    peers = SHARD_PEERS if load.reader == "tfrecord" else FILE_PEERS
+    peers = load.peers()
     if load.figures:
         floor = contenders * load.fastest_peer(but="PyTorch, Pillow with draft")
         peers = {
@@ -105,7 +124,7 @@ def run_round(load: Workload, threads: int, contenders: float) -> None:
         script = ROOT / f"bench/peers/{family}_peer.py"
         fit = ["--random-crop", "--size", 224] if load.crop else []
         command = [
-            PEERS / family / "bin/python",
+            PEERS / ("torch" if family == "formats" else family) / "bin/python",
             "-B",
             script,
             variant,
@@ -138,10 +157,9 @@ def paired_ratio(first: list[object], second: list[object], pairs: int) -> float
     return statistics.median(rate(feedbench(*first)) / rate(feedbench(*second)) for _ in range(pairs))
 
 
-def check_targets(loads: list[Workload], threads: int, pairs: int) -> Targets:
+def check_targets(loads: list[Workload], threads: int, pairs: int, targets: Targets) -> None:
     photos, resized, shards, camera, crop = loads
     draft = "PyTorch, Pillow with draft"
-    targets = Targets()
     fastest_resized = max(resized.fastest_peer(), shards.fastest_peer())
     targets.at_least("photos, against the fastest peer", photos.median(OURS) / photos.fastest_peer(), 2.5)
     targets.at_least(
@@ -190,7 +208,38 @@ def check_targets(loads: list[Workload], threads: int, pairs: int) -> Targets:
         targets.at_least(f"records/s per thread without decoding, {count} threads", records / count, 100_000)
     peak = max(figures["peak_mb"] for figures in camera.figures[OURS])
     targets.add("camera: peak memory at batch 64", f"{peak:.0f} MB", "under 400 MB", peak < 400)
-    return targets
+
+
+def file_workloads(photos: Path, camera: Path | None, work: Path) -> list[Workload]:
+    many = image_set(work / "many", 7680, source=photos)
+    run(FEEDBENCH, "prepare", many, work / "resized", "--format", "resized")
+    run(FEEDBENCH, "prepare", many, work / "shards", "--format", "tfrecord", "--size", 256)
+    return [
+        Workload("photos", photos),
+        Workload("pre-resized", work / "resized"),
+        Workload("pre-resized TFRecord", work / "shards", "tfrecord"),
+        Workload("camera", image_set(work / "camera", 128, "camera", camera)),
+        Workload("photos, random crop", photos, crop=True),
+    ]
+
+
+def format_workloads(photos: Path, work: Path) -> tuple[Workload, list[Workload]]:
+    """The same images as TFRecord, and in the other formats."""
+    images = image_set(work / "to-write", 3840, source=photos)
+    run(FEEDBENCH, "prepare", images, work / "records", "--format", "tfrecord")
+    formats = write_formats(images, work / "formats", "--older-parquet")
+    return Workload("", work / "records", "tfrecord"), [
+        Workload(path.name, path, reader) for path, reader in formats.items()
+    ]
+
+
+def check_formats(
+    records: Workload, loads: list[Workload], threads: int, pairs: int, targets: Targets
+) -> None:
+    for load in loads:
+        share = paired_ratio(load.our_flags(threads), records.our_flags(threads), pairs)
+        targets.at_least(f"{load.name}, against our TFRecord", share, 0.9)
+        targets.at_least(f"{load.name}, against its peer", load.median(OURS) / load.fastest_peer(), 3)
 
 
 def main() -> None:
@@ -200,25 +249,24 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--pairs", type=int, default=5, help="runs behind each ratio of feedbench to itself")
+    parser.add_argument(
+        "--only", choices=["files", "formats"], help="files and TFRecord, or the other formats"
+    )
     args = parser.parse_args()
     with work_folder() as work:
         photos = image_set(work / "photos", 1280, source=args.photos)
-        many = image_set(work / "many", 7680, source=photos)
-        run(FEEDBENCH, "prepare", many, work / "resized", "--format", "resized")
-        run(FEEDBENCH, "prepare", many, work / "shards", "--format", "tfrecord", "--size", 256)
-        loads = [
-            Workload("photos", photos),
-            Workload("pre-resized", work / "resized"),
-            Workload("pre-resized TFRecord", work / "shards", "tfrecord"),
-            Workload("camera", image_set(work / "camera", 128, "camera", args.camera)),
-            Workload("photos, random crop", photos, crop=True),
-        ]
+        files = file_workloads(photos, args.camera, work) if args.only != "formats" else []
+        records, formats = format_workloads(photos, work) if args.only != "files" else (None, [])
         os.sync()
-        for load in loads:
+        for load in files + formats:
             for _ in range(args.rounds):
                 run_round(load, args.threads, 0.8)
-        print_table(loads)
-        targets = check_targets(loads, args.threads, args.pairs)
+        print_table(files + formats)
+        targets = Targets()
+        if files:
+            check_targets(files, args.threads, args.pairs, targets)
+        if records:
+            check_formats(records, formats, args.threads, args.pairs, targets)
     targets.finish()
 
 

@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from common import FEEDBENCH, Json, Targets, feedbench, image_set, rate, rows, run, work_folder
+from common import FEEDBENCH, Json, Targets, feedbench, image_set, rate, rows, run, work_folder, write_formats
 from rigs import cloud_disk, command
 
 
@@ -130,6 +130,16 @@ def on_slow_disk(targets: Targets, work: Path) -> None:
         )
 
 
+def formats_on_slow_disk(targets: Targets, work: Path) -> None:
+    formats = write_formats(image_set(work / "photos", 3000), work / "disk", "--older-parquet")
+    with cloud_disk(work / "disk", 500, 60e6) as disk:
+        for path, reader in formats.items():
+            flags = ["--decoder", "none", "--batch", 64, "--no-probe", "--samples", "all", "--repetitions", 1]
+            (row,) = rows(feedbench("run", disk / path.name, "--readers", reader, *flags))
+            delivered = row["encoded_bytes"] / row["seconds"] / 1e6
+            targets.at_least(f"500 IOPS disk: {path.name} MB/s", delivered, 54, row["cache"])
+
+
 def on_nfs(targets: Targets, work: Path) -> None:
     run(FEEDBENCH, "prepare", image_set(work / "large", 600), work / "small", "--format", "resized")
     for version in ("3", "4.1"):
@@ -152,7 +162,7 @@ def on_nfs(targets: Targets, work: Path) -> None:
 
 def main() -> None:
     targets = Targets()
-    parts = {"ceilings": against_fio, "disk": on_slow_disk, "nfs": on_nfs}
+    parts = {"ceilings": against_fio, "disk": on_slow_disk, "formats": formats_on_slow_disk, "nfs": on_nfs}
     for name in sys.argv[1:] or parts:
         with work_folder() as work:
             parts[name](targets, work)

@@ -7,14 +7,14 @@ test_python=/usr/bin/python3
 
 library_packages=(g++ cmake ninja-build liburing-dev libboost-dev libjpeg62-turbo-dev libhwy-dev libisal-dev
   libopencv-imgcodecs-dev libopencv-imgproc-dev libarchive-dev libcli11-dev nlohmann-json3-dev
-  libfmt-dev libbenchmark-dev)
+  libfmt-dev libbenchmark-dev libyaml-cpp-dev libsimdjson-dev libsnappy-dev libzstd-dev liblz4-dev)
 # Without one of these, the tests that need it skip.
 test_packages=(python3-pytest python3-pil python3-numpy python3-scipy libbenchmark-tools libjpeg-turbo-progs pkg-config git
   fuse3 libfuse3-dev e2fsprogs qemu-system-common qemu-system-x86 qemu-user busybox-static cpio kmod
   nfs-kernel-server fio iproute2 chromium libopenmpi-dev openmpi-bin)
 
 declare -A conda_packages=(
-  [peers/torch]="python=3.12 pytorch-cpu>=2.13 torchvision=*=cpu* pillow opencv>=5 lightning ultralytics pip scikit-build-core pybind11 pytest benchmark fmt isa-l libarchive libboost-headers libhwy liburing nlohmann_json cmake ninja"
+  [peers/torch]="python=3.12 pytorch-cpu>=2.13 torchvision=*=cpu* pillow opencv>=5 lightning ultralytics datasets pyarrow python-lmdb pip scikit-build-core pybind11 pytest benchmark fmt isa-l libarchive libboost-headers libhwy liburing lz4-c nlohmann_json simdjson snappy yaml-cpp zstd cmake ninja"
   [peers/tf]="python=3.12 tensorflow-cpu"
   [peers/dali]="nvidia-dali-python numpy"
   [lint]="ruff=0.16 mypy=1.20 numpy"
@@ -90,10 +90,10 @@ need_optional() {
   [ ${#environment_flags[@]} -gt 0 ] || apt_install "$@" || echo "dev: not installed: $(missing_packages "$@" | xargs)" >&2
 }
 
-# Debian has no static Highway, ISA-L or Google Benchmark, so they are built from its source packages.
+# Debian has no static Highway, ISA-L, simdjson or Google Benchmark, so they are built from its source packages.
 build_static_libraries() {
-  local prefix=$cache/static work
-  [ ! -e "$prefix/.complete" ] || return 0
+  local prefix=$cache/static sources=(highway libisal benchmark simdjson) work
+  [ "$(cat "$prefix/.complete" 2>/dev/null)" != "${sources[*]}" ] || return 0
   apt_install make nasm
   work=$(mktemp -d)
   (
@@ -107,16 +107,16 @@ build_static_libraries() {
     apt=(apt-get -qq -o Dir::Etc::sourcelist=/dev/null -o "Dir::Etc::sourceparts=$work/sources"
       -o "Dir::State::lists=$work/lists" -o "Dir::Cache=$work" -o APT::Sandbox::User="$(id -un)")
     "${apt[@]}" update
-    "${apt[@]}" source highway libisal benchmark
-    for source in highway-*/ benchmark-*/; do
+    "${apt[@]}" source "${sources[@]}"
+    for source in highway-*/ benchmark-*/ simdjson-*/; do
       cmake -S "$source" -B "$source/out" -G Ninja -DCMAKE_BUILD_TYPE=Release "-DCMAKE_INSTALL_PREFIX=$prefix" \
         -DCMAKE_INSTALL_LIBDIR=lib -DGIT_VERSION=0.0.0 \
-        -D{BUILD_SHARED_LIBS,BUILD_TESTING,BENCHMARK_ENABLE_TESTING,HWY_ENABLE_{CONTRIB,EXAMPLES,TESTS}}=OFF
+        -D{BUILD_SHARED_LIBS,BUILD_TESTING,SIMDJSON_DEVELOPER_MODE,BENCHMARK_ENABLE_TESTING,HWY_ENABLE_{CONTRIB,EXAMPLES,TESTS}}=OFF
       cmake --build "$source/out" --target install
     done
     make -s -C libisal-*/ -f Makefile.unx -j "$(nproc)" lib
     cp libisal-*/bin/isa-l.a "$prefix/lib/libisal.a"
   ) >&2
   rm -rf "$work"
-  touch "$prefix/.complete"
+  echo "${sources[*]}" >"$prefix/.complete"
 }

@@ -28,7 +28,8 @@ set_property(SOURCE decode/kernels.cpp decode/idct.cpp PROPERTY SKIP_UNITY_BUILD
 target_link_libraries(feedbench_loader
   PUBLIC Threads::Threads
   PRIVATE feedbench_dep::uring feedbench_dep::jpeg feedbench_dep::hwy feedbench_dep::isal
-    feedbench_dep::archive feedbench_dep::fmt
+    feedbench_dep::archive feedbench_dep::fmt feedbench_dep::yaml feedbench_dep::simdjson
+    feedbench_dep::snappy feedbench_dep::zstd feedbench_dep::lz4
     $<BUILD_INTERFACE:feedbench_dep::boost>)
 if(FEEDBENCH_OPENCV)
   target_link_libraries(feedbench_loader PRIVATE feedbench_dep::opencv)

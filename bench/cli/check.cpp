@@ -10,6 +10,7 @@
 #include "cli/outputs.h"
 #include "feedbench/core/text.h"
 #include "feedbench/prepare/scratch.h"
+#include "feedbench/readers/boxes.h"
 
 namespace feedbench {
 namespace {
@@ -69,22 +70,38 @@ class ImageSummary {
 
 class LabelSummary {
  public:
-  void add(std::int64_t label) { ++counts_[label]; }
+  // A detection set's images are labelled by their boxes.
+  void add(std::int64_t label, const Extras* extras) {
+    const SampleField* field = extras != nullptr ? extras->find(kBoxesField) : nullptr;
+    const auto* floats =
+        field != nullptr ? std::get_if<SampleField::Floats>(&field->values) : nullptr;
+    if (floats == nullptr || floats->empty()) {
+      ++counts_[label];
+      return;
+    }
+    boxes_ += floats->size() / kFloatsPerBox;
+    for (std::size_t i = 0; i < floats->size(); i += kFloatsPerBox)
+      ++counts_[std::llround((*floats)[i])];
+  }
+
   std::uint64_t unlabelled() const { return counts_.contains(kNoLabel) ? counts_.at(kNoLabel) : 0; }
+  std::uint64_t boxes() const { return boxes_; }
 
   std::string text(const std::vector<std::string>& classes) const {
     std::vector<std::string> names = classes;
     for (const auto& [label, count] : counts_) {
       if (classes.empty() && label != kNoLabel) names.push_back(std::to_string(label));
     }
-    return fmt::format("classes: {}{}; {} images have no label\n",
+    return fmt::format("classes: {}{}; {}{} images have no label\n",
                        format_count(static_cast<double>(names.size())),
                        names.empty() ? "" : " (" + quoted_names(names) + ")",
+                       boxes_ == 0 ? "" : format_count(static_cast<double>(boxes_)) + " boxes; ",
                        format_count(static_cast<double>(unlabelled())));
   }
 
  private:
   std::map<std::int64_t, std::uint64_t> counts_;
+  std::uint64_t boxes_ = 0;
 };
 
 void open_dump(std::optional<Dump>& dump, const std::string& folder, const Dataset& data,
@@ -115,7 +132,7 @@ int check_command(const Arguments& arguments) {
               "Reads and decodes every sample once, and names the bad ones. Exits with 1 if\nany "
               "had to be skipped, or if the data is an unfinished output of prepare.",
               "feedbench check /data/train --json problems.json");
-  flags.positionals("DATA", paths, 1, 1 << 30, "images, a list of them, or shards");
+  flags.positionals("DATA", paths, 1, 1 << 30, "images, a table, a YOLO or COCO set, or shards");
   flags.path("--json", "FILE", json_path, "the counts and every problem");
   flags.path("--dump", "DIR", dump_folder, "write images.npy, labels.npy and keys.txt");
   flags.text("--decoder", "NAME", options.decoder, "turbo, opencv or none (turbo)");
@@ -143,7 +160,7 @@ int check_command(const Arguments& arguments) {
                         {"reason", problem.reason},
                         {"skipped", problem.skipped}});
   };
-  Loader loader(data.reader, options);
+  Loader loader(data.move_boxes ? data.reader->with_fields() : data.reader, options);
   if (!loader.engine().note.empty()) console::say(loader.engine().note);
   std::optional<Dump> dump;
   if (!dump_folder.empty()) open_dump(dump, dump_folder, data, options);
@@ -155,7 +172,8 @@ int check_command(const Arguments& arguments) {
   loader.start(PlanOptions{.shuffle = false, .seed = seed});
   while (const auto batch = loader.next()) {
     for (const Sample& sample : batch->samples) summary.add(sample);
-    for (const std::int64_t label : batch->labels) labels.add(label);
+    for (std::size_t i = 0; i < batch->size(); ++i)
+      labels.add(batch->labels[i], batch->samples[i].extras.get());
     if (!dump && json_path.empty()) console::require_printed();
     if (dump) dump->add(*batch, *data.reader);
     console::progress("checked", batch->position(), total, start);
@@ -174,6 +192,7 @@ int check_command(const Arguments& arguments) {
                  {"ignored", data.ignored},
                  {"classes", data.classes.size()},
                  {"unlabelled", labels.unlabelled()},
+                 {"boxes", labels.boxes()},
                  {"notes", data.notes},
                  {"problems", std::move(problems)}});
     is_saved = try_to_write(

@@ -201,8 +201,11 @@ void add_loading_flags(Flags& flags, LoaderOptions& loader, ShardOptions& shards
   flags.path("--image-key", "KEY", shards.image_key,
              "feature, tar field or column with the image (found)");
   flags.path("--label-key", "KEY", shards.label_key, "likewise, with the label (found)");
-  flags.path("--split", "NAME", shards.split, "only that split, such as train (everything)");
-  flags.path("--images", "DIR", shards.images, "where a list's or a table's images lie (found)");
+  flags.path("--split", "NAME", shards.split,
+             "only that split (train for YOLO, Parquet and Arrow; else all)");
+  flags.path("--images", "DIR", shards.images,
+             "where a table's or a COCO file's images lie (found)");
+  flags.path("--indexes", "DIR", shards.indexes, "where DALI's indexes of the shards lie (found)");
   flags.number("--max-pixels", loader.limits.max_pixels, 1, 1e12, "largest image (268,435,456)");
   flags.number("--max-scans", loader.limits.max_scans, 1, 1e6, "most scans in a JPEG (256)");
   flags.number("--max-record-bytes", loader.limits.max_record_bytes, 1, 2e9,

@@ -72,6 +72,7 @@ int prepare_command(const Arguments& arguments) {
 
   console::progress("listing the data");
   shards.limits = options.loader.limits;
+  shards.every_split = options.format == DatasetFormat::files;  // A trainer needs them all.
   const Dataset source = open_dataset({paths[0]}, shards);
   for (const std::string& note : source.notes) console::say(note);
   options.loader.on_problem = [](const Problem& problem) {

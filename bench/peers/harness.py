@@ -1,11 +1,13 @@
 """What every peer shares: its arguments, the work, and how its epochs are timed."""
 
 import argparse
+import importlib
 import json
 import os
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 MEAN = (0.485, 0.456, 0.406)
 DEVIATION = (0.229, 0.224, 0.225)
@@ -29,6 +31,14 @@ def files_in(folder: Path, *suffixes: str) -> list[str]:
 
 def images_in(folder: Path) -> list[str]:
     return files_in(folder, ".jpg", ".jpeg")
+
+
+def offline_datasets() -> Any:
+    """Hugging Face's library, which reads its settings when it is imported."""
+    os.environ |= {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+    datasets = importlib.import_module("datasets")
+    datasets.disable_progress_bars()
+    return datasets
 
 
 def process_tree(pid: int) -> list[int]:

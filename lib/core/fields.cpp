@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 namespace feedbench {
 
 std::vector<std::pair<std::string, std::string>> SampleField::as_files() const {
@@ -19,6 +21,12 @@ std::vector<std::pair<std::string, std::string>> SampleField::as_files() const {
     return numbers.size() == 1 ? list : "[" + list + "]";
   };
   return {{name, std::visit(in_digits, values)}};
+}
+
+const SampleField* Extras::find(std::string_view name) const {
+  const auto found = std::find_if(fields.begin(), fields.end(),
+                                  [&](const SampleField& field) { return field.name == name; });
+  return found != fields.end() ? &*found : nullptr;
 }
 
 }  // namespace feedbench

@@ -48,11 +48,10 @@ std::string quoted_name(std::string_view name) {
   return '"' + text + '"';
 }
 
-std::string quoted_names(const std::vector<std::string>& names) {
-  constexpr std::size_t kMostNamed = 8;
-  std::vector<std::string> words(std::min(names.size(), kMostNamed));
+std::string quoted_names(const std::vector<std::string>& names, std::size_t most) {
+  std::vector<std::string> words(std::min(names.size(), most));
   for (std::size_t i = 0; i < words.size(); ++i) words[i] = quoted_name(names[i]);
-  if (names.size() > kMostNamed) words.push_back(fmt::format("{} more", names.size() - kMostNamed));
+  if (names.size() > most) words.push_back(fmt::format("{} more", names.size() - most));
   return join_words(words, "and");
 }
 

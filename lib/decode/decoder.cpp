@@ -93,6 +93,7 @@ class ImageDecoder final : public Decoder {
           place_at_size(codecs.opencv.width(), codecs.opencv.height(), header.orientation, seed);
     }
 
+    decoded.frame = place.frame;
     const Instant decoded_at = Clock::now();
     if (!planes && opencv_only_) codecs.opencv.resize(place);
     resampler_->write(planes ? *planes : codecs.opencv.planes(), place, get_slot());

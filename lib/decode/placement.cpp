@@ -30,6 +30,17 @@ void crop_at_random(Random& random, Extent& x, Extent& y) {
   crop_centre(std::clamp(x.length / y.length, 1 / kWidest, kWidest), x, y);
 }
 
+// Of an upright picture of that size.
+ImageFrame frame_of(const Placement& place, double width, double height,
+                    const Transform& transform) {
+  ImageFrame frame{(place.left - place.x.begin / place.x.length * place.width) / transform.width,
+                   (place.top - place.y.begin / place.y.length * place.height) / transform.height,
+                   width / place.x.length * place.width / transform.width,
+                   height / place.y.length * place.height / transform.height};
+  if (place.x.reversed) frame.left = 1 - frame.left, frame.width = -frame.width;
+  return frame;
+}
+
 void mirror(Extent& extent, int size) {
   extent.begin = size - extent.end();
   extent.reversed = !extent.reversed;
@@ -67,6 +78,9 @@ Placement place_image(int width, int height, int orientation, const Transform& t
     place.left = (transform.width - place.width) / 2;
     place.top = (transform.height - place.height) / 2;
   }
+
+  place.frame = frame_of(place, place.transposed ? height : width,
+                         place.transposed ? width : height, transform);
 
   // Then back to the picture as it is stored.
   if (place.transposed) std::swap(place.x, place.y);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "feedbench/core/fields.h"
 #include "feedbench/decode/transform.h"
 
 namespace feedbench {
@@ -24,6 +25,8 @@ struct Placement {
   int top = 0;
   int width = 0;
   int height = 0;
+
+  ImageFrame frame;
 
   /// Stored pixels per output pixel, along the axis that has fewer.
   double shrink() const;

@@ -165,6 +165,26 @@ void add_epochs(const Result& result, const DataShape& data, const Pass& pass, V
                                           format_seconds(*verdict.epoch_seconds), later));
 }
 
+void add_label_files(const Result& result, const DataShape& data, const Pass& pass,
+                     Verdict& verdict) {
+  const Probe* probe = result.probe_of(pass.mount);
+  const double files_per_s = probe != nullptr ? probe->files_per_s : 0;
+  const Bottleneck limit = pass.limit();
+  const bool matters = files_per_s > 0
+                           ? pass.images_per_s() >= threshold::kLabelFileShare * files_per_s
+                           : limit == Bottleneck::latency || limit == Bottleneck::metadata;
+  if (!matters && limit != Bottleneck::iops) return;
+  const std::string cost =
+      files_per_s > 0
+          ? fmt::format(", which takes {} more at this mount's {} files/s",
+                        format_seconds(ratio(data.samples, files_per_s)), format_count(files_per_s))
+          : "";
+  verdict.sentences.push_back(fmt::format(
+      "A YOLO loader also opens a label file per image{}: once if it caches them, as Ultralytics "
+      "does, or else in every epoch.",
+      cost));
+}
+
 Verdict verdict_of(const Result& result, const Pass& pass) {
   Verdict verdict{pass.bottleneck, {pass.evidence}};
   if (pass.images == 0) return verdict;
@@ -177,6 +197,8 @@ Verdict verdict_of(const Result& result, const Pass& pass) {
   }
   verdict.sentences.push_back(feeding_sentence(result, pass));
   if (result.data && !result.data->synthetic) add_epochs(result, *result.data, pass, verdict);
+  if (result.data && result.data->label_file_per_image)
+    add_label_files(result, *result.data, pass, verdict);
   if (const Advice* advice = simplest_good_advice(
           result.advice, pass.is_own_loader() ? LoaderKind::own : LoaderKind::feedbench))
     verdict.sentences.push_back(advice_sentence(*advice));

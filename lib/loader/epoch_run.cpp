@@ -64,8 +64,9 @@ void EpochRun::absorb(Draft& draft) {
 
 void EpochRun::on_problem(const Sample& sample, const Draft::Outcome& outcome) {
   const bool skipped = !outcome.notice;
-  const Problem problem{parts_.reader->path(sample.unit), sample.offset, outcome.problem, skipped,
-                        outcome.read_error};
+  Problem problem{parts_.reader->path(sample.unit), sample.offset, outcome.problem, skipped,
+                  outcome.read_error};
+  if (outcome.read_error == 0) parts_.reader->locate(sample.unit, problem);
   if (skipped && !options_.skip_bad_samples) {
     pipeline_->stop();
     throw Error(describe(problem));

@@ -11,6 +11,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// Inflating this much takes longer than decoding an image.
+constexpr std::size_t kLargePieceBytes = 8 << 20;
+
 bool all_supplied(const Reader& reader, const Plan& plan) {
   const std::span<const Unit> units = reader.units();
   return std::all_of(plan.units.begin(), plan.units.end(),
@@ -158,7 +161,9 @@ void Pipeline::run_worker(int worker) {
   while (!stopping_) {
     sequence();
     const bool can_decode = records_.size() > 0 && drafts_.has_slot();
-    // Only one thread can parse a stream, so that comes first: the others would run dry.
+    const bool can_unpack = !to_unpack_.empty() && !input_ended_;
+    // Only one thread can parse a stream or unpack a large range, so those come first: the others
+    // would run dry.
     const bool can_parse = can_parse_stream();
     const std::size_t jobs = (can_parse ? 1 : 0) + (can_decode ? records_.size() : 0) +
                              to_unpack_.size() + (can_fetch_here() ? 1 : 0);
@@ -166,9 +171,10 @@ void Pipeline::run_worker(int worker) {
 
     if (can_parse) {
       parse_stream(worker);
-    } else if (can_decode) {
+    } else if (can_decode &&
+               !(can_unpack && to_unpack_.front()->bytes.size() >= kLargePieceBytes)) {
       decode(worker);
-    } else if (!to_unpack_.empty() && !input_ended_) {
+    } else if (can_unpack) {
       Piece& piece = *to_unpack_.front();
       to_unpack_.pop_front();
       unpack(worker, piece);
@@ -257,8 +263,7 @@ void Pipeline::unpack(int worker, Piece& piece) {
     for (Record& record : piece.records) {
       record.unit = piece.unit;
       // In the shuffle buffer a record must not keep its whole range alive.
-      if (!record.owner && options_.shuffle_buffer > 0 && unit.records > 1)
-        record.own(record.image);
+      if (options_.shuffle_buffer > 0 && unit.records > 1) record.own(record.image);
       if (!record.owner) record.owner = piece.buffer;
     }
     piece.buffer.reset();

@@ -42,7 +42,11 @@ ReadWindow::ReadWindow(const Reader& reader, const Plan& plan, const LoaderOptio
       started_(started) {}
 
 bool ReadWindow::is_below(double share) const {
-  if (pieces_.size() <= static_cast<std::size_t>(options_.threads)) return true;
+  // Each thread gets a piece whatever its size, unless a few large ones hold a record for each.
+  const auto threads = static_cast<std::size_t>(options_.threads);
+  if (pieces_.size() <= threads &&
+      (records_ <= threads || known_bytes_ < options_.read_ahead_bytes))
+    return true;
   const double bytes =
       static_cast<double>(known_bytes_) + static_cast<double>(unknown_sizes_) * typical_file_bytes_;
   return static_cast<double>(pieces_.size()) < share * static_cast<double>(max_pieces_) &&
@@ -59,6 +63,7 @@ Piece& ReadWindow::issue() {
   piece.unit = plan_.units[next_unit_];
   const Unit& unit = reader_.units()[piece.unit];
   piece.kind = unit.kind;
+  records_ += piece.least_records = unit.kind == Unit::Kind::range ? unit.records : 1;
   piece.issued = Clock::now();
   piece.buffer = buffers_.acquire();
   Read& read = piece.read;
@@ -96,6 +101,7 @@ void ReadWindow::mark_fetched(Piece& piece, bool awaited) {
 std::unique_ptr<Piece> ReadWindow::pop() {
   std::unique_ptr<Piece> piece = std::move(pieces_.front());
   pieces_.pop_front();
+  records_ -= piece->least_records;
   known_bytes_ -= piece->read.size.value_or(piece->bytes.size());
   return piece;
 }

@@ -13,6 +13,7 @@ struct Piece {
   std::uint32_t unit = 0;
   std::size_t place = 0;  ///< Of its unit in the plan.
   Unit::Kind kind = Unit::Kind::file;
+  std::uint32_t least_records = 1;
   State state = State::fetching;
   Instant issued;
   Read read;
@@ -75,6 +76,7 @@ class ReadWindow {
   std::uint64_t stream_offset_ = 0;
   std::size_t in_flight_ = 0;
   std::uint64_t known_bytes_ = 0;
+  std::size_t records_ = 0;
   // Whole files in flight, which count as `typical_file_bytes_` each.
   std::size_t unknown_sizes_ = 0;
   double typical_file_bytes_ = 4 << 20;

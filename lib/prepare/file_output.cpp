@@ -7,6 +7,7 @@
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/text.h"
 #include "feedbench/host/page_cache.h"
+#include "feedbench/readers/boxes.h"
 #include "feedbench/readers/file_names.h"
 #include "feedbench/readers/image_file_reader.h"
 #include "prepare/stamps.h"
@@ -18,6 +19,7 @@ namespace {
 constexpr std::size_t kFilesPerRound = 128;
 constexpr std::size_t kBytesPerRound = 16 << 20;
 constexpr const char* kColumnsTable = "metadata.csv";
+constexpr const char* kYoloYaml = "data.yaml";
 
 std::string csv_cell(std::string_view text) {
   std::string cell = "\"";
@@ -32,9 +34,8 @@ class FileOutput final : public Output {
       stored_.assign(stored_.size(), job.destination.has_output());
       return;
     }
-    std::unordered_set<std::uint64_t> taken;
     for (std::uint32_t unit = 0; unit < stored_.size(); ++unit) {
-      if (!taken.insert(hash_text(0, plain_name(unit))).second) clashes_.insert(unit);
+      if (!is_free(plain_name(unit, {}))) clashes_.insert(unit);
       stored_[unit] =
           job.destination.has_output() && is_whole(job.destination.path_of(copy_name(unit)));
     }
@@ -48,9 +49,9 @@ class FileOutput final : public Output {
 
   Plan begin(double /*expected_samples*/) override {
     Plan plan = make_plan(job_.reader.units(), {.shuffle = false});
-    if (!job_.has_file_per_sample()) return plan;
-    std::erase_if(plan.units, [&](std::uint32_t unit) { return stored_[unit]; });
-    if (job_.source.labels_are_listed) return plan;
+    if (job_.has_file_per_sample())
+      std::erase_if(plan.units, [&](std::uint32_t unit) { return stored_[unit]; });
+    if (job_.source.labels_are_listed || job_.source.yolo) return plan;
     // Empty ones too, or the labels of later classes would shift.
     for (const std::string& name : job_.source.classes)
       std::filesystem::create_directories(job_.destination.path_of(name));
@@ -58,8 +59,8 @@ class FileOutput final : public Output {
   }
 
   void add(Sample& sample, std::int64_t label) override {
-    const std::string name = job_.has_file_per_sample() ? copy_name(sample.unit)
-                                                        : fmt::format("{:09}.jpg", sample.position);
+    const std::string name =
+        job_.has_file_per_sample() ? copy_name(sample.unit) : name_record(sample);
     if (job_.has_file_per_sample()) {
       stored_[sample.unit] = true;
     } else {
@@ -75,10 +76,14 @@ class FileOutput final : public Output {
 
   void finish() override {
     write_round();
-    if (job_.has_file_per_sample() &&
-        (job_.source.labels_are_listed || job_.source.classes.empty()))
-      list_copies();
-    if (!labels_.empty()) write_file(job_.destination.path_of(kLabelList), as_bytes(labels_));
+    if (job_.source.yolo) {
+      if (!job_.options.drop_fields) describe_yolo_set(*job_.source.yolo);
+    } else {
+      if (job_.has_file_per_sample() &&
+          (job_.source.labels_are_listed || job_.source.classes.empty()))
+        list_copies();
+      if (!labels_.empty()) write_file(job_.destination.path_of(kLabelList), as_bytes(labels_));
+    }
     flush_file_system(job_.destination.path_of(""));
   }
 
@@ -86,30 +91,60 @@ class FileOutput final : public Output {
   using Files = std::vector<std::pair<std::string, std::string>>;  // Names and contents.
 
   // A copy keeps its path under the source. A name that is not a JPEG's gains ".jpg".
-  std::string plain_name(std::uint32_t unit) const {
+  std::string plain_name(std::uint32_t unit, std::optional<std::uint64_t> offset) const {
+    std::string own = job_.reader.file_name(unit, offset);
+    if (own.empty() && job_.has_file_per_sample()) own = job_.reader.key(unit, {});
+    if (own.empty()) return own;
     std::filesystem::path name;
-    for (const auto& part :
-         std::filesystem::path(job_.reader.key(unit, {})).relative_path().lexically_normal())
+    for (const auto& part : std::filesystem::path(own).relative_path().lexically_normal())
       name /= part == ".." ? "_" : part;
     const std::string extension = extension_of(name.native());
     return name.string() + (extension == "jpg" || extension == "jpeg" ? "" : ".jpg");
   }
 
   std::string copy_name(std::uint32_t unit) const {
-    return plain_name(unit) + (clashes_.contains(unit) ? fmt::format(".{}.jpg", unit) : "");
+    return plain_name(unit, {}) + (clashes_.contains(unit) ? fmt::format(".{}.jpg", unit) : "");
+  }
+
+  // A shard's record is numbered, unless it was a file in an archive.
+  std::string name_record(const Sample& sample) {
+    const std::string name = plain_name(sample.unit, sample.offset);
+    if (name.empty()) return fmt::format("{:09}.jpg", sample.position);
+    return is_free(name) ? name : fmt::format("{}.{}.jpg", name, sample.position);
+  }
+
+  // In a YOLO set by the stem, which names the label file.
+  bool is_free(const std::string& name) {
+    return names_.insert(hash_text(0, job_.source.yolo ? name.substr(0, name.rfind('.')) : name))
+        .second;
+  }
+
+  void describe_yolo_set(const YoloSet& set) const {
+    std::string yaml;
+    for (const auto& [name, folder] : set.splits)
+      yaml += fmt::format("{}: images/{}\n", name, folder);
+    if (job_.source.classes.empty()) yaml += fmt::format("nc: {}\n", highest_class_ + 1);
+    write_file(job_.destination.path_of(kYoloYaml), as_bytes(yaml + set.settings));
   }
 
   bool is_column(const std::string& name) const {
     return std::count(job_.source.columns.begin(), job_.source.columns.end(), name) > 0;
   }
 
-  void add_fields(const std::string& stem, const Extras& extras, Files& files) const {
+  void add_fields(const std::string& stem, const Extras& extras, Files& files) {
     if (!extras.key.empty()) files.emplace_back(stem + ".key", extras.key);
     for (const SampleField& field : extras.fields) {
       if (is_column(field.name)) continue;
+      // The label file says the same.
+      if (job_.source.yolo &&
+          (field.name == kBoxesField || field.name.starts_with(kPolygonsField))) {
+        count_classes(field);
+        continue;
+      }
       for (auto& [name, content] : field.as_files()) {
         std::string place = stem;
-        if (job_.has_file_per_sample() && name.starts_with(kLabelFolderField)) {
+        if ((job_.has_file_per_sample() || job_.source.yolo) &&
+            name.starts_with(kLabelFolderField)) {
           name.erase(0, kLabelFolderField.size());
           if (std::string twin = in_label_folder(stem); !twin.empty()) place = std::move(twin);
         }
@@ -120,6 +155,13 @@ class FileOutput final : public Output {
             std::move(content));
       }
     }
+  }
+
+  void count_classes(const SampleField& field) {
+    const auto* boxes =
+        field.name == kBoxesField ? std::get_if<SampleField::Floats>(&field.values) : nullptr;
+    for (std::size_t i = 0; boxes != nullptr && i < boxes->size(); i += kFloatsPerBox)
+      highest_class_ = std::max((*boxes)[i], highest_class_);
   }
 
   void write_round() {
@@ -166,7 +208,9 @@ class FileOutput final : public Output {
 
   const ConversionJob& job_;
   std::vector<bool> stored_;
+  std::unordered_set<std::uint64_t> names_;
   std::unordered_set<std::uint32_t> clashes_;
+  float highest_class_ = 0;
   std::vector<Files> round_;
   std::size_t round_bytes_ = 0;
   std::string labels_;

@@ -60,7 +60,9 @@ class Converter {
     if (!is_of_first_release_) destination_.save_stamps(stamps);
     convert(output->begin(samples), *output);
     output->finish();
-    if (source_.labels_are_listed && !source_.classes.empty())
+    const bool has_listed_classes =
+        source_.yolo ? options_.format != DatasetFormat::files : source_.labels_are_listed;
+    if (has_listed_classes && !source_.classes.empty())
       write_file(destination_.path_of(kClassList),
                  as_bytes(fmt::format("{}\n", fmt::join(source_.classes, "\n"))));
     if (result_.unread == 0) destination_.mark_finished();
@@ -137,6 +139,12 @@ class Converter {
       Sample& sample = batch->samples[0];
       ++result_.written;
       result_.bytes += sample.decoded.attachment.size();
+      if (sample.extras && source_.move_boxes && options_.resize &&
+          sample.decoded.frame != ImageFrame()) {
+        auto moved = std::make_shared<Extras>(*sample.extras);
+        source_.move_boxes(*moved, sample.decoded.frame);
+        sample.extras = std::move(moved);
+      }
       if (sample.extras) {
         for (const SampleField& field : sample.extras->fields) fields_.insert(field.name);
       }
@@ -153,12 +161,16 @@ class Converter {
           "Release 0.1.0 began this folder. It holds only images and labels, and has no record by "
           "which changes to the source, or its skipped files, would show. For those, give a new "
           "folder.");
-    if (!fields_.empty()) {
+    if (source_.yolo && options_.format == DatasetFormat::files && !options_.drop_fields) {
+      notes.emplace_back("The copy is a YOLO set: train on its data.yaml.");
+    } else if (!fields_.empty()) {
       notes.push_back(fmt::format(
           "The fields {} were carried along{}", quoted_names({fields_.begin(), fields_.end()}),
-          options_.resize
-              ? " unchanged: masks and coordinates in them are still those of the original images."
-              : "."));
+          !options_.resize || source_.yolo ? "."
+          : source_.move_boxes ? ". The boxes fit the copies; other coordinates are still those of "
+                                 "the original images."
+                               : " unchanged: masks and coordinates in them are still those of the "
+                                 "original images."));
     }
     if (source_.ignored > 0 && !source_.labels_are_listed && source_.format == DatasetFormat::files)
       notes.push_back(

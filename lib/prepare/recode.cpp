@@ -1,5 +1,8 @@
 #include "feedbench/prepare/recode.h"
 
+#include <cstring>
+
+#include "feedbench/core/arithmetic.h"
 #include "feedbench/core/parallel.h"
 #include "feedbench/decode/image_header.h"
 #include "feedbench/decode/jpeg_encoder.h"
@@ -44,11 +47,31 @@ class JpegRecoder final : public Decoder {
   bool keeps_shape_;
 };
 
+// Pixels that were stored without a format, in one that loses nothing and that every library reads.
+std::string as_bmp(const Record& record) {
+  constexpr std::uint32_t kHeaderBytes = 54;
+  const auto width = static_cast<std::uint32_t>(record.pixel_width);
+  const auto height = static_cast<std::uint32_t>(record.pixel_height);
+  const std::size_t row_bytes = divide_up(std::size_t{3} * width, 4) * 4;
+  const std::size_t plane = std::size_t{width} * height;
+  std::string bmp = "BM";
+  bmp.resize(kHeaderBytes + row_bytes * height);
+  // The file's size, nothing, where the pixels start, the header's size, and 1 plane of 24 bits.
+  const std::array<std::uint32_t, 7> header = {
+      static_cast<std::uint32_t>(bmp.size()), 0, kHeaderBytes, 40, width, height, 1 | 24 << 16};
+  std::memcpy(&bmp[2], header.data(), sizeof header);
+  for (std::size_t y = 0; y < height; ++y) {
+    char* row = &bmp[kHeaderBytes + (height - 1 - y) * row_bytes];
+    for (std::size_t i = 0; i < std::size_t{3} * width; ++i)
+      row[i] = static_cast<char>(record.image[(2 - i % 3) * plane + y * width + i / 3]);
+  }
+  return bmp;
+}
+
 // Attaches the sample's own bytes, or its planes.
 class Attacher final : public Decoder {
  public:
-  Attacher(Transform transform, const Limits& limits, Recoding recoding)
-      : as_pixels_(recoding == Recoding::pixels) {
+  Attacher(Transform transform, const Limits& limits, Recoding recoding) : recoding_(recoding) {
     transform.type = DataType::uint8;
     transform.layout = Layout::nchw;
     pixels_.resize(transform.image_bytes());
@@ -59,14 +82,18 @@ class Attacher final : public Decoder {
   Decoded decode(const Record& record, std::uint64_t seed,
                  std::span<std::uint8_t> /*slot*/) override {
     Decoded decoded = decoder_->decode(record, seed, {pixels_.data(), pixels_.size()});
-    decoded.attachment = as_text(as_pixels_ ? pixels_.bytes() : record.image);
+    decoded.attachment = as_text(recoding_ == Recoding::pixels ? pixels_.bytes() : record.image);
+    if (record.pixel_width > 0 && recoding_ == Recoding::keep_if_good)
+      decoded.attachment = as_bmp(record);
+    if (recoding_ == Recoding::keep)
+      decoded.width = record.pixel_width, decoded.height = record.pixel_height;
     return decoded;
   }
 
   bool writes_pixels() const override { return false; }
 
  private:
-  bool as_pixels_;
+  Recoding recoding_;
   Buffer pixels_;
   std::unique_ptr<Decoder> decoder_;
 };

@@ -52,13 +52,14 @@ class NativeLoader {
  public:
   NativeLoader(const std::vector<std::string>& paths, const py::dict& given) {
     LoaderOptions options = options_from(given);
-    const ShardOptions shards{given["image_key"].cast<std::string>(),
-                              given["label_key"].cast<std::string>(),
-                              false,
-                              options.limits,
-                              nullptr,
-                              given["split"].cast<std::string>(),
-                              given["images"].cast<std::string>()};
+    const auto text = [&](const char* key) { return given[key].cast<std::string>(); };
+    const ShardOptions shards{.image_key = text("image_key"),
+                              .label_key = text("label_key"),
+                              .limits = options.limits,
+                              .split = text("split"),
+                              .images = text("images"),
+                              .indexes = text("indexes")};
+    const bool suits_shuffle_buffer = given["suit_shuffle_buffer"].cast<bool>();
     options.on_problem = [this](const Problem& problem) {
       messages_.push_back((problem.skipped ? "skipped " : "") + describe(problem));
     };
@@ -68,6 +69,7 @@ class NativeLoader {
     const py::gil_scoped_release released;
     data_ = open_dataset(paths, shards);
     messages_ = data_.notes;
+    if (suits_shuffle_buffer) options.shuffle_buffer = data_.suited_shuffle_buffer;
     loader_ = std::make_unique<Loader>(data_.reader, std::move(options));
   }
 

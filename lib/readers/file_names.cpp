@@ -14,7 +14,9 @@ bool is_litter(std::string_view name) {
   constexpr std::array kNames = {
       "__MACOSX"sv,     "lost+found"sv, "Thumbs.db"sv,   "desktop.ini"sv,
       "$RECYCLE.BIN"sv, "@eaDir"sv,     "__pycache__"sv, "System Volume Information"sv};
-  return name.starts_with('.') || std::find(kNames.begin(), kNames.end(), name) != kNames.end();
+  // Closing a database's lock file would drop the locks that this process holds on it.
+  return name.starts_with('.') || name == "lock.mdb" || name.ends_with("mdb-lock") ||
+         std::find(kNames.begin(), kNames.end(), name) != kNames.end();
 }
 
 bool is_sidecar(std::string_view name) {
@@ -22,6 +24,11 @@ bool is_sidecar(std::string_view name) {
                                       "index"sv, "md"sv,    "yaml"sv, "yml"sv, "tsv"sv,
                                       "cache"sv, "pbtxt"sv, "cls"sv};
   return std::find(kExtensions.begin(), kExtensions.end(), extension_of(name)) != kExtensions.end();
+}
+
+bool has_yaml_name(std::string_view name) {
+  const std::string extension = extension_of(name);
+  return extension == "yaml" || extension == "yml";
 }
 
 bool has_shard_name(std::string_view name) {

@@ -40,4 +40,14 @@ std::string FileTable::key(std::size_t file) const {
   return path(file).substr(folders_[entries_[file].folder].root_length);
 }
 
+FileTable FileTable::where(const std::function<bool(const std::string& key)>& test) const {
+  FileTable chosen;
+  for (std::size_t i = 0; i < size(); ++i) {
+    const Folder& folder = folders_[entries_[i].folder];
+    if (const std::string own = key(i); test(own))
+      chosen.add(std::string_view(folder.path).substr(0, folder.root_length), own, label(i));
+  }
+  return chosen;
+}
+
 }  // namespace feedbench

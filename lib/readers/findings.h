@@ -8,6 +8,14 @@
 
 namespace feedbench {
 
+/// Names the copies of some files: the start of each key gives way to `prefix`.
+struct Renaming {
+  std::size_t first_file;
+  std::size_t end_file;
+  std::size_t dropped_chars;
+  std::string prefix;
+};
+
 /// What the paths of one data set have turned up so far. Layouts add their images here.
 struct Findings {
   /// Notes a folder that holds data.
@@ -33,10 +41,11 @@ struct Findings {
   Dataset dataset;
   FileTable images;
   std::map<std::string, std::size_t> ignored_by_kind;
-  std::vector<ImageFileReader::Columns> columns;  ///< Of each table.
+  std::vector<ImageFileReader::Columns> columns;  ///< Of each table or detection set.
   /// The text labels of all tables, each with the number that it has in `images` until the end.
   std::map<std::string, std::int64_t> text_labels;
-  bool has_taken_split = false;
+  bool has_taken_split = false;  ///< Of the path that is being added.
+  std::vector<Renaming> renamings;
 };
 
 }  // namespace feedbench

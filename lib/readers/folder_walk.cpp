@@ -59,6 +59,7 @@ void list_folder(const Store& store, const std::string& root, Visit& visit) {
       folder.is_unfinished = folder.is_unfinished || name == kUnfinishedMarker;
       if (is_file && folder.key.empty() && (name == kLabelList || extension_of(name) == "csv"))
         folder.tables.emplace_back(name);
+      if (is_file && folder.key.empty() && has_yaml_name(name)) folder.yamls.emplace_back(name);
     }
   });
   for (const Ancestor* above = visit.ancestors.get(); id && above != nullptr;
@@ -112,7 +113,21 @@ std::vector<std::string> subfolders_of(const Store& store, const std::string& fo
   return names;
 }
 
-std::vector<ListedFolder> walk_folders(const Store& store, const std::string& root) {
+std::vector<std::string> readable_subfolders_of(const Store& store, const std::string& folder) {
+  try {
+    return subfolders_of(store, folder);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+std::string with_slash(std::string folder) {
+  if (!folder.empty() && !folder.ends_with('/')) folder += '/';
+  return folder;
+}
+
+std::vector<ListedFolder> walk_folders(const Store& store, const std::string& root,
+                                       const std::function<bool(const ListedFolder&)>& descends) {
   const int threads = waiting_threads();
   std::vector<ListedFolder> folders;
   std::vector<Visit> level(1);
@@ -130,6 +145,7 @@ std::vector<ListedFolder> walk_folders(const Store& store, const std::string& ro
       }
       folders.push_back(std::move(visit.folder));
     }
+    if (level[0].ancestors->parent == nullptr && descends && !descends(folders[0])) break;
     level = std::move(below);
   }
   const auto place = [](const ListedFolder& folder) {

@@ -30,7 +30,8 @@ struct ListedFolder {
   std::size_t ignored = 0;
   bool is_prepared = false;  ///< By `prepare`.
   bool is_unfinished = false;
-  std::vector<std::string> tables;  ///< At the root: files that may hold the labels.
+  std::vector<std::string> tables;  ///< At the root: files that may hold the labels,
+  std::vector<std::string> yamls;   ///< and those that may describe a YOLO set.
 
   std::string_view top() const { return std::string_view(key).substr(0, key.find('/')); }
 };
@@ -38,8 +39,17 @@ struct ListedFolder {
 /// The names of the folders in `folder`, sorted and without litter. Throws Error.
 std::vector<std::string> subfolders_of(const Store& store, const std::string& folder);
 
+/// For a search among folders that are not the data's: none, if `folder` cannot be listed.
+std::vector<std::string> readable_subfolders_of(const Store& store, const std::string& folder);
+
+/// An empty one stays empty.
+std::string with_slash(std::string folder);
+
 /// Lists `root` (ending in a slash) and all below it in parallel, in torchvision's order. Follows
 /// links but not loops. Asks for a status only where the entry's type is not enough. Throws Error.
-std::vector<ListedFolder> walk_folders(const Store& store, const std::string& root);
+/// With `descends`, it goes below the root only if that returns true for it.
+std::vector<ListedFolder> walk_folders(
+    const Store& store, const std::string& root,
+    const std::function<bool(const ListedFolder&)>& descends = {});
 
 }  // namespace feedbench

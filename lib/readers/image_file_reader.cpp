@@ -18,8 +18,9 @@ std::string without_extension(const std::string& path) {
 
 class FilesWithFields final : public Reader {
  public:
-  FilesWithFields(const Reader& images, const ImageFileReader::Columns& columns)
-      : images_(images), columns_(columns), store_(store_of(images)) {
+  FilesWithFields(const Reader& images, const ImageFileReader::Columns& columns,
+                  std::shared_ptr<const Store> store)
+      : images_(images), columns_(columns), store_(std::move(store)) {
     std::set<std::string> distinct;
     for (std::size_t unit = 0; unit < images.units().size(); ++unit) {
       const std::string path = images.path(unit);
@@ -47,11 +48,14 @@ class FilesWithFields final : public Reader {
     return images_.key(unit, offset);
   }
 
+  std::string file_name(std::size_t unit, std::optional<std::uint64_t> offset) const override {
+    return images_.file_name(unit, offset);
+  }
+
   void unpack(std::size_t unit, Bytes bytes, std::vector<Record>& records) const override {
     images_.unpack(unit, bytes, records);
     Record& record = records.back();
     auto extras = std::make_shared<Extras>();
-    if (columns_) columns_(unit, extras->fields);
     const std::string image = path(unit);
     const std::string stem = without_extension(image);
     if (stem != image) {  // Or a file without an extension would be its own field.
@@ -59,6 +63,11 @@ class FilesWithFields final : public Reader {
       add_files(in_label_folder(stem), kLabelFolderField, *extras, record);
     }
     add_files(image, "", *extras, record);
+    try {
+      if (columns_) columns_(unit, extras->fields);
+    } catch (const Error& error) {
+      record.problem = error.what();
+    }
     record.extras = std::move(extras);
   }
 
@@ -106,7 +115,7 @@ std::string in_label_folder(const std::string& path) {
 }
 
 std::unique_ptr<const Reader> ImageFileReader::with_fields() const {
-  return std::make_unique<FilesWithFields>(*this, columns_);
+  return std::make_unique<FilesWithFields>(*this, columns_, store_ ? store_ : store_of(*this));
 }
 
 }  // namespace feedbench

@@ -1,5 +1,7 @@
 #include "feedbench/readers/range_reader.h"
 
+#include <algorithm>
+
 namespace feedbench {
 namespace {
 
@@ -15,8 +17,9 @@ bool RangeReader::extends_last_range(std::uint32_t file, std::uint64_t offset,
   if (units_.empty()) return false;
   const Unit& last = units_.back();
   const std::uint64_t end = last.offset + last.size;
-  return last.kind == Unit::Kind::range && last.file == file && offset >= end &&
-         offset - end <= kMaxGapBytes && offset + size - last.offset <= kMaxRangeBytes;
+  return last.kind == Unit::Kind::range && last.file == file && last.size > 0 &&
+         offset <= end + kMaxGapBytes && last.offset <= offset + size + kMaxGapBytes &&
+         std::max(end, offset + size) - std::min(last.offset, offset) <= kMaxRangeBytes;
 }
 
 void RangeReader::add_record(std::uint32_t file, std::uint64_t offset, std::uint32_t size) {
@@ -25,9 +28,30 @@ void RangeReader::add_record(std::uint32_t file, std::uint64_t offset, std::uint
     first_record_.push_back(places_.size());
   }
   Unit& range = units_.back();
+  if (offset < range.offset) {
+    const auto earlier = static_cast<std::uint32_t>(range.offset - offset);
+    for (std::size_t i = first_record_.back(); i < places_.size(); ++i) places_[i].start += earlier;
+    range.offset = offset;
+    range.size += earlier;
+  }
   places_.push_back({static_cast<std::uint32_t>(offset - range.offset), size});
-  range.size = offset + size - range.offset;
+  range.size = std::max(range.size, offset + size - range.offset);
   ++range.records;
+}
+
+void RangeReader::add_damage(std::size_t file, std::string problem) {
+  units_.push_back(damage_unit(file, std::move(problem)));
+  first_record_.push_back(places_.size());
+}
+
+std::optional<std::size_t> RangeReader::record_at(std::size_t unit,
+                                                  std::optional<std::uint64_t> offset) const {
+  const Unit& range = units_[unit];
+  if (range.kind != Unit::Kind::range || range.size == 0) return std::nullopt;
+  for (std::size_t i = first_record_[unit]; i < first_record_[unit] + range.records; ++i) {
+    if (range.offset + places_[i].start == offset) return i;
+  }
+  return std::nullopt;
 }
 
 void RangeReader::add_stream(const Unit& whole) {
@@ -36,6 +60,7 @@ void RangeReader::add_stream(const Unit& whole) {
 }
 
 void RangeReader::unpack(std::size_t unit, Bytes bytes, std::vector<Record>& records) const {
+  if (unpack_damage(unit, records)) return;
   const std::size_t first = first_record_[unit];
   for (std::size_t number = first; number < first + units_[unit].records; ++number) {
     const auto [start, size] = places_[number];

@@ -8,6 +8,10 @@ std::string Reader::key(std::size_t unit, std::optional<std::uint64_t> offset) c
   return offset ? path(unit) + ":" + std::to_string(*offset) : path(unit);
 }
 
+std::string Reader::file_name(std::size_t /*unit*/, std::optional<std::uint64_t> /*offset*/) const {
+  return "";
+}
+
 void Reader::unpack(std::size_t /*unit*/, Bytes bytes, std::vector<Record>& records) const {
   records.emplace_back().image = bytes;
 }

@@ -21,6 +21,17 @@ Unit ShardReader::stream_unit(std::size_t file) const {
   return {Unit::Kind::stream, static_cast<std::uint32_t>(file), 0, 0, status.size_bytes};
 }
 
+Unit ShardReader::damage_unit(std::size_t file, std::string problem) {
+  damage_[units_.size()] = std::move(problem);
+  return {Unit::Kind::range, static_cast<std::uint32_t>(file), 1, 0, 0};
+}
+
+bool ShardReader::unpack_damage(std::size_t unit, std::vector<Record>& records) const {
+  const auto found = damage_.find(unit);
+  if (found != damage_.end()) records.push_back(Record::bad({}, found->second));
+  return found != damage_.end();
+}
+
 void ShardWriter::add_with_extras(std::string_view key, Bytes image, std::int64_t label,
                                   const Extras& extras) {
   if (!extras.fields.empty()) {

@@ -57,16 +57,6 @@ std::optional<std::string> find_split_folder(const Store& store, std::string roo
   return std::nullopt;
 }
 
-FileTable shards_of_split(const FileTable& shards, const std::string& wanted) {
-  FileTable chosen;
-  for (std::size_t i = 0; i < shards.size(); ++i) {
-    const std::string key = shards.key(i);
-    const std::string path = shards.path(i);
-    if (is_of_split(key, wanted)) chosen.add(path.substr(0, path.size() - key.size()), key);
-  }
-  return chosen;
-}
-
 std::string note_on_splits(const std::vector<std::string>& splits, std::string_view consequence) {
   return fmt::format("The data holds the splits {}, {}. Choose one with {}.", quoted_names(splits),
                      consequence, option_name("split", "--split"));

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "feedbench/readers/file_table.h"
 #include "feedbench/store/store.h"
 
 namespace feedbench {
@@ -22,9 +21,6 @@ bool is_of_split(std::string_view name, const std::string& wanted);
 /// UsageError if several fit.
 std::optional<std::string> find_split_folder(const Store& store, std::string root,
                                              const std::string& wanted);
-
-/// Those of `shards` that are of the split.
-FileTable shards_of_split(const FileTable& shards, const std::string& wanted);
 
 /// For data in which these splits were seen.
 std::string note_on_splits(const std::vector<std::string>& splits, std::string_view consequence);

@@ -86,7 +86,7 @@ void fields(DataShape& value, Visit& visit) {
   FIELD(format), FIELD(synthetic), FIELD(mount), FIELD(files), FIELD(samples),
       FIELD(samples_estimated), FIELD(classes), FIELD(ignored);
   FIELD(mean_bytes), FIELD(mean_megapixels), FIELD(shuffle_run), FIELD(list_seconds),
-      FIELD(other_mounts);
+      FIELD(other_mounts), FIELD(label_file_per_image);
 }
 template <class Visit>
 void fields(Settings& value, Visit& visit) {

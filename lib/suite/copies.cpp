@@ -51,6 +51,9 @@ SampleSet gather(const std::shared_ptr<const Reader>& reader, Plan plan,
     if (recoding == Recoding::pixels) {
       record.pixel_width = options.transform.width;
       record.pixel_height = options.transform.height;
+    } else if (recoding == Recoding::keep) {
+      record.pixel_width = sample.decoded.width;
+      record.pixel_height = sample.decoded.height;
     }
     set.samples->add(reader->path(sample.unit), std::move(record));
   }

@@ -159,6 +159,7 @@ void InputData::survey() {
   shape.ignored = data_.ignored;
   shape.list_seconds = data_.list_seconds;
   shape.other_mounts = other_mounts_;
+  shape.label_file_per_image = data_.yolo && data_.format == DatasetFormat::files;
   survey_samples(shape);
   session_.result.data = shape;
 }
@@ -180,8 +181,11 @@ void InputData::survey_samples(DataShape& shape) {
   int images = 0;
   for (std::size_t i = 0; i < few.samples->size(); ++i) {
     try {
+      const Record& record = few.samples->record(i);
       const ImageHeader header =
-          inspect_image(few.samples->record(i).image, options_.loader.limits);
+          record.pixel_width > 0
+              ? ImageHeader{ImageFormat::unknown, record.pixel_width, record.pixel_height}
+              : inspect_image(record.image, options_.loader.limits);
       pixels += static_cast<double>(header.width) * header.height;
       ++images;
     } catch (const Error&) {

@@ -19,6 +19,7 @@ class InputData {
   bool is_synthetic() const { return synthetic_; }
   /// False for records without images, which can be read but not converted.
   bool has_images() const { return has_images_; }
+  bool is_yolo() const { return data_.yolo.has_value(); }
   DatasetFormat format() const { return data_.format; }
   /// The reader that takes the data as it is: "raw", a format's, or the user's own.
   const std::string& native_reader() const { return source_.name; }

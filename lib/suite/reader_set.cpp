@@ -28,6 +28,12 @@ ReaderSet::ReaderSet(const RunOptions& options, Session& session, InputData& inp
   if (!options.work_dir.empty()) check_folder(options.work_dir);
   for (const NamedReader& own : options.own_readers) setups_.push_back({own_source(own, session)});
 
+  if (input.is_yolo() && options.loader.transform.fit != Fit::pad) {
+    session.note(
+        fmt::format("For the work that a YOLO trainer does, give its imgsz as {}, and {} pad.",
+                    option_name("the size", "--size"), option_name("the fit", "--fit")));
+  }
+
   std::vector<std::string> places = options.on;
   if (places.empty())
     places.emplace_back(!input.is_synthetic()      ? ""

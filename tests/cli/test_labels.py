@@ -162,3 +162,21 @@ def test_a_sound_file_of_another_kind_is_named_and_not_called_damaged(work, name
     for data in (work / "set", work / "set" / name):
         message = feedbench("check", data, status=2).stderr
         assert words in message and "damaged" not in message
+
+
+@pytest.mark.parametrize("folder", ["set/train/idx_files", "set/idx_files/train", "elsewhere"])
+def test_dalis_indexes_are_used_from_another_folder(folder, photos, tmp_path):
+    feedbench("prepare", photos, "set/train", "--format", "tfrecord")
+    (tmp_path / folder).mkdir(parents=True)
+    for index in tmp_path.glob("set/train/*.idx"):
+        index.rename(tmp_path / folder / index.name)
+    flags = ["--indexes", folder] if folder == "elsewhere" else []
+    result = result_of("run", "set/train", "--readers", "tfrecord", "--no-probe", "--seconds", 1, *flags)
+    assert result["data"]["samples"] == 200 and result["data"]["shuffle_run"] < 10
+    assert "no index" in feedbench("check", "set/train", "--indexes", "set", status=2).stderr
+
+
+def test_a_path_without_the_split_is_not_read_whole_in_silence(tmp_path):
+    for name in ("a/train/x/1.jpg", "a/val/x/1.jpg", "b/x/1.jpg", "b/y/1.jpg"):
+        put(tmp_path / name)
+    assert 'Nothing in "b" names the split' in labels_and_notes("a", "b", "--split", "train")[1]

@@ -14,9 +14,12 @@
 #include "readers/formats/tfrecord/example.h"
 #include "readers/formats/tfrecord/framing.h"
 #include "readers/formats/tfrecord/stream.h"
+#include "readers/layouts/coco/annotations.h"
 #include "readers/layouts/list/columns.h"
 #include "readers/layouts/list/lines.h"
+#include "readers/layouts/yolo/description.h"
 #include "support/jpeg_oracle.h"
+#include "support/one_file.h"
 
 namespace feedbench {
 namespace {
@@ -114,6 +117,48 @@ void fuzz_list(Bytes bytes) {
   });
 }
 
+void fuzz_file(const char* name, Bytes bytes) {
+  require(test::content_of(name, bytes).kept_its_counts, "a range gives the records it promised");
+}
+
+void fuzz_coco(Bytes bytes) {
+  Record padded;
+  padded.own(bytes);
+  try {
+    const CocoFile file(padded.image);
+    for (const CocoFile::Annotation& annotation : file.annotations) {
+      require(annotation.image < file.images.size() && annotation.label < std::ssize(file.classes),
+              "an annotation's image and class are the file's");
+      require(annotation.json.data() + annotation.json.size() <=
+                  as_text(padded.image).data() + bytes.size(),
+              "its text lies in the file");
+    }
+  } catch (const UsageError&) {
+    return;
+  }
+}
+
+void fuzz_yaml(Bytes bytes) {
+  try {
+    require(!YoloDescription::parse(std::string(as_text(bytes)), "").splits.empty(),
+            "a set has a split");
+  } catch (const UsageError&) {
+    return;
+  }
+}
+
+void fuzz_yolo(Bytes bytes) {
+  const std::string text(as_text(bytes));
+  const YoloLabels labels{.keypoint_numbers = bytes.size() % 4 < 2 ? 0 : bytes.size() % 4};
+  Extras extras{.fields = {{"labels.txt", SampleField::Texts{text}}}};
+  try {
+    labels.add_fields(extras.fields);
+  } catch (const Error&) {
+    return;
+  }
+  labels.move(extras, {1.2, -0.3, -1.5, 1.1});  // Throws if what it writes cannot be read.
+}
+
 // EXIF and the other headers, and then the whole decoder behind them.
 void fuzz_exif(Bytes bytes) {
   find_tiff_tag(bytes, 0x0112);
@@ -153,9 +198,20 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
                                       std::size_t size) {  // NOLINT(readability-identifier-naming)
   using namespace feedbench;
   static const std::map<std::string, void (*)(Bytes)> parsers = {
-      {"tfrecord", fuzz_tfrecord}, {"tar", fuzz_tar},   {"example", fuzz_example},
-      {"index", fuzz_index},       {"list", fuzz_list}, {"exif", fuzz_exif},
-      {"jpeg", fuzz_jpeg}};
+      {"tfrecord", fuzz_tfrecord},
+      {"tar", fuzz_tar},
+      {"example", fuzz_example},
+      {"index", fuzz_index},
+      {"list", fuzz_list},
+      {"exif", fuzz_exif},
+      {"jpeg", fuzz_jpeg},
+      {"coco", fuzz_coco},
+      {"yolo", fuzz_yolo},
+      {"yaml", fuzz_yaml},
+      {"parquet", [](Bytes bytes) { fuzz_file("a.parquet", bytes); }},
+      {"arrow", [](Bytes bytes) { fuzz_file("a.arrow", bytes); }},
+      {"zip", [](Bytes bytes) { fuzz_file("a.zip", bytes); }},
+      {"mdb", [](Bytes bytes) { fuzz_file("a.mdb", bytes); }}};
   static const auto parser = parsers.at(std::getenv("FUZZ_PARSER"));
   parser({data, size});
   return 0;

@@ -24,6 +24,11 @@ int main(int /*argc*/, char** argv) {  // NOLINT(bugprone-exception-escape)
   write("list", {"a b.jpg 1\r\n\"c\"\"d.png\",2.0\n# note\nname;3\n", std::string("\xFF\xFE"
                                                                                   "a\0.\0j\0p\0g\0",
                                                                                   12)});
+  write("coco", {R"({"images": [{"id": 1, "file_name": "a.jpg", "width": 4, "height": 2}],
+      "annotations": [{"image_id": 1, "category_id": 7, "bbox": [0, 0, 1.5, 1]}],
+      "categories": [{"id": 7, "name": "cat"}]})"});
+  write("yolo", {"0 0.5 0.5 0.2 0.2\r\n1 0 0 1 0 1 1\n", "0 .5 .5 .2 .2 0.1 0.1 2 0 0 0\n"});
+  write("yaml", {"path: a\ntrain: [b, c]\nval: d\nnames: {0: e, 2: f}\nkpt_shape: [2, 3]\n"});
   write("exif", {with_orientation(jpeg(1), 6), jpeg(2, 8, 8, {.progressive = true}),
                  "P6 1 1 255 abc", "RIFF....WEBPVP8X.........."});
   write("jpeg", {jpeg(1, 17, 9), jpeg(2, 40, 24, {50, 2, 1, false, 2}),

@@ -15,7 +15,7 @@ std::string printable(std::string_view text);
 /// A name from the user's data, for a note. Saved reports hide what stands in double quotes.
 std::string quoted_name(std::string_view name);
 /// The first few of them, as in a sentence.
-std::string quoted_names(const std::vector<std::string>& names);
+std::string quoted_names(const std::vector<std::string>& names, std::size_t most = 8);
 
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);

@@ -22,6 +22,7 @@ struct Decoded {
   std::string warning;     ///< The image was decoded, but something is off.
   Duration resize_time{};  ///< The part of the call that went to resizing and normalising.
   std::string attachment;  ///< Any bytes that should reach the consumer with this sample.
+  ImageFrame frame;        ///< Where it was placed, so that boxes can follow.
 };
 
 /// Turns encoded images into tensors. The loader makes one per decode thread, so it needs no locks.

@@ -72,6 +72,8 @@ inline constexpr double kSleepingInMetadata = 0.6;
 inline constexpr double kAtOpenCeiling = 0.75;
 /// Opening matters from this share of a read's time on.
 inline constexpr double kOpeningShare = 1.0 / 3;
+/// Label files are worth a word if opening them takes this share of an epoch.
+inline constexpr double kLabelFileShare = 0.2;
 /// More reads in flight must gain this much, which is well past noise, to show a latency limit.
 inline constexpr double kDeeperGain = 1.25;
 /// Reading alone is worth mentioning if it is this many times as fast.

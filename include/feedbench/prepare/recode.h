@@ -7,8 +7,8 @@
 namespace feedbench {
 
 enum class Recoding : std::uint8_t {
-  keep,          ///< The bytes as they are, unchecked.
-  keep_if_good,  ///< The bytes as they are, once they have decoded.
+  keep,          ///< The bytes as they are, unchecked. Only bare pixels get a Decoded size.
+  keep_if_good,  ///< The bytes as they are, once they have decoded. Bare pixels become a BMP.
   resize,        ///< JPEG of the output size, upright, at quality 90 and 4:2:0.
   pixels,        ///< Three planes of the output size.
 };

@@ -8,11 +8,19 @@
 
 namespace feedbench {
 
+/// What a copy of a YOLO set needs to be one too. Its files are named images/SPLIT/...
+struct YoloSet {
+  /// Each split that was read, and the one whose images it has: itself, or an earlier one.
+  std::vector<std::pair<std::string, std::string>> splits;
+  /// The YAML of all else: the names, and the splits that were not read, as absolute paths.
+  std::string settings;
+};
+
 /// What was found at some paths.
 struct Dataset {
   std::shared_ptr<const Reader> reader;
   DatasetFormat format = DatasetFormat::files;
-  std::vector<std::string> classes;  ///< The top folders or a table's labels, in label order.
+  std::vector<std::string> classes;  ///< Their names, in label order.
   /// The folders of this machine that hold the data, as absolute paths.
   std::vector<std::string> roots;
   /// Those of them that were given as folders, and are data throughout.
@@ -24,6 +32,12 @@ struct Dataset {
   bool labels_are_listed = false;    ///< They come from a list or a table, and not from folders.
   std::vector<std::string> columns;  ///< A table's, besides those of the image and the label.
   bool is_unfinished = false;        ///< `prepare` wrote it, and has more to write.
+
+  /// A LoaderOptions::shuffle_buffer that mixes samples which are stored sorted by label; else 0.
+  std::size_t suited_shuffle_buffer = 0;
+  std::optional<YoloSet> yolo;
+  /// Set if samples have boxes: moves those in a sample's fields to where its image was placed.
+  std::function<void(Extras& extras, const ImageFrame& frame)> move_boxes;
 };
 
 /// Shards whose records can be read, but hold no images. `ShardOptions::opaque` opens them.
@@ -32,10 +46,11 @@ class NoImagesError : public UsageError {
   using UsageError::UsageError;
 };
 
-/// Lists `paths`: folders of images, images, lists or tables of images, shards or their folders. A
-/// path that does not exist may be a pattern, with `*`, `?`, `[a-z]`, `{a,b}` or `{000..127}`.
-/// It never writes. Throws UsageError if a path is missing or there is nothing to load, and Error
-/// if a folder cannot be listed: a failure never passes for a smaller data set.
+/// Lists `paths`: folders of images, images, lists or tables of images, a YOLO set, a COCO
+/// file, shards or their folders. A path that does not exist may be a pattern, with `*`, `?`,
+/// `[a-z]`, `{a,b}` or `{000..127}`. It never writes. Throws UsageError if a path is missing or
+/// there is nothing to load, and Error if a folder cannot be listed: a failure never passes for a
+/// smaller data set.
 Dataset open_dataset(const std::vector<std::string>& paths, const ShardOptions& options = {});
 
 /// Whether `folder` or a folder directly in it holds images or shards, going by their names.

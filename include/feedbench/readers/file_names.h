@@ -11,11 +11,13 @@ inline constexpr const char* kPreparedMarker = ".feedbench-prepared";
 inline constexpr const char* kUnfinishedMarker = ".feedbench-unfinished";
 inline constexpr const char* kLabelList = "labels.txt";
 
-/// Hidden entries, and what operating systems leave behind.
+/// Hidden entries, lock files, and what operating systems leave behind.
 bool is_litter(std::string_view name);
 
 /// Labels, indexes and descriptions that lie beside the samples.
 bool is_sidecar(std::string_view name);
+
+bool has_yaml_name(std::string_view name);
 
 /// Whether some Format claims the name.
 bool has_shard_name(std::string_view name);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -23,6 +24,9 @@ class FileTable {
   std::string path(std::size_t file) const;
   std::string key(std::size_t file) const;
   std::int64_t label(std::size_t file) const { return entries_[file].label; }
+
+  /// The files whose key passes `test`.
+  FileTable where(const std::function<bool(const std::string& key)>& test) const;
 
   void set_label(std::size_t file, std::int64_t label) { entries_[file].label = label; }
 

@@ -26,7 +26,7 @@ struct Format {
   std::function<bool(Bytes head)> recognise;
 
   /// Finds the units of `shards`, reading through `ShardOptions::store`. It may add to `notes`,
-  /// which hold no names. Throws Error.
+  /// with names as `quoted_name`. Throws Error.
   std::function<std::shared_ptr<const Reader>(FileTable shards, const ShardOptions& options,
                                               std::vector<std::string>& notes)>
       open;
@@ -35,6 +35,15 @@ struct Format {
   std::function<std::unique_ptr<ShardWriter>(const std::string& path)> make_writer;
   std::string written_image_key;             ///< The `image_key` that reads what the writer wrote.
   std::uint32_t written_overhead_bytes = 0;  ///< About what a sample takes besides its image.
+
+  /// The split that is taken when none is asked for, if the files' names have it.
+  std::string default_split;
+  /// It holds folders: `open` takes `ShardOptions::inner_path`, and `split` unless the files' names
+  /// settle that.
+  bool is_archive = false;
+  /// Such files also lie in folders of other data, as an archive or as metadata, and are then
+  /// ignored.
+  bool gives_way = false;
 };
 
 /// Adds a row for the rest of the process: `open_dataset`, `prepare` and `run_suite` then use it.

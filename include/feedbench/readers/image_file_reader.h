@@ -4,6 +4,7 @@
 
 #include "feedbench/readers/file_table.h"
 #include "feedbench/readers/reader.h"
+#include "feedbench/store/store.h"
 
 namespace feedbench {
 
@@ -16,11 +17,21 @@ std::string in_label_folder(const std::string& path);
 /// One image per file. It reads pre-resized copies too.
 class ImageFileReader final : public Reader {
  public:
-  /// Appends the fields that a table has for file number `file`.
+  /// Adds the fields that a layout has for file number `file` to those from the files beside it.
+  /// An Error makes the sample a bad one.
   using Columns = std::function<void(std::size_t file, std::vector<SampleField>& fields)>;
 
-  explicit ImageFileReader(FileTable files, Columns columns = {})
-      : files_(std::move(files)), units_(files_.size()), columns_(std::move(columns)) {
+  /// Gives Reader::file_name for a file and its key.
+  using Namer = std::function<std::string(std::size_t file, const std::string& key)>;
+
+  /// `store` is where fields are read. Null: the `store_of` the paths.
+  explicit ImageFileReader(FileTable files, Columns columns = {}, Namer namer = {},
+                           std::shared_ptr<const Store> store = nullptr)
+      : files_(std::move(files)),
+        units_(files_.size()),
+        columns_(std::move(columns)),
+        namer_(std::move(namer)),
+        store_(std::move(store)) {
     files_.shrink_to_fit();
     for (std::size_t i = 0; i < units_.size(); ++i) units_[i].file = static_cast<std::uint32_t>(i);
   }
@@ -30,6 +41,10 @@ class ImageFileReader final : public Reader {
 
   std::string key(std::size_t unit, std::optional<std::uint64_t> /*offset*/) const override {
     return files_.key(unit);
+  }
+
+  std::string file_name(std::size_t unit, std::optional<std::uint64_t> /*offset*/) const override {
+    return namer_ ? namer_(unit, files_.key(unit)) : files_.key(unit);
   }
 
   void unpack(std::size_t unit, Bytes bytes, std::vector<Record>& records) const override {
@@ -48,6 +63,8 @@ class ImageFileReader final : public Reader {
   FileTable files_;
   std::vector<Unit> units_;
   Columns columns_;
+  Namer namer_;
+  std::shared_ptr<const Store> store_;
 };
 
 }  // namespace feedbench

@@ -15,10 +15,15 @@ class RangeReader : public ShardReader {
  protected:
   using ShardReader::ShardReader;
 
-  /// In stored order. Records may have gaps between them.
+  /// In stored order. Records may have gaps between them, and neighbours may lie in any order.
   void add_record(std::uint32_t file, std::uint64_t offset, std::uint32_t size);
   /// For a shard whose records' places are not known: `open_stream` reads it.
   void add_stream(const Unit& whole);
+  /// For a shard, or a part of it, whose records cannot be found.
+  void add_damage(std::size_t file, std::string problem);
+
+  /// The number of the record that starts at `offset`; unset if none of the unit's does.
+  std::optional<std::size_t> record_at(std::size_t unit, std::optional<std::uint64_t> offset) const;
 
   /// `bytes` are the whole record, and `number` counts the calls of `add_record` before its own.
   /// The result may point into `bytes`. Its offset is filled in afterwards.

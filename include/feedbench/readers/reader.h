@@ -5,9 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "feedbench/core/error.h"
 #include "feedbench/core/record.h"
 
 namespace feedbench {
+
+struct Dataset;
 
 /// A stream unit's bytes, in order.
 class ChunkSource {
@@ -68,6 +71,16 @@ class Reader {
   /// A reader of the same units whose records also have `extras`, which costs more. It must not
   /// outlive this one. Null if samples are only an image and a label.
   virtual std::unique_ptr<const Reader> with_fields() const { return nullptr; }
+
+  /// The relative path that suits a copy of the sample as a file. Empty: it has no such name.
+  virtual std::string file_name(std::size_t unit, std::optional<std::uint64_t> offset) const;
+
+  /// May reword a record's problem, whose offset is the record's, to name its row or its member.
+  virtual void locate(std::size_t /*unit*/, Problem& /*problem*/) const {}
+
+  /// Adds what a Format's reader learned in opening, such as the classes. Returns whether that
+  /// accounts for the labels; if not, `open_dataset` looks at the first samples.
+  virtual bool describe(Dataset& /*dataset*/) const { return false; }
 };
 
 }  // namespace feedbench

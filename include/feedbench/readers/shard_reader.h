@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "feedbench/core/limits.h"
 #include "feedbench/readers/file_table.h"
 #include "feedbench/readers/reader.h"
@@ -17,12 +19,19 @@ struct ShardOptions {
   Limits limits;
   /// What the data is listed and looked at through. Null: the `store_of` its path.
   std::shared_ptr<const Store> store;
-  /// For `open_dataset`: only this split, such as "train". Empty: everything.
+  /// For `open_dataset`: only this split, such as "train". Empty: the format's choice.
   std::string split;
   /// For `open_dataset`: the folder with a list's or a table's images. Empty: found.
   std::string images;
   /// Fill in Record::extras, as Reader::with_fields does.
   bool keep_fields = false;
+  /// The folder with DALI's indexes. Empty: beside the shards, or in a folder nearby.
+  std::string indexes;
+  /// For `open_dataset`: without a `split`, take all of a YOLO set's, and not only "train".
+  bool every_split = false;
+  /// The folder or file to read in each archive. `open_dataset` takes it from a path such as
+  /// "set.zip/train.csv".
+  std::string inner_path;
 };
 
 /// What the readers of shard files share. A sample's key is "shard:offset".
@@ -41,9 +50,17 @@ class ShardReader : public Reader {
   /// A unit for the whole of shard number `file`. Throws Error if its size cannot be had.
   Unit stream_unit(std::size_t file) const;
 
+  /// Stands for what cannot be reached of a shard: one record, which is that problem. Append the
+  /// result to `units_` next, and begin `unpack` with `unpack_damage`.
+  Unit damage_unit(std::size_t file, std::string problem);
+  bool unpack_damage(std::size_t unit, std::vector<Record>& records) const;
+
   FileTable shards_;
   ShardOptions options_;  ///< With its `store` set.
   std::vector<Unit> units_;
+
+ private:
+  std::map<std::size_t, std::string> damage_;  // By unit.
 };
 
 /// The problem of a record that is past `max_record_bytes`.

@@ -7,7 +7,8 @@ namespace feedbench {
 
 /// TFRecord shards of `tf.train.Example`: plain, gzip or zlib, with both CRCs checked.
 ///
-/// A shard with a DALI index that agrees with it (NAME.idx, or the extension replaced by .idx) is
+/// A shard with a DALI index that agrees with it (NAME.idx, or the extension replaced by .idx; see
+/// ShardOptions::indexes) is
 /// split into ranges of about 1 MiB, which shuffle and read in parallel. Any other is a stream.
 /// After a damaged header, reading resumes at the next intact one.
 class TfRecordReader final : public RangeReader {

@@ -231,6 +231,7 @@ struct DataShape {
   double shuffle_run = 1;  ///< Neighbours that a shuffle leaves together, on average.
   double list_seconds = 0;
   std::vector<std::string> other_mounts;  ///< If some of its files lie there.
+  bool label_file_per_image = false;      ///< As in a YOLO set. The passes do not read those.
 };
 
 struct Settings {

@@ -16,16 +16,18 @@ _POLL_SECONDS = 0.1
 class Loader:
     """Stands in for a DataLoader: iterating gives one epoch of `(images, labels)`.
 
-    `path` is a folder of images, a list or a table of them, or TFRecord or tar shards. Batches are
-    torch tensors if torch has been imported, and otherwise NumPy arrays; `output` decides it outright.
-    They are not copied, and nothing overwrites one that you still hold.
+    `path` is a folder of images, a list or a table of them, a YOLO or COCO set, or TFRecord, tar, zip,
+    LMDB, Parquet or Arrow files. Batches are torch tensors if torch has been imported, and otherwise
+    NumPy arrays; `output` decides it outright. They are not copied, and nothing overwrites one that you
+    still hold.
 
     Each iteration is the next epoch, with another order, unless you call `set_epoch`. Starting one ends
     the one before. A bad sample raises `Error`, or with `skip_bad` gives a warning and its place.
     With `world_size` above 1, every rank gets `len(loader)` batches, and a few samples may repeat.
     `size` is one number, or (width, height). 0 for `threads`, `depth` or `prefetch` suits the machine.
-    `split` takes one split alone, `images` is where a table's images lie, and `bits` are the significant
-    ones in 16-bit images. Doubts about the data come as warnings.
+    `split` takes one split alone, `images` is where a table's images lie, `indexes` where DALI's do, and
+    `bits` are the significant ones in 16-bit images. Without a `shuffle_buffer`, one is used only to
+    shuffle files that are known to be sorted by label. Doubts about the data come as warnings.
     """
 
     def __init__(
@@ -41,7 +43,7 @@ class Loader:
         std: Sequence[float] = (0.229, 0.224, 0.225),
         upright: bool = True,
         shuffle: bool = True,
-        shuffle_buffer: int = 0,
+        shuffle_buffer: int | None = None,
         seed: int = 0,
         rank: int = 0,
         world_size: int = 1,
@@ -57,6 +59,7 @@ class Loader:
         label_key: str = "",
         split: str | None = None,
         images: str | os.PathLike[str] | None = None,
+        indexes: str | os.PathLike[str] | None = None,
         bits: int = 16,
         max_pixels: int = 1 << 28,
         max_scans: int = 256,
@@ -68,7 +71,7 @@ class Loader:
             (
                 min(
                     batch_size,
-                    shuffle_buffer,
+                    shuffle_buffer or 0,
                     seed,
                     prefetch,
                     max_pixels,
@@ -88,11 +91,12 @@ class Loader:
         width, height = (size, size) if isinstance(size, int) else size
         options = {
             "batch_size": batch_size, "width": width, "height": height, "fit": fit, "dtype": dtype, "layout": layout,
-            "mean": tuple(mean), "std": tuple(std), "upright": upright, "shuffle_buffer": shuffle_buffer, "drop_last": drop_last,
+            "mean": tuple(mean), "std": tuple(std), "upright": upright, "shuffle_buffer": shuffle_buffer or 0, "drop_last": drop_last,
             "skip_bad": skip_bad, "threads": threads, "engine": engine, "depth": depth, "prefetch": prefetch, "decoder": decoder,
             "image_key": image_key, "label_key": label_key, "max_pixels": max_pixels, "max_scans": max_scans,
             "max_record_bytes": max_record_bytes, "max_inflate_bytes": max_inflate_bytes,
-            "split": split or "", "images": os.fsencode(images or ""), "bits": bits,
+            "split": split or "", "images": os.fsencode(images or ""), "indexes": os.fsencode(indexes or ""), "bits": bits,
+            "suit_shuffle_buffer": shuffle and shuffle_buffer is None,
         }  # fmt: skip
         self._native = _native.Loader(encode_paths(path), options)
         self.batch_size = batch_size

@@ -8,6 +8,10 @@
 #include "feedbench/readers/format.h"
 #include "feedbench/readers/tar.h"
 #include "feedbench/readers/tfrecord.h"
+#include "readers/formats/arrow/arrow.h"
+#include "readers/formats/lmdb/lmdb.h"
+#include "readers/formats/parquet/parquet.h"
+#include "readers/formats/zip/zip.h"
 
 namespace feedbench {
 namespace {
@@ -22,6 +26,10 @@ struct FormatTable {
       {.name = "files", .written_overhead_bytes = kFileOverheadBytes},
       tfrecord_format(),
       tar_format(),
+      zip_format(),
+      lmdb_format(),
+      parquet_format(),
+      arrow_format(),
   };
 };
 

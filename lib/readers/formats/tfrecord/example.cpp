@@ -11,7 +11,7 @@
 
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/text.h"
-#include "readers/formats/tfrecord/protobuf.h"
+#include "readers/formats/protobuf.h"
 
 namespace feedbench {
 namespace {
@@ -212,6 +212,8 @@ std::string serialise_feature(std::string_view name, std::uint64_t kind, std::st
 
 std::string serialise_field(std::string_view name, const SampleField& field) {
   std::string list;
+  if (const auto* doubles = std::get_if<SampleField::Doubles>(&field.values))
+    return serialise_field(name, {"", SampleField::Floats(doubles->begin(), doubles->end())});
   if (const auto* floats = std::get_if<SampleField::Floats>(&field.values)) {
     list.assign(reinterpret_cast<const char*>(floats->data()), floats->size() * sizeof(float));
     return serialise_feature(name, kFloatList, delimited(1, list));

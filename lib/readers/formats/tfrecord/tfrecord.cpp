@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
 #include <numeric>
 
 #include "feedbench/core/file.h"
 #include "feedbench/core/parallel.h"
 #include "readers/formats/tfrecord/example.h"
 #include "readers/formats/tfrecord/framing.h"
+#include "readers/formats/tfrecord/index_place.h"
 #include "readers/formats/tfrecord/stream.h"
 
 namespace feedbench {
@@ -40,10 +40,10 @@ struct Shard {
   bool has_index = false;
 };
 
-void read_index(const std::string& path, const ShardOptions& options, Shard& shard) {
+void read_index(const std::string& path, const std::string& folder, const ShardOptions& options,
+                Shard& shard) {
   const Store& store = *options.store;
-  auto text = read_whole(store, path + ".idx");
-  if (!text) text = read_whole(store, std::filesystem::path(path).replace_extension(".idx"));
+  const auto text = tfrecord::read_index_text(store, path, folder);
   shard.has_index = text.has_value();
   if (!text || shard.whole.size == 0) return;
   auto sizes = tfrecord::parse_index(*text, shard.whole.size);
@@ -88,10 +88,11 @@ class TfRecordWriter final : public ShardWriter {
 
 TfRecordReader::TfRecordReader(FileTable shards, ShardOptions options)
     : RangeReader(std::move(shards), std::move(options)) {
+  const std::string index_folder = tfrecord::find_index_folder(shards_, options_);
   std::vector<Shard> found(shards_.size());
   parallel_for(found.size(), waiting_threads(), [&](std::size_t file) {
     found[file].whole = stream_unit(file);
-    read_index(shards_.path(file), options_, found[file]);
+    read_index(shards_.path(file), index_folder, options_, found[file]);
   });
   for (const Shard& shard : found) {
     if (shard.sizes) {

@@ -77,6 +77,11 @@ std::string note_on_mask_files(const FolderTree& tree) {
 
 }  // namespace
 
+std::string note_on_tables(const std::vector<std::string>& tables) {
+  return fmt::format("Labels are not taken from {}. To use such a file, give it as the data.",
+                     quoted_names(tables));
+}
+
 std::vector<std::string> layout_notes(const FolderTree& tree) {
   std::set<std::string> tops;
   std::set<std::string> second_level;
@@ -99,9 +104,7 @@ std::vector<std::string> layout_notes(const FolderTree& tree) {
   }
   if (const auto& tables = tree.folders.front().tables;
       !tables.empty() && (tops.size() <= 1 || !splits.empty()))
-    notes.push_back(
-        fmt::format("Labels are not taken from {}. To use such a file, give it as the data.",
-                    quoted_names(tables)));
+    notes.push_back(note_on_tables(tables));
   std::erase(notes, "");
   return notes;
 }

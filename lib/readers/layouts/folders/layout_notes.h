@@ -8,4 +8,7 @@ namespace feedbench {
 /// give instead.
 std::vector<std::string> layout_notes(const FolderTree& tree);
 
+/// For tables that lie beside images and are not read.
+std::string note_on_tables(const std::vector<std::string>& tables);
+
 }  // namespace feedbench

@@ -8,27 +8,14 @@
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/record.h"
 #include "feedbench/core/text.h"
-#include "readers/splits.h"
+#include "readers/label_names.h"
 
 namespace feedbench {
 namespace {
 
 constexpr std::size_t kHeadRows = 200;
-// Text that hardly ever repeats in more rows than this is a caption, and no class.
-constexpr std::size_t kFewestCaptionRows = 50;
-
-// Words in headings, the most telling first.
-constexpr std::array kImageWords = {"image", "img", "filename", "file", "path", "id"};
-constexpr std::array kLabelWords = {"label", "labels", "target", "class", "category", "classname"};
 constexpr std::array kNoLabelWords = {"caption", "text",  "prompt", "width",
                                       "height",  "split", "fold"};
-constexpr std::size_t kUnranked = 100;
-
-std::size_t rank_of_heading(const std::string& heading, std::span<const char* const> words) {
-  const std::vector<std::string> own = words_of(heading);
-  const auto found = std::find_first_of(words.begin(), words.end(), own.begin(), own.end());
-  return found == words.end() ? kUnranked : static_cast<std::size_t>(found - words.begin());
-}
 
 std::size_t distinct_of(const std::vector<std::string>& values) {
   return std::set<std::string>(values.begin(), values.end()).size();
@@ -93,9 +80,9 @@ std::vector<std::size_t> TableHead::image_columns() const {
     const auto named = std::count_if(cells.begin(), cells.end(), has_image_extension);
     const bool are_file_names = 2 * named >= std::ssize(cells);
     const std::string top = column < rows[0].size() ? rows[0][column] : "";
-    const std::size_t rank = rank_of_heading(has_image_extension(top) ? "" : top, kImageWords);
+    const std::size_t rank = rank_as_image_name(has_image_extension(top) ? "" : top);
     if (cells.empty() ||
-        (!are_file_names && rank == kUnranked && 2 * distinct_of(cells) <= cells.size()))
+        (!are_file_names && rank == kUnrankedName && 2 * distinct_of(cells) <= cells.size()))
       continue;
     ranked.push_back({{!are_file_names, top.empty() || top.starts_with("Unnamed"), rank}, column});
   }
@@ -126,14 +113,13 @@ std::optional<std::size_t> TableHead::label_column(const std::vector<std::size_t
     const std::vector<std::string> cells = values(column);
     if (cells.empty()) continue;
     const bool is_text = !parse_label(cells[0]);
-    const std::size_t rank = rank_of_heading(name, kLabelWords);
+    const std::size_t rank = rank_as_label_name(name);
     const bool is_alone = words_of(name).size() == 1;
-    if (rank != kUnranked || (lower_case(name) == "y" && !find("x"))) {
+    if (rank != kUnrankedName || (lower_case(name) == "y" && !find("x"))) {
       named.insert({{rank, !is_alone, is_text}, column});
-    } else if (rank_of_heading(name, kNoLabelWords) == kUnranked &&
+    } else if (rank_of_name(name, kNoLabelWords) == kUnrankedName &&
                !has_image_extension(cells[0]) &&
-               !(is_text && cells.size() > kFewestCaptionRows &&
-                 10 * distinct_of(cells) > 9 * cells.size())) {
+               !(is_text && are_captions(distinct_of(cells), cells.size()))) {
       others.push_back(column);
     }
   }

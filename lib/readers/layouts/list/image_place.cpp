@@ -40,7 +40,7 @@ PlaceFinder::PlaceFinder(const std::string& list_path, const Findings& findings)
   const std::string& given = findings.options.images;
   if (store_.status(given).kind != EntryKind::folder)
     throw UsageError(given + ": not a folder, so it cannot hold the images");
-  starts_ = {given.ends_with('/') ? given : given + "/"};
+  starts_ = {with_slash(given)};
 }
 
 bool PlaceFinder::exists(const ImagePlace& place, const std::string& entry) const {
@@ -77,13 +77,20 @@ const std::vector<std::string>& PlaceFinder::folders_near() {
   for (std::size_t first = 0, depth = 0; depth < kSearchDepth; ++depth) {
     for (const std::size_t end = near_.size(); first < end; ++first) {
       const std::string parent = near_[first];
-      const std::vector<std::string> names = subfolders_of(store_, parent);
+      const std::vector<std::string> names = readable_subfolders_of(store_, parent);
       if (names.size() > kMostSiblings) continue;
       for (const std::string& name : names) near_.push_back(parent + name + "/");
     }
   }
-  if (!is_given_) near_.push_back(starts_.back());
+  if (starts_.size() > 1) near_.push_back(starts_.back());
   return near_;
+}
+
+bool PlaceFinder::move_search_up() {
+  if (is_given_ || store_.status(starts_.back()).error != 0) return false;
+  starts_ = {starts_.back()};
+  near_.clear();
+  return true;
 }
 
 // The way that keeps most of the entry.

@@ -30,6 +30,9 @@ class PlaceFinder {
   /// UsageError if several places fit.
   std::optional<ImagePlace> by_search(const std::vector<std::string>& entries);
 
+  /// Makes `by_search` start one folder higher. False if it cannot.
+  bool move_search_up();
+
   bool exists(const ImagePlace& place, const std::string& entry) const;
 
  private:

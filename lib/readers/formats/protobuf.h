@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-/// The little of protobuf's wire format that `tf.train.Example` needs. protozero would do, but
-/// conda-forge does not offer it.
+/// The little of protobuf's wire format that `tf.train.Example` and Caffe's Datum need. protozero
+/// would do, but conda-forge does not offer it.
 namespace feedbench::protobuf {
 
 struct Malformed {};

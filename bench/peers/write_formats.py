@@ -1,0 +1,80 @@
+"""Writes the images of a folder in each format, with that format's own library."""
+
+import argparse
+import os
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from harness import images_in, offline_datasets
+
+
+def as_dataset(images: Sequence[bytes]) -> Any:
+    datasets = offline_datasets()
+    features = datasets.Features(image=datasets.Image(), label=datasets.ClassLabel(num_classes=10))
+    columns = {
+        "image": [{"bytes": image, "path": f"{number}.jpg"} for number, image in enumerate(images)],
+        "label": [number % 10 for number in range(len(images))],
+    }
+    return datasets.Dataset.from_dict(columns, features)
+
+
+def write_parquet(images: Sequence[bytes], path: Path, **options: Any) -> None:
+    """As `datasets` does today, or with `options` as pyarrow does."""
+    import pyarrow.parquet
+
+    if options:
+        pyarrow.parquet.write_table(as_dataset(images).data.table, path, **options)
+    else:
+        as_dataset(images).to_parquet(path)
+
+
+def write_lmdb(images: Sequence[bytes], path: Path) -> None:
+    import lmdb
+
+    with (
+        lmdb.open(str(path), map_size=1 << 40, sync=False) as database,
+        database.begin(write=True) as writing,
+    ):
+        for number, image in enumerate(images):
+            writing.put(b"image-%09d" % number, image)
+            writing.put(b"label-%09d" % number, b"%d" % (number % 10))
+
+
+def write_zip(images: Sequence[bytes], path: Path) -> None:
+    with zipfile.ZipFile(path, "w") as archive:
+        for number, image in enumerate(images):
+            archive.writestr(f"{number % 10}/{number}.jpg", image)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("images", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--count", type=int, help="repeat the images to make this many")
+    parser.add_argument("--older-parquet", action="store_true", help="also with snappy and a dictionary")
+    args = parser.parse_args()
+    images = [Path(path).read_bytes() for path in images_in(args.images)]
+    images = [images[number % len(images)] for number in range(args.count or len(images))]
+    args.out.mkdir(parents=True)
+    write_parquet(images, args.out / "parquet")
+    as_dataset(images).save_to_disk(args.out / "arrow")
+    write_lmdb(images, args.out / "lmdb")
+    write_zip(images, args.out / "zip")
+    if args.older_parquet:
+        # A dictionary would hold a repeated image once.
+        distinct = [image + b"%d" % number for number, image in enumerate(images)]
+        write_parquet(distinct, args.out / "parquet-100-rows", row_group_size=100)
+        whole = {"data_page_size": 1 << 30, "dictionary_pagesize_limit": 1 << 30}
+        write_parquet(
+            distinct,
+            args.out / "parquet-100-mb",
+            row_group_size=10**8 * len(images) // sum(map(len, images)),
+            **whole,
+        )
+    os.sync()
+
+
+if __name__ == "__main__":
+    main()

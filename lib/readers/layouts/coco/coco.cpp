@@ -1,0 +1,163 @@
+#include "readers/layouts/coco/coco.h"
+
+#include <fmt/format.h>
+
+#include <mutex>
+#include <numeric>
+
+#include "feedbench/core/text.h"
+#include "feedbench/readers/boxes.h"
+#include "readers/folder_walk.h"
+#include "readers/layouts/coco/annotations.h"
+#include "readers/layouts/list/image_place.h"
+#include "readers/splits.h"
+
+namespace feedbench {
+namespace {
+
+constexpr std::size_t kNamesSought = 64;
+
+// Each image's annotations. Their text is read again only if fields are asked for.
+class CocoFields {
+ public:
+  CocoFields(const CocoFile& file, Bytes json, std::string path, const Findings& findings)
+      : path_(std::move(path)),
+        store_(findings.options.store),
+        first_file_(findings.images.size()),
+        text_bytes_(json.size()),
+        starts_(file.images.size() + 1) {
+    for (const CocoFile::Image& image : file.images) ids_.add(image.id);
+    for (const CocoFile::Annotation& annotation : file.annotations) {
+      ++starts_[annotation.image + 1];
+      const auto offset = static_cast<std::size_t>(annotation.json.data() - as_text(json).data());
+      annotations_.push_back({annotation.box, offset, annotation.json.size()});
+    }
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  }
+
+  void add_to(std::size_t file, std::vector<SampleField>& fields) const {
+    if (file < first_file_ || file - first_file_ >= ids_.size()) return;
+    const std::size_t image = file - first_file_;
+    SampleField::Floats boxes;
+    std::string list;
+    for (std::size_t i = starts_[image]; i < starts_[image + 1]; ++i) {
+      const Stored& annotation = annotations_[i];
+      if (annotation.box) annotation.box->append_to(boxes);
+      list.append(list.empty() ? "" : ", ").append(text(), annotation.offset, annotation.size);
+    }
+    fields.push_back({std::string(kBoxesField), std::move(boxes)});
+    fields.push_back({"image_id", SampleField::Texts{std::string(ids_[image])}});
+    fields.push_back({"annotations", SampleField::Texts{"[" + list + "]"}});
+  }
+
+ private:
+  struct Stored {
+    std::optional<Box> box;
+    std::size_t offset;
+    std::size_t size;
+  };
+
+  const std::string& text() const {
+    std::call_once(text_is_read_, [this] { text_ = read_whole(*store_, path_).value_or(""); });
+    if (text_.size() != text_bytes_) throw Error("its COCO file has changed, or cannot be read");
+    return text_;
+  }
+
+  std::string path_;
+  std::shared_ptr<const Store> store_;
+  std::size_t first_file_;
+  std::size_t text_bytes_;
+  NameList ids_;
+  std::vector<std::size_t> starts_;
+  std::vector<Stored> annotations_;
+  mutable std::once_flag text_is_read_;
+  mutable std::string text_;
+};
+
+void move_coco_boxes(Extras& extras, const ImageFrame& frame) {
+  for (SampleField& field : extras.fields) {
+    auto* floats = std::get_if<SampleField::Floats>(&field.values);
+    if (field.name != kBoxesField || floats == nullptr) continue;
+    const SampleField::Floats old = std::exchange(*floats, {});
+    for (std::size_t i = 0; i < old.size(); i += kFloatsPerBox) {
+      if (const auto box =
+              Box{old[i], old[i + 1], old[i + 2], old[i + 3], old[i + 4]}.moved_to(frame))
+        box->append_to(*floats);
+    }
+  }
+}
+
+// Beside the file or below it, or else beside its folder, as train2017/ is beside annotations/.
+ImagePlace place_of_images(const std::string& path, const CocoFile& file,
+                           const Findings& findings) {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < file.images.size(); i += file.images.size() / kNamesSought + 1)
+    names.push_back(file.images[i].file_name);
+  PlaceFinder places(path, findings);
+  auto place = places.as_written(names);
+  if (!place) place = places.by_search(names);
+  if (!place && places.move_search_up()) place = places.by_search(names);
+  if (!place) {
+    throw UsageError(
+        fmt::format("{}: its images, such as {}, are not there; {} says where they are", path,
+                    quoted_name(names[0]), option_name("images", "--images")));
+  }
+  return *place;
+}
+
+// Sets for classification, such as iNaturalist, give each image one category and no box.
+std::vector<std::int64_t> labels_of(const CocoFile& file) {
+  std::vector<std::int64_t> labels(file.images.size(), kNoLabel);
+  for (const CocoFile::Annotation& annotation : file.annotations) {
+    if (annotation.box || labels[annotation.image] != kNoLabel)
+      return std::vector(file.images.size(), kNoLabel);
+    labels[annotation.image] = annotation.label;
+  }
+  return labels;
+}
+
+CocoFile parse_coco_file(const std::string& path, Bytes json) {
+  try {
+    return CocoFile(json);
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("{}: {}", path, error.what()));
+  }
+}
+
+}  // namespace
+
+void add_coco_set(const std::string& path, Findings& findings) {
+  Buffer json;
+  Read read{.path = path, .max_bytes = UINT32_MAX, .buffer = &json};  // simdjson's limit.
+  findings.store.read(read);
+  if (read.error != 0) throw UsageError(fmt::format("{}: {}", path, errno_text(read.error)));
+  const CocoFile file = parse_coco_file(path, json.bytes());
+
+  const auto fields = std::make_shared<CocoFields>(file, json.bytes(), path, findings);
+  findings.columns.emplace_back(std::bind_front(&CocoFields::add_to, fields));
+  ListedImages images(place_of_images(path, file, findings), findings);
+  const std::vector<std::int64_t> labels = labels_of(file);
+  for (std::size_t i = 0; i < labels.size(); ++i) images.add(file.images[i].file_name, labels[i]);
+  images.finish();
+
+  Dataset& dataset = findings.dataset;
+  if (!dataset.classes.empty() && dataset.classes != file.classes)
+    throw UsageError(path + ": its categories differ from those of the other files");
+  dataset.classes = file.classes;
+  const auto has_box = [](const CocoFile::Annotation& one) { return one.box.has_value(); };
+  if (std::any_of(file.annotations.begin(), file.annotations.end(), has_box))
+    dataset.move_boxes = move_coco_boxes;
+  const std::string& split = findings.options.split;
+  findings.has_taken_split =
+      findings.has_taken_split || (!split.empty() && is_of_split(path, split));
+  if (file.without_image > 0)
+    findings.note(fmt::format("{} annotations belong to no listed image, and were left out.",
+                              file.without_image));
+  if (file.unusable_boxes > 0)
+    findings.note(
+        fmt::format("{} annotations give no box: their image has no size, their category is not "
+                    "listed, or they have more than four numbers.",
+                    file.unusable_boxes));
+}
+
+}  // namespace feedbench

@@ -1,0 +1,279 @@
+#include "readers/layouts/yolo/yolo.h"
+
+#include <fmt/format.h>
+
+#include "feedbench/core/image_format.h"
+#include "feedbench/core/text.h"
+#include "feedbench/readers/file_names.h"
+#include "readers/folder_walk.h"
+#include "readers/layouts/list/file_list.h"
+#include "readers/layouts/yolo/description.h"
+#include "readers/splits.h"
+
+namespace feedbench {
+namespace {
+
+using YoloSplit = YoloDescription::Split;
+constexpr std::uint64_t kLargestYamlBytes = 16 << 20;
+
+// Where a folder or a list that the YAML names lies.
+struct EntryPlace {
+  std::string path() const { return root + key; }
+
+  std::string root;
+  std::string key;
+  bool is_guessed = false;  // Ultralytics would not find it there.
+};
+
+class YoloLoader {
+ public:
+  YoloLoader(std::string path, YoloDescription description, Findings& findings)
+      : path_(std::move(path)),
+        folder_(path_.substr(0, path_.rfind('/') + 1)),
+        description_(std::move(description)),
+        findings_(findings),
+        store_(findings.store),
+        options_(findings.options) {}
+
+  bool is_there() const { return find(description_.splits[0].entries[0]).has_value(); }
+
+  void load() {
+    const std::vector<const YoloSplit*> chosen = chosen_splits();
+    const std::size_t first_file = findings_.images.size();
+    YoloSet set;
+    std::vector<YoloSplit> kept;
+    std::vector<std::string> others;
+    for (const YoloSplit& split : description_.splits) {
+      const auto twin = std::find_if(chosen.begin(), chosen.end(), [&](const YoloSplit* one) {
+        return one->entries == split.entries;
+      });
+      if (twin != chosen.end()) {
+        if (*twin == &split) add_split(split);
+        set.splits.emplace_back(split.name, (*twin)->name);
+      } else if (YoloSplit absolute = with_absolute_paths(split); !absolute.entries.empty()) {
+        kept.push_back(std::move(absolute));
+      }
+      if (twin == chosen.end()) others.push_back(split.name);
+    }
+    if (findings_.images.size() == first_file)
+      throw UsageError(path_ + ": its split holds no images");
+    set.settings = description_.settings_with(kept);
+    describe(std::move(set), first_file);
+    if (options_.split.empty() && !others.empty()) {
+      findings_.note(options_.every_split
+                         ? fmt::format("The splits {} are not there.", quoted_names(others))
+                         : fmt::format("The split {} is read, and not {}; {} chooses.",
+                                       quoted_name(chosen[0]->name), quoted_names(others),
+                                       option_name("split", "--split")));
+    }
+  }
+
+ private:
+  std::vector<const YoloSplit*> chosen_splits() const {
+    const std::vector<YoloSplit>& all = description_.splits;
+    const std::string wanted = options_.split.empty() ? "train" : options_.split;
+    auto first = std::find_if(all.begin(), all.end(),
+                              [&](const YoloSplit& one) { return one.name == wanted; });
+    if (first == all.end())
+      first = std::find_if(all.begin(), all.end(),
+                           [&](const YoloSplit& one) { return is_of_split(one.name, wanted); });
+    if (first == all.end() && !options_.split.empty()) {
+      std::vector<std::string> names(all.size());
+      std::transform(all.begin(), all.end(), names.begin(),
+                     [](const YoloSplit& one) { return one.name; });
+      throw UsageError(fmt::format("{}: it has no split {}, only {}", path_, quoted_name(wanted),
+                                   quoted_names(names)));
+    }
+    std::vector<const YoloSplit*> chosen = {first == all.end() ? all.data() : &*first};
+    for (const YoloSplit& split : all) {
+      if (options_.every_split && options_.split.empty() && &split != chosen[0] &&
+          find(split.entries[0]))
+        chosen.push_back(&split);
+    }
+    return chosen;
+  }
+
+  // Where a relative entry may start, the likeliest first.
+  std::vector<std::string> roots() const {
+    if (!options_.images.empty()) return {with_slash(options_.images)};
+    const std::string given = with_slash(description_.path);
+    if (given.empty() || given.starts_with('/')) return {given.empty() ? folder_ : given};
+    return {folder_ + given, folder_ + "../" + given, given, folder_ + "datasets/" + given,
+            folder_ + "../datasets/" + given};
+  }
+
+  std::optional<EntryPlace> find(std::string entry) const {
+    std::replace(entry.begin(), entry.end(), '\\', '/');
+    while (entry.starts_with("./")) entry.erase(0, 2);
+    const auto exists = [&](const EntryPlace& place) {
+      return store_.status(place.path()).error == 0;
+    };
+    for (const std::string& root : roots()) {
+      if (const EntryPlace place{entry.starts_with('/') ? "" : root, entry}; exists(place))
+        return place;
+      // Roboflow writes "../train/images" for what lies beside the YAML.
+      if (!entry.starts_with("../")) continue;
+      if (const EntryPlace place{root, entry.substr(3)}; exists(place)) return place;
+    }
+    // A set that was moved keeps the paths of another machine. Its last two parts tell the split.
+    const std::string root = options_.images.empty() ? folder_ : with_slash(options_.images);
+    for (EntryPlace place{root, entry, true};;) {
+      if (!place.key.starts_with('/') && exists(place)) return place;
+      place.key.erase(0, place.key.find('/') + 1);
+      const std::size_t parts = split(place.key, "/").size();
+      if (parts > 1) continue;
+      return parts == 1 && place.key != "images" && exists(place) ? std::optional(place)
+                                                                  : std::nullopt;
+    }
+  }
+
+  YoloSplit with_absolute_paths(const YoloSplit& split) const {
+    YoloSplit absolute{split.name};
+    for (const std::string& entry : split.entries) {
+      const auto place = find(entry);
+      if (const auto path = place ? store_.local_path(place->path()) : std::nullopt)
+        absolute.entries.push_back(*path);
+    }
+    return absolute;
+  }
+
+  void add_split(const YoloSplit& split) {
+    const std::size_t first = findings_.images.size();
+    for (const std::string& entry : split.entries) {
+      const auto place = find(entry);
+      if (!place) {
+        throw UsageError(fmt::format(
+            "{}: its split {} names {}, which is not there; {} says where the set lies", path_,
+            quoted_name(split.name), quoted_name(entry), option_name("images", "--images")));
+      }
+      if (place->is_guessed)
+        findings_.note("The images are not where the YAML says, and were found in its own folder.");
+      if (store_.status(place->path()).kind == EntryKind::folder) {
+        add_folder(place->root, with_slash(place->key));
+      } else {
+        add_file_list(place->path(), findings_);
+      }
+    }
+    if (findings_.images.size() > first) name_copies(split.name, first);
+  }
+
+  void add_folder(const std::string& root, const std::string& key) {
+    findings_.add_root(root.empty() ? key : root);
+    findings_.dataset.folders.push_back(root + key);
+    if (std::string labels = in_label_folder(root + key); !labels.empty())
+      findings_.dataset.folders.push_back(std::move(labels));
+    for (const ListedFolder& folder : walk_folders(store_, root + key)) {
+      findings_.ignore("other", folder.ignored + folder.others.size());
+      for (std::size_t i = 0; i < folder.images.size(); ++i)
+        findings_.images.add(root, std::string(key).append(folder.key).append(folder.images[i]));
+    }
+  }
+
+  // A copy lies in images/SPLIT, under what its key does not share with the split's others.
+  void name_copies(const std::string& split, std::size_t first) {
+    const FileTable& images = findings_.images;
+    std::string shared = images.key(first);
+    for (std::size_t file = first; file < images.size(); ++file) {
+      const std::string key = images.key(file);
+      shared.erase(std::mismatch(shared.begin(), shared.end(), key.begin(), key.end()).first,
+                   shared.end());
+    }
+    findings_.renamings.push_back(
+        {first, images.size(), shared.rfind('/') + 1, "images/" + split + "/"});
+  }
+
+  void describe(YoloSet set, std::size_t first_file) {
+    Dataset& dataset = findings_.dataset;
+    if (dataset.yolo && dataset.classes != description_.names)
+      throw UsageError(path_ + ": its classes differ from those of the other sets");
+    dataset.yolo = std::move(set);
+    dataset.classes = description_.names;
+    dataset.labels_are_listed = false;
+    dataset.is_unfinished =
+        dataset.is_unfinished || store_.status(folder_ + kUnfinishedMarker).error == 0;
+    dataset.move_boxes = std::bind_front(&YoloLabels::move, description_.labels);
+    findings_.columns.emplace_back(
+        [labels = description_.labels, first_file, end = findings_.images.size()](
+            std::size_t file, std::vector<SampleField>& fields) {
+          if (file >= first_file && file < end) labels.add_fields(fields);
+        });
+    findings_.has_taken_split = true;
+    const std::string image = findings_.images.path(first_file);
+    const std::string labels = in_label_folder(image.substr(0, image.rfind('/') + 1));
+    if (!labels.empty() && store_.status(labels).error != 0)
+      findings_.note("No labels/ folder matches the images' own, so they have no boxes.");
+  }
+
+  std::string path_;
+  std::string folder_;
+  YoloDescription description_;
+  Findings& findings_;
+  const Store& store_;
+  const ShardOptions& options_;
+};
+
+YoloLoader loader_of(const std::string& path, Findings& findings) {
+  if (findings.store.status(path).size_bytes > kLargestYamlBytes)
+    throw UsageError(path + ": it is too large for a YOLO set's YAML");
+  const auto text = read_whole(findings.store, path);
+  if (!text) throw UsageError(fmt::format("{}: {}", path, errno_text(errno)));
+  try {
+    return {path, YoloDescription::parse(*text, findings.options.split), findings};
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("{}: {}", path, error.what()));
+  }
+}
+
+// Unset for any other YAML.
+std::optional<YoloLoader> loader_if_yolo(const std::string& path, Findings& findings) {
+  try {
+    return loader_of(path, findings);
+  } catch (const UsageError&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+void add_yolo_set(const std::string& path, Findings& findings) { loader_of(path, findings).load(); }
+
+std::optional<std::string> find_yolo_yaml(const std::string& folder,
+                                          const std::vector<std::string>& names,
+                                          Findings& findings) {
+  std::vector<std::string> fitting;
+  for (const std::string& name : names) {
+    if (const auto loader = loader_if_yolo(folder + name, findings); loader && loader->is_there()) {
+      fitting.push_back(name);
+    } else if (loader || name == "data.yaml") {
+      findings.note(
+          fmt::format("{} is not read as a YOLO set's YAML. Give it as the data to see why.",
+                      quoted_name(name)));
+    }
+  }
+  std::sort(fitting.begin(), fitting.end());
+  if (std::count(fitting.begin(), fitting.end(), "data.yaml") > 0) return folder + "data.yaml";
+  if (fitting.size() > 1)
+    throw UsageError(fmt::format("{}: it holds the YOLO sets {}: give one of those", folder,
+                                 quoted_names(fitting)));
+  return fitting.empty() ? std::nullopt : std::optional(folder + fitting[0]);
+}
+
+bool add_bare_yolo_set(const std::string& folder, Findings& findings) {
+  const Store& store = findings.store;
+  if (store.status(folder + "images/").error != 0 || store.status(folder + "labels/").error != 0)
+    return false;
+  const std::vector<ListedFolder> labels = walk_folders(store, folder + "labels/");
+  const auto has_masks = [](const ListedFolder& one) { return one.images.size() > 0; };
+  if (std::any_of(labels.begin(), labels.end(), has_masks)) return false;
+  std::map<std::string, std::vector<std::string>> splits;
+  for (const std::string& name : subfolders_of(store, folder + "images/")) {
+    if (const auto usual = split_in(name)) splits[*usual].push_back("images/" + name);
+  }
+  if (splits.empty()) splits["train"] = {"images"};
+  YoloDescription description;
+  for (auto& [name, entries] : splits) description.splits.push_back({name, std::move(entries)});
+  YoloLoader(folder, std::move(description), findings).load();
+  return true;
+}
+
+}  // namespace feedbench

@@ -1,0 +1,127 @@
+#include "readers/shard_set.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "feedbench/core/text.h"
+#include "feedbench/readers/file_names.h"
+#include "readers/byte_stream.h"
+#include "readers/shard_notes.h"
+#include "readers/splits.h"
+
+namespace feedbench {
+namespace {
+
+void append_files(const FileTable& from, FileTable& to) {
+  for (std::size_t i = 0; i < from.size(); ++i) {
+    const std::string key = from.key(i);
+    const std::string path = from.path(i);
+    to.add(path.substr(0, path.size() - key.size()), key);
+  }
+}
+
+}  // namespace
+
+std::optional<DatasetFormat> shard_format_of(const std::string& key, const Sniffed& file) {
+  const std::string name = key.substr(key.rfind('/') + 1);
+  return file.format || !has_shard_name(name) ? file.format : format_of_file_name(name);
+}
+
+std::string titles_of(const std::vector<DatasetFormat>& formats, std::string_view conjunction) {
+  std::vector<std::string> titles(formats.size());
+  std::transform(formats.begin(), formats.end(), titles.begin(),
+                 [](DatasetFormat format) { return format_of(format).title; });
+  return join_words(titles, conjunction);
+}
+
+void throw_no_such_split(const std::string& path, const std::string& split) {
+  throw UsageError(
+      fmt::format("{}: no folder, shard or column names the split {}", path, quoted_name(split)));
+}
+
+bool ShardSet::add(const std::string& root, const std::string& key, const Sniffed& file) {
+  const std::optional<DatasetFormat> format = shard_format_of(key, file);
+  if (file.kind == FileKind::empty) {
+    found_.ignore("empty");
+    return true;
+  }
+  if (file.kind == FileKind::foreign) {
+    if (foreign_.empty()) foreign_ = fmt::format("{}{}: {}", root, key, file.problem);
+    if (format) found_.note("A file that is named as a shard was ignored: " + file.problem + ".");
+    return false;
+  }
+  if (file.format) {
+    if (by_content_ && by_content_ != file.format) {
+      const auto [first, second] = std::minmax(*by_content_, *file.format);
+      throw UsageError(fmt::format("{}{}: {} shards are mixed; give one kind", root, key,
+                                   titles_of({first, second}, "and")));
+    }
+    by_content_ = file.format;
+  } else if (format) {
+    if (!by_name_) by_name_ = format;
+  } else if (file.kind != FileKind::lfs_pointer) {
+    return false;
+  }
+  (found_.has_taken_split ? shards_ : unsplit_).add(root, key);
+  return true;
+}
+
+void ShardSet::take_split(const Format& format, const std::string& first_path,
+                          ShardOptions& options) {
+  const std::string wanted = options.split.empty() ? format.default_split : options.split;
+  const FileTable named = unsplit_.where(
+      [&](const std::string& key) { return !wanted.empty() && is_of_split(key, wanted); });
+  if (named.size() + shards_.size() > 0) {
+    if (options.split.empty() && named.size() < unsplit_.size()) {
+      found_.note(fmt::format("The split {} is read, and not the {} other files; {} chooses.",
+                              quoted_name(wanted), unsplit_.size() - named.size(),
+                              option_name("split", "--split")));
+    }
+    options.split.clear();
+    return append_files(named, shards_);
+  }
+  if (!options.split.empty() && !format.is_archive) throw_no_such_split(first_path, options.split);
+  shards_ = std::move(unsplit_);
+  std::set<std::string> splits;
+  for (std::size_t i = 0; i < shards_.size(); ++i) {
+    if (const auto split = split_in(shards_.key(i))) splits.insert(*split);
+  }
+  if (splits.size() > 1 && options.split.empty())
+    found_.note(note_on_splits({splits.begin(), splits.end()}, "whose shards are read as one set"));
+}
+
+void ShardSet::open(const std::string& first_path, ShardOptions options) {
+  const std::optional<DatasetFormat> found = by_content_ ? by_content_ : by_name_;
+  if (!found) {
+    throw UsageError(fmt::format("{}: {}", (shards_.size() > 0 ? shards_ : unsplit_).path(0),
+                                 kLfsPointerProblem));
+  }
+  const Format& format = format_of(*found);
+  take_split(format, first_path, options);
+  Dataset& dataset = found_.dataset;
+  dataset.format = *found;
+  dataset.files = shards_.size();
+  dataset.classes.clear();
+  dataset.reader = format.open(std::move(shards_), options, dataset.notes);
+  if (dataset.reader->units().empty()) throw UsageError(first_path + ": the shards are empty");
+  const bool knows_labels = dataset.reader->describe(dataset);
+  const auto reason = why_no_samples(*dataset.reader, found_.store);
+  if (!reason && !options.opaque && !knows_labels) add_shard_notes(options, dataset);
+  if (!reason) return;
+  const std::string path = dataset.reader->path(0);
+  if (!knows_labels && can_be_read_opaquely(format, path))
+    throw NoImagesError(path + ": " + *reason);
+  throw UsageError(path + ": " + *reason);
+}
+
+bool ShardSet::can_be_read_opaquely(const Format& format, const std::string& path) const {
+  ShardOptions opaque = found_.options;
+  opaque.opaque = true;
+  FileTable shard;
+  shard.add("", path);
+  std::vector<std::string> unwanted_notes;
+  return !why_no_samples(*format.open(std::move(shard), opaque, unwanted_notes), found_.store);
+}
+
+}  // namespace feedbench

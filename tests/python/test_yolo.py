@@ -1,0 +1,45 @@
+"""Ultralytics on what `prepare` has resized."""
+
+import os
+
+import numpy as np
+import pytest
+from helpers import feedbench, put
+from PIL import Image
+from yolo_sets import box_of, label_line, white_box, write_yolo
+
+
+def loaded_by_ultralytics(path, split, task, tmp_path):
+    (tmp_path / "settings/Ultralytics").mkdir(parents=True, exist_ok=True)
+    os.environ |= {"YOLO_OFFLINE": "true", "YOLO_CONFIG_DIR": str(tmp_path / "settings")}
+    from ultralytics.data import YOLODataset, utils
+
+    utils.check_font = lambda font: None  # It would download one.
+    data = utils.check_det_dataset(str(path), autodownload=False)
+    assert data["names"] == {0: "cat", 1: "a dog"}
+    return YOLODataset(data[split], data=data, task=task, augment=False, imgsz=128).labels
+
+
+@pytest.mark.parametrize(
+    ("flags", "shape"),
+    [(["--shorter", 120], (120, 200)), (["--size", 160], (160, 160)), (["--size", 200, "--fit", "pad"], (200, 200)), (["--size", "100x240", "--fit", "crop"], (240, 100))],
+)  # fmt: skip
+@pytest.mark.parametrize("task", ["detect", "segment", "pose"])
+def test_its_boxes_still_fit(flags, shape, task, tmp_path):
+    settings = "kpt_shape: [1, 3]\n" if task == "pose" else ""
+    path = write_yolo(
+        tmp_path / "set", "train: images/train\nval: images/val\n" + settings, task == "segment"
+    )
+    for label in tmp_path.glob("set/labels/*/*.txt") if task == "pose" else []:
+        put(label, f"{label_line(int(label.stem)).strip()} 0.5 {box_of(int(label.stem))[3]} 2\n")
+    feedbench("prepare", path, "out", "--format", "resized", *flags)
+    for split, count in (("train", 6), ("val", 3)):
+        samples = loaded_by_ultralytics(tmp_path / "out/data.yaml", split, task, tmp_path)
+        assert [len(sample["bboxes"]) for sample in samples] == [1] * (count - 1) + [0]
+        for number, sample in enumerate(samples[:-1]):
+            centre, size = np.split(sample["bboxes"][0], 2)
+            white = white_box(Image.open(sample["im_file"]))
+            assert [*(centre - size / 2), *(centre + size / 2)] == pytest.approx(white, abs=0.015)
+            assert sample["shape"] == shape and sample["cls"][0] == number % 2
+            assert len(sample["segments"]) == (task == "segment")
+            assert task != "pose" or sample["keypoints"][0, 0] == pytest.approx([0.5, white[3], 2], abs=0.015)

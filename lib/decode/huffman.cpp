@@ -49,6 +49,11 @@ Codes::Change Codes::assign(const JHUFF_TBL& dc_table, const JHUFF_TBL& ac_table
   if (source == source_) return Change::none;
   source_.clear();
   if (!dc.assign(dc_table) || !ac.assign(ac_table)) return Change::unusable;
+  // libjpeg refuses such a symbol even where the scan never uses it.
+  const std::string dc_symbols = bytes_of(dc_table).substr(16);
+  if (std::any_of(dc_symbols.begin(), dc_symbols.end(),
+                  [](std::uint8_t bits) { return bits > 15; }))
+    return Change::unusable;
   source_ = std::move(source);
   return Change::changed;
 }

@@ -126,6 +126,8 @@ class Converter {
 
   void convert(Plan plan, Output& output) {
     LoaderOptions loading = loading_;
+    if (options_.shuffle && options_.format != DatasetFormat::files)
+      loading.shuffle_buffer = source_.suited_shuffle_buffer;
     loading.on_problem = [this](const Problem& problem) {
       // A shard's records have no names under which they could be fetched later.
       if (may_pass(problem.read_error) && source_.format != DatasetFormat::files)

@@ -89,6 +89,8 @@ def test_other_yaml_is_not_taken_for_a_set(tmp_path):
     put(tmp_path / "set/a/1.jpg")
     put(tmp_path / "set/args.yaml", "train: true\nepochs: 3\n")
     assert labels_and_notes("set") == ([0], "")
+    put(tmp_path / "set/data.yaml", "train: .\n" + NAMES)
+    assert labels_and_notes("set")[0] == [0] and "no label files" in labels_and_notes("set/data.yaml")[1]
     assert "not a YOLO set" in refusal("set/args.yaml")
     assert "line" in refusal(put(tmp_path / "bad.yaml", "train: [a\n" + NAMES))
 

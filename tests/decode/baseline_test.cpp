@@ -53,6 +53,15 @@ TEST_CASE("a damaged scan is either declined or decoded as libjpeg-turbo does", 
   CHECK(declined < 140);
 }
 
+TEST_CASE("a DC table that libjpeg-turbo refuses is left to it", "[decode]") {
+  std::string image = jpeg(1);
+  REQUIRE(JpegOracle(as_bytes(image)).dc_error(1) == 0);
+  constexpr std::size_t kLastSymbol =
+      5 + 16 + 11;  // Of the usual table, which this scan does not use.
+  image[image.find("\xFF\xC4") + kLastSymbol] = 16;
+  CHECK_FALSE(JpegOracle(as_bytes(image)).dc_error(1));
+}
+
 TEST_CASE("progressive JPEG is left to libjpeg-turbo", "[decode]") {
   const std::string image = jpeg(1, 64, 64, {.progressive = true});
   CHECK_FALSE(JpegOracle(as_bytes(image)).dc_error(2));

@@ -129,7 +129,7 @@ def test_each_gives_the_pixels_and_labels_of_its_files(name, source, expected, t
         assert loader_of(written(name, source)).classes == CLASSES
 
 
-@pytest.mark.parametrize("name", ONE_OF_EACH)
+@pytest.mark.parametrize("name", [*ONE_OF_EACH, "datums.lmdb"])
 def test_each_is_shuffled_shared_between_ranks_and_resumed(name, source, expected):
     def seen(batches):
         return [
@@ -271,6 +271,13 @@ def test_other_columns_are_chosen_by_name_or_carried_along(write, options, sourc
         assert float(own["score"]) == row + 0.123456789012 and json.loads(own["objects.id"]) == [row, row]
         assert json.loads(own["objects.bbox"]) == sum(objects[row]["bbox"], [])
         assert json.loads(own["objects.bbox.lengths"]) == (2 if row % 3 == 1 else [2, 3])
+
+
+def test_resized_rows_lie_in_class_folders_that_datasets_loads(source, tmp_path):
+    command("prepare", written("datasets.parquet", source), "out", "--format", "resized", "--shorter", 20)
+    copy = datasets.load_dataset("imagefolder", data_dir="out", cache_dir=str(tmp_path / "cache"))["train"]
+    assert sorted(copy["label"]) == labels_and_notes("out")[0] == source.labels
+    assert copy.features["label"].names == ["0_ant", "1_bee", "2_cat"] and copy[0]["image"].height == 20
 
 
 def cached_bytes(path):
@@ -426,6 +433,12 @@ def test_a_damaged_file_among_good_ones_is_named(name, source, tmp_path):
     put(tmp_path / "set/b", whole[: len(whole) // 2])
     found = result_of("check", "set", status=1)
     assert found["images"] >= 90 and {problem["path"] for problem in found["problems"]} == {"set/b"}
+
+
+def test_packing_mixes_a_set_that_is_sorted_by_label(source):
+    command("prepare", written("stored.zip", source), "out", "--format", "tfrecord")
+    labels = labels_and_notes("out")[0]
+    assert sorted(labels) == source.labels and np.mean(np.diff(labels) != 0) > 0.4
 
 
 def test_metadata_and_archives_beside_shards_are_not_the_data(source, tmp_path):

@@ -48,11 +48,15 @@ std::size_t suited_shuffle_buffer(std::span<const std::int64_t> labels,
   double by_chance = 0;
   for (const auto& [label, count] : counts) by_chance += count * ratio(count, labels.size());
   const bool is_sorted = 2 * like_the_last > by_chance + static_cast<double>(labels.size());
-  if (!is_sorted || labels.size() <= units.size()) return 0;
+  return is_sorted ? mixing_buffer(units) : 0;
+}
+
+std::size_t mixing_buffer(std::span<const Unit> units) {
   double bytes = 0;
-  for (const Unit& unit : units) bytes += static_cast<double>(unit.size);
-  return static_cast<std::size_t>(std::min(ratio(kMixedBytes, bytes), 1.0) *
-                                  static_cast<double>(labels.size()));
+  double records = 0;
+  for (const Unit& unit : units) bytes += static_cast<double>(unit.size), records += unit.records;
+  if (records <= static_cast<double>(units.size())) return 0;
+  return static_cast<std::size_t>(std::min(ratio(kMixedBytes, bytes), 1.0) * records);
 }
 
 }  // namespace feedbench

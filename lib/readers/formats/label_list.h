@@ -24,6 +24,9 @@ class LabelList {
   std::map<std::string, std::int64_t, std::less<>> texts_;  // With their stand-ins in `labels_`.
 };
 
+/// A shuffle buffer that mixes the records of some dozens of ranges; 0 if each is read by itself.
+std::size_t mixing_buffer(std::span<const Unit> units);
+
 /// For samples with these labels that are read in `units`: see Dataset::suited_shuffle_buffer.
 std::size_t suited_shuffle_buffer(std::span<const std::int64_t> labels,
                                   std::span<const Unit> units);

@@ -18,6 +18,8 @@ constexpr std::uint32_t kMostImagesInRun = 1 << 21;
 // From here on, reading a run whole shows in the memory, the shuffle and the first batch.
 constexpr std::uint64_t kNotedRunBytes = 32 << 20;
 
+constexpr std::size_t kLongestFolderName = 60;
+
 // One file, and what opening it found.
 struct ColumnShard {
   // Damage leaves the file without rows.
@@ -127,6 +129,18 @@ class ColumnReader final : public ShardReader {
     auto twin = std::make_unique<ColumnReader>(*this);
     twin->options_.keep_fields = true;
     return twin;
+  }
+
+  // In a folder for its class, whose number in front keeps the classes in their order.
+  std::string file_name(std::size_t unit, std::optional<std::uint64_t> row) const override {
+    const std::optional<std::size_t> first = set_->shards[units_[unit].file]->first_label;
+    const std::int64_t label = first && row ? set_->labels.labels()[*first + *row] : kNoLabel;
+    if (label < 0 || label >= std::ssize(set_->classes)) return "";
+    std::string name = printable(set_->classes[label].substr(0, kLongestFolderName));
+    std::replace(name.begin(), name.end(), '/', '_');
+    return fmt::format("{:0{}}_{}/{}-{}.jpg", label,
+                       std::to_string(set_->classes.size() - 1).size(), name, units_[unit].file,
+                       row.value_or(0));
   }
 
   void locate(std::size_t unit, Problem& problem) const override {

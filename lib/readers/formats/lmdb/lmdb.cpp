@@ -10,6 +10,7 @@
 #include "feedbench/core/text.h"
 #include "feedbench/readers/dataset.h"
 #include "feedbench/readers/range_reader.h"
+#include "feedbench/readers/scan.h"
 #include "readers/formats/label_list.h"
 #include "readers/formats/lmdb/key_kinds.h"
 #include "readers/formats/lmdb/value.h"
@@ -107,7 +108,10 @@ class DatabaseReader final : public RangeReader {
 
   bool describe(Dataset& dataset) const override {
     for (const auto& database : set_->databases) dataset.ignored += database->kinds.ignored;
-    if (set_->labels.labels().empty()) return false;
+    if (set_->labels.labels().empty()) {
+      if (starts_with_one_label()) dataset.suited_shuffle_buffer = mixing_buffer(units_);
+      return false;
+    }
     dataset.classes = set_->classes;
     dataset.labels_are_listed = true;
     dataset.suited_shuffle_buffer = suited_shuffle_buffer(set_->labels.labels(), units_);
@@ -118,6 +122,17 @@ class DatabaseReader final : public RangeReader {
   std::string_view own_key(std::size_t number) const {
     const auto [database, sample] = set_->samples[number];
     return database->entries.keys[database->entry_of(sample)];
+  }
+
+  // A Datum's label shows only when it is read.
+  bool starts_with_one_label() const {
+    std::set<std::int64_t> labels;
+    scan_unit(*this, *options_.store, 0,
+              [&](const std::vector<Record>& records, std::uint64_t /*bytes*/) {
+                for (const Record& record : records) labels.insert(record.label);
+                return false;
+              });
+    return labels.size() == 1 && !labels.contains(kNoLabel);
   }
 
   void add_database(std::uint32_t file, const Database& database, std::set<std::string>& notes) {

@@ -35,7 +35,12 @@ class YoloLoader {
         store_(findings.store),
         options_(findings.options) {}
 
-  bool is_there() const { return find(description_.splits[0].entries[0]).has_value(); }
+  // Class folders may come with such a YAML too.
+  bool is_there() const {
+    const auto place = find(description_.splits[0].entries[0]);
+    return place && (store_.status(place->path()).kind != EntryKind::folder ||
+                     has_label_files(with_slash(place->path())));
+  }
 
   void load() {
     const std::vector<const YoloSplit*> chosen = chosen_splits();
@@ -91,6 +96,17 @@ class YoloLoader {
         chosen.push_back(&split);
     }
     return chosen;
+  }
+
+  bool has_label_files(const std::string& image_folder) const {
+    if (const std::string twin = in_label_folder(image_folder); !twin.empty())
+      return store_.status(twin).error == 0;
+    bool has_text = false;
+    if (store_.status(image_folder).kind != EntryKind::folder) return false;
+    store_.list(image_folder, [&](std::string_view name, EntryKind /*kind*/) {
+      has_text = has_text || (name.ends_with(".txt") && !is_litter(name));
+    });
+    return has_text;
   }
 
   // Where a relative entry may start, the likeliest first.
@@ -199,9 +215,10 @@ class YoloLoader {
         });
     findings_.has_taken_split = true;
     const std::string image = findings_.images.path(first_file);
-    const std::string labels = in_label_folder(image.substr(0, image.rfind('/') + 1));
-    if (!labels.empty() && store_.status(labels).error != 0)
-      findings_.note("No labels/ folder matches the images' own, so they have no boxes.");
+    if (!has_label_files(
+            image.find('/') == std::string::npos ? "./" : image.substr(0, image.rfind('/') + 1)))
+      findings_.note(
+          "The first image's folder has no label files, in it or in a matching labels/.");
   }
 
   std::string path_;

@@ -36,7 +36,9 @@ std::string_view Value::text() {
 
 void Value::fields(const std::function<void(int id, Value&)>& each) {
   begin(type_ == kStruct);
-  for (std::int16_t id = 0; const auto header = cursor_.number<std::uint8_t>();) {
+  for (std::int16_t id = 0;;) {
+    const auto header = cursor_.number<std::uint8_t>();
+    if (header == kStop) return;
     id = static_cast<std::int16_t>(header >> 4 != 0 ? id + (header >> 4) : cursor_.zigzag());
     Value field(cursor_, header & 15U, depth_ + 1);
     each(id, field);

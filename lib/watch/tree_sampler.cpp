@@ -15,7 +15,7 @@ constexpr double kSleeplessShare = 0.85;
 // More than a log or a socket gives between two samples.
 constexpr double kReaderBytes = 16384;
 // A process's list of mappings is long, so it is read only now and then, while pages come from
-// disk.
+// disk and no open file shows where the data is.
 constexpr Duration kMapsInterval = std::chrono::seconds(2);
 constexpr double kMappedFaultsPerSecond = 5;
 // Enough for a probe to find files in.
@@ -122,16 +122,20 @@ TreeSample TreeSampler::sample() {
   const ProcessUsage before = std::exchange(latest_.usage, usage_of(tree_));
   latest_.throttled_seconds = cgroup_.throttled_seconds();
   const bool reads_maps =
-      now - maps_read_ > kMapsInterval &&
+      !holds_data_open_ && now - maps_read_ > kMapsInterval &&
       latest_.usage.major_faults - before.major_faults > kMappedFaultsPerSecond * seconds;
   if (reads_maps) maps_read_ = now;
 
   std::map<int, ThreadTotals> totals;
   with_data_.clear();
+  holds_data_open_ = false;
   for (const int pid : tree_) {
     for (const ThreadInfo& thread : ThreadInfo::of_process(pid))
       totals[thread.id()] = sample_thread(thread, seconds);
-    add_files(pid, open_files_of(pid));
+    const std::vector<OpenFile> open = open_files_of(pid);
+    add_files(pid, open);
+    for (const OpenFile& file : open)
+      holds_data_open_ = holds_data_open_ || is_data_file(file.path);
     if (reads_maps) add_files(pid, mapped_files_of(pid));
     const std::vector<int> cpus = allowed_cpus(pid);
     if (pid == root_ && !cpus.empty()) cpus_.clear();

@@ -78,6 +78,7 @@ class TreeSampler {
   std::string being_opened_;
   std::set<std::string> with_data_;  // Mounts, in the sample under way.
   bool seen_data_ = false;
+  bool holds_data_open_ = false;
   std::set<int> cpus_;
   std::vector<MountInfo> mounts_;
   std::map<int, std::string> label_of_mount_id_;

@@ -45,6 +45,23 @@ std::vector<Interval> trimmed_to(const std::vector<Interval>& intervals, const T
   return {first, std::find_if(intervals.rbegin(), intervals.rend(), test).base()};
 }
 
+// Those that are in one of the `spans` at each of these shares of their time.
+std::vector<Interval> during(std::span<const TreeSample> samples,
+                             const std::vector<TimeSpan>& spans,
+                             std::initializer_list<double> shares) {
+  std::vector<Interval> intervals = all_intervals(samples);
+  std::erase_if(intervals, [&](const Interval& interval) {
+    return std::any_of(shares.begin(), shares.end(), [&](double share) {
+      const double at =
+          to_seconds(interval.before->at.time_since_epoch()) + share * interval.seconds();
+      const auto span = std::partition_point(spans.begin(), spans.end(),
+                                             [&](const TimeSpan& one) { return one.second < at; });
+      return span == spans.end() || at < span->first;
+    });
+  });
+  return intervals;
+}
+
 // While a program's workers lived; empty if it has none, or always has them.
 std::vector<Interval> with_most_processes(const std::vector<Interval>& intervals) {
   int most = 0;
@@ -162,14 +179,9 @@ std::vector<Interval> all_intervals(std::span<const TreeSample> samples) {
 
 std::vector<Interval> loading_intervals(std::span<const TreeSample> samples,
                                         const std::vector<TimeSpan>& steady) {
-  std::vector<Interval> intervals = all_intervals(samples);
-  std::erase_if(intervals, [&](const Interval& interval) {
-    const double middle =
-        to_seconds(interval.before->at.time_since_epoch()) + interval.seconds() / 2;
-    const auto span = std::partition_point(
-        steady.begin(), steady.end(), [&](const TimeSpan& one) { return one.second < middle; });
-    return span == steady.end() || middle < span->first;
-  });
+  // A long interval that only begins or ends in the steady state would water its figures down.
+  std::vector<Interval> intervals = during(samples, steady, {0, 1});
+  if (intervals.size() < kFewestSteadyIntervals) intervals = during(samples, steady, {0.5});
   if (intervals.size() >= kFewestSteadyIntervals) return intervals;
 
   intervals = trimmed_to(all_intervals(samples), [](const Interval& interval) {

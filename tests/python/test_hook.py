@@ -5,8 +5,10 @@ import socket
 import sys
 from pathlib import Path
 
+import lmdb
 import pytest
-from helpers import feedbench, need_root, picture, run, watched
+import rigs
+from helpers import feedbench, need_rig, need_root, picture, run, watched
 
 HEAD = """
 import hashlib, os, random, sys, time
@@ -210,7 +212,34 @@ def test_ultralytics(work):
     assert (training["dataset"], training["batch"], training["samples"]) == ("YOLODataset", 4, 32)
     assert training["images_per_s"] * training["seconds"] == pytest.approx(4 * training["batches"])
     assert {"decode", "Mosaic", "RandomPerspective", "RandomHSV", "collate"} <= set(steps_of(training))
+    assert steps_of(training)["decode"]["input"]["shorter_side"] == 72
     assert result["watched"]["validation"]["batch"] == 8 and result["notes"] == []
+
+
+def test_sleeping_in_an_lmdbs_page_faults_is_reading(work):
+    need_rig("cloud-disk")
+    (work / "disk").mkdir()
+    with (
+        lmdb.open(str(work / "disk/set"), map_size=1 << 28) as database,
+        database.begin(write=True) as writing,
+    ):
+        for number in range(1500):
+            writing.put(b"%d" % number, os.urandom(20_000))
+    definitions = """
+import lmdb
+class Rows:
+    database = lmdb.open(sys.argv[1], readonly=True, lock=False, readahead=False)
+    def __len__(self):
+        return 800
+    def __getitem__(self, index):
+        with self.database.begin() as reading:
+            return torch.zeros(3, 8, 8), len(reading.get(b"%d" % index))
+"""
+    with rigs.cloud_disk(work / "disk", 300, 60e6) as disk:
+        run("dd", f"if={disk}/set/data.mdb", "iflag=nocache", "count=0")
+        result, training, _ = watch(disk / "set", "train(DataLoader(Rows(), 8, num_workers=2))", definitions)
+    assert training["steps"][0]["name"] == "read" and result["bottleneck"] == "iops"
+    assert "workers" not in [advice["kind"] for advice in result["advice"]]
 
 
 def test_on_a_surprise_it_steps_aside_and_says_so(classes):

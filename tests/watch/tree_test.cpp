@@ -18,4 +18,12 @@ TEST_CASE("a long watch keeps its old samples' weight and an even spacing", "[wa
   for (const Interval& interval : intervals) CHECK(interval.seconds() < 20000.0 / 8);
 }
 
+TEST_CASE("an interval that reaches out of the steady state is left out", "[watch]") {
+  std::vector<TreeSample> samples;
+  for (const int second : {0, 10, 11, 12, 13, 14})
+    samples.emplace_back().at += std::chrono::seconds(second);
+  CHECK(loading_intervals(samples, {{4, 14}}).size() == 4);
+  CHECK(loading_intervals(samples, {{4, 12}}).size() == 3);  // Or too few would be left.
+}
+
 }  // namespace feedbench::test

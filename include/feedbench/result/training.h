@@ -27,7 +27,7 @@ struct SampleStep {
   double ms_per_image = 0;
   std::optional<double> cpu_ms_per_image;
   std::optional<double> blocked_ms_per_image;  ///< Asleep: neither on a CPU nor waiting for one.
-  std::optional<MeanSize> input;               ///< Set for a transform of images.
+  std::optional<MeanSize> input;               ///< Set for a transform of images, and for `imread`.
   std::optional<MeanSize> output;
   bool keeps_form = false;  ///< It returned images of the type and size that it was given.
 

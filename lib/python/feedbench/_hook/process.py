@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import resource
 import sys
 from types import FrameType
 
@@ -89,6 +90,12 @@ def private_bytes() -> int | None:
     if b"Private_Dirty:" not in words:
         return None
     return 1024 * int(words[words.index(b"Private_Dirty:") + 1])
+
+
+def storage_fetches() -> int:
+    """Rises when storage delivers something to the calling thread, for a read or a page fault."""
+    usage = resource.getrusage(resource.RUSAGE_THREAD)
+    return usage.ru_majflt + usage.ru_inblock
 
 
 def queued_seconds() -> float:

@@ -14,6 +14,7 @@ READ, DECODE, COLLATE, REST = "read", "decode", "collate", "rest of __getitem__"
 
 # What a Python function can be, as far as its code alone tells.
 _IGNORED, _METHOD, _FUNCTION, _CONVERT = "ignored", "method", "function", "convert"
+_IMREAD = "imread"
 
 _FILE_TYPES = (io.BufferedReader, io.FileIO, io.TextIOWrapper)
 _READING_FUNCTIONS = frozenset(["open", "read", "pread", "stat", "fromfile"])
@@ -35,6 +36,8 @@ def _kind_of(code: CodeType) -> str:
     if file.startswith("PIL/"):
         is_loading = name == "open" or (name == "load" and file != "PIL/Image.py")
         return DECODE if is_loading else _CONVERT if name == "convert" else _IGNORED
+    if name == _IMREAD:
+        return _IMREAD
     if file.startswith(_DECODING_LIBRARIES):
         return READ if name == "read_file" else DECODE if name.startswith(_DECODING_PREFIXES) else _IGNORED
     if file.startswith(_PLUMBING):
@@ -85,6 +88,7 @@ class _Scope:
         self.library = library
         self.builtin: Any = None
         self.is_container = False
+        self.gives_stored_size = False
         self.form: tuple[str, int, int] | None = None
 
 
@@ -97,6 +101,7 @@ class Profile:
         self._collate = collate
         self._scopes = [_Scope(None, REST)]
         self._queued = process.queued_seconds()
+        self._fetches = process.storage_fetches()
         self._at, self._cpu = monotonic(), thread_time()
 
     def start(self) -> None:
@@ -135,9 +140,14 @@ class Profile:
         step.cpu_seconds += cpu - self._cpu
         off_cpu = (at - self._at) - (cpu - self._cpu)
         if off_cpu > _OFF_CPU_SECONDS:
-            queued = process.queued_seconds()
+            queued, fetches = process.queued_seconds(), process.storage_fetches()
+            # LMDB, Arrow and HDF5 read through a mapping or in C, where no call shows it.
+            if fetches != self._fetches and self._scopes[-1].name is not DECODE:
+                step.seconds -= off_cpu
+                step = self._step(READ)
+                step.seconds += off_cpu
             step.queued_seconds += min(queued - self._queued, off_cpu)
-            self._queued = queued
+            self._queued, self._fetches = queued, fetches
             at, cpu = monotonic(), thread_time()
         self._at, self._cpu = at, cpu
 
@@ -172,6 +182,10 @@ class Profile:
             # A plain function is a transform if a list of transforms calls it.
             if outer.is_container and frame.f_back is outer.frame:
                 self._enter_transform(_Scope(frame, frame.f_code.co_name.strip("<>")), 0)
+        elif kind is _IMREAD:
+            # Ultralytics shrinks an image before any transform sees it.
+            self.enter(_Scope(frame, DECODE))
+            self._scopes[-1].gives_stored_size = True
         elif kind is not _CONVERT:
             self.enter(_Scope(frame, kind))
         elif outer.name is REST:
@@ -198,7 +212,9 @@ class Profile:
 
     def _on_return(self, value: Any) -> None:
         scope = self.leave()
-        result = shapes.form_of(value) if scope.form else None
+        result = shapes.form_of(value) if scope.form or scope.gives_stored_size else None
+        if result and scope.gives_stored_size:
+            scope.form = ("file", *result[1:])
         if scope.form and result:
             step = self._step(scope.name)
             step.calls += 1

@@ -216,15 +216,20 @@ class Finder {
   void add_tree(FolderTree tree) {
     std::size_t images = 0;
     std::size_t named_shards = 0;
+    std::size_t archives = 0;
     for (const ListedFolder& folder : tree.folders) {
       images += folder.images.size();
       found_.ignore("hidden, labels or metadata", folder.ignored);
-      for (std::size_t i = 0; i < folder.others.size(); ++i)
-        named_shards += has_shard_name(folder.others[i]) ? 1 : 0;
+      for (std::size_t i = 0; i < folder.others.size(); ++i) {
+        const auto format = shard_format_of(std::string(folder.others[i]), {});
+        named_shards += format ? 1 : 0;
+        archives += format && format_of(*format).is_archive ? 1 : 0;
+      }
     }
     std::vector<std::string>& notes = found_.dataset.notes;
-    // The larger group is the data: an archive may lie among images, and a preview among shards.
-    if (images > named_shards) {
+    // The larger group is the data: a preview may lie among shards. Archives beside images are
+    // where those came from.
+    if (images > named_shards - archives) {
       for (const ListedFolder& folder : tree.folders) found_.ignore("other", folder.others.size());
       if (named_shards > 0)
         notes.push_back(fmt::format("{} shard files among the images were ignored.", named_shards));

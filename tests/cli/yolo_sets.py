@@ -4,7 +4,7 @@ import numpy as np
 from helpers import encoded, put
 from PIL import Image, ImageDraw
 
-NAMES = "names:\n  0: cat\n  1: 'a dog'\n"
+NAMES = "names:\n  0: cat\n  1: 'no'\n"
 
 
 def box_of(number):

@@ -16,7 +16,7 @@ def loaded_by_ultralytics(path, split, task, tmp_path):
 
     utils.check_font = lambda font: None  # It would download one.
     data = utils.check_det_dataset(str(path), autodownload=False)
-    assert data["names"] == {0: "cat", 1: "a dog"}
+    assert data["names"] == {0: "cat", 1: "no"}
     return YOLODataset(data[split], data=data, task=task, augment=False, imgsz=128).labels
 
 

@@ -54,7 +54,7 @@ YoloDescription YoloDescription::parse(const std::string& text, const std::strin
       } else if (is_split_key(key) || key == own_split) {
         if (auto entries = texts_of(entry.second); !entries.empty())
           found.splits.push_back({key, std::move(entries)});
-      } else if (key != "download") {
+      } else if (key != "download" && key != "names") {
         settings[key] = entry.second;
       }
     }
@@ -63,7 +63,13 @@ YoloDescription YoloDescription::parse(const std::string& text, const std::strin
     found.labels.classes = found.names.size();
     if (root["kpt_shape"])
       found.labels.keypoint_numbers = root["kpt_shape"][1].as<int>() == 3 ? 3 : 2;
-    found.settings = YAML::Dump(settings) + "\n";
+    // In quotes, or Python would take a class "no" for False.
+    YAML::Emitter names;
+    names << YAML::BeginSeq;
+    for (const std::string& name : found.names) names << YAML::DoubleQuoted << name;
+    names << YAML::EndSeq;
+    found.settings = (settings.size() > 0 ? YAML::Dump(settings) + "\n" : "") + "names:\n" +
+                     names.c_str() + "\n";
   } catch (const YAML::Exception& error) {
     throw UsageError(std::string("it cannot be read as a YOLO set's YAML: ") + error.what());
   }

@@ -202,7 +202,7 @@ void add_loading_flags(Flags& flags, LoaderOptions& loader, ShardOptions& shards
              "feature, tar field or column with the image (found)");
   flags.path("--label-key", "KEY", shards.label_key, "likewise, with the label (found)");
   flags.path("--split", "NAME", shards.split,
-             "only that split (train for YOLO, Parquet and Arrow; else all)");
+             "only that split (all; train in YOLO, Parquet, Arrow)");
   flags.path("--images", "DIR", shards.images,
              "where a table's or a COCO file's images lie (found)");
   flags.path("--indexes", "DIR", shards.indexes, "where DALI's indexes of the shards lie (found)");

@@ -6,7 +6,17 @@ import shutil
 
 import pytest
 import rigs
-from helpers import ONE_CASE, contents, feedbench, labels_and_notes, members_of, need_rig, put, result_of
+from helpers import (
+    ONE_CASE,
+    contents,
+    dump,
+    feedbench,
+    labels_and_notes,
+    members_of,
+    need_rig,
+    put,
+    result_of,
+)
 from PIL import Image
 from yolo_sets import NAMES, box_of, boxed_image, white_box, write_split, write_yolo
 
@@ -41,6 +51,12 @@ def test_a_yolo_set_is_read_by_its_yaml_or_its_folder(yaml, tmp_path):
     assert ("not where the YAML says" in labels_and_notes(path)[1]) == (
         "/content" in yaml or "datasets" in yaml
     )
+
+
+def test_a_yolo_sets_pixels_are_those_of_its_files(tmp_path):
+    images, labels, keys = dump(write_yolo(tmp_path / "set"), tmp_path / "ours")
+    assert (images == dump(tmp_path / "set/images/train", tmp_path / "files")[0]).all()
+    assert labels.tolist() == [-1] * 6 and keys[1] == "images/train/1.jpg"
 
 
 def test_roboflows_export_unpacked_or_not(tmp_path):
@@ -170,6 +186,7 @@ def test_coco_files_as_people_have_them(tmp_path):
 def test_label_files_are_mentioned_where_opening_them_takes_time(small, work):
     need_rig("cloud-disk")
     shutil.copytree(small, work / "disk/set/images/train")
+    put(work / "disk/set/labels/train/0/0000000.txt", "0 0.5 0.5 1 1\n")
     path = put(work / "disk/set/data.yaml", "train: images/train\n" + NAMES)
     with rigs.cloud_disk(work / "disk", 300, 60e6) as disk:
         slow = result_of("run", disk / "set", *ONE_CASE, "--seconds", 20)

@@ -1,4 +1,4 @@
-"""Parquet, Arrow, LMDB and zip, against the files that they were written from."""
+"""Parquet, Arrow, LMDB, zip and tables, against the files that they were written from."""
 
 import hashlib
 import json
@@ -58,7 +58,24 @@ def exported(made, path):
     return path
 
 
+def as_table(source, path, **options):
+    source.plain_table(image=source.names).select(["class", "image"]).to_pandas().to_csv(path, **options)
+    return path
+
+
+def as_coco(source, path):
+    images = [{"id": number, "file_name": name} for number, name in enumerate(source.names)]
+    annotations = [
+        {"image_id": number, "category_id": 5 * label} for number, label in enumerate(source.labels)
+    ]
+    categories = [{"id": 5 * label, "name": name} for label, name in enumerate(CLASSES)]
+    return put(path, json.dumps({"images": images, "annotations": annotations, "categories": categories}))
+
+
 WRITERS = {
+    "pandas.csv": as_table,
+    "excel.tsv": lambda s, p: as_table(s, p, sep="\t", index=False, encoding="utf-16", lineterminator="\r\n"),
+    "coco.json": as_coco,
     "datasets.parquet": lambda s, p: exported(s.dataset(), p),
     "groups-of-few-rows.parquet": lambda s, p: write_parquet(s.table(), p, row_group_size=20),
     "defined-by-content.parquet": lambda s, p: write_parquet(s.table(), p, use_content_defined_chunking=True, write_page_index=True),

@@ -149,6 +149,8 @@ class Profile:
             step.queued_seconds += min(queued - self._queued, off_cpu)
             self._queued, self._fetches = queued, fetches
             at, cpu = monotonic(), thread_time()
+        elif self._scopes[-1].name in (READ, DECODE):
+            self._fetches = process.storage_fetches()  # Or a quick read would claim the next sleep.
         self._at, self._cpu = at, cpu
 
     def _on_event(self, frame: FrameType, event: str, value: Any) -> None:

@@ -26,8 +26,9 @@ class Loader:
     With `world_size` above 1, every rank gets `len(loader)` batches, and a few samples may repeat.
     `size` is one number, or (width, height). 0 for `threads`, `depth` or `prefetch` suits the machine.
     `split` takes one split alone, `images` is where a table's images lie, `indexes` where DALI's do, and
-    `bits` are the significant ones in 16-bit images. Without a `shuffle_buffer`, one is used only to
-    shuffle files that are known to be sorted by label. Doubts about the data come as warnings.
+    `bits` are the significant ones in 16-bit images. With a `shuffle_buffer` of 0, one is used only to
+    shuffle zip, LMDB, Parquet or Arrow files that are sorted by label. Doubts about the data come as
+    warnings.
     """
 
     def __init__(
@@ -43,7 +44,7 @@ class Loader:
         std: Sequence[float] = (0.229, 0.224, 0.225),
         upright: bool = True,
         shuffle: bool = True,
-        shuffle_buffer: int | None = None,
+        shuffle_buffer: int = 0,
         seed: int = 0,
         rank: int = 0,
         world_size: int = 1,
@@ -71,7 +72,7 @@ class Loader:
             (
                 min(
                     batch_size,
-                    shuffle_buffer or 0,
+                    shuffle_buffer,
                     seed,
                     prefetch,
                     max_pixels,
@@ -91,12 +92,12 @@ class Loader:
         width, height = (size, size) if isinstance(size, int) else size
         options = {
             "batch_size": batch_size, "width": width, "height": height, "fit": fit, "dtype": dtype, "layout": layout,
-            "mean": tuple(mean), "std": tuple(std), "upright": upright, "shuffle_buffer": shuffle_buffer or 0, "drop_last": drop_last,
+            "mean": tuple(mean), "std": tuple(std), "upright": upright, "shuffle_buffer": shuffle_buffer, "drop_last": drop_last,
             "skip_bad": skip_bad, "threads": threads, "engine": engine, "depth": depth, "prefetch": prefetch, "decoder": decoder,
             "image_key": image_key, "label_key": label_key, "max_pixels": max_pixels, "max_scans": max_scans,
             "max_record_bytes": max_record_bytes, "max_inflate_bytes": max_inflate_bytes,
             "split": split or "", "images": os.fsencode(images or ""), "indexes": os.fsencode(indexes or ""), "bits": bits,
-            "suit_shuffle_buffer": shuffle and shuffle_buffer is None,
+            "suit_shuffle_buffer": shuffle and shuffle_buffer == 0,
         }  # fmt: skip
         self._native = _native.Loader(encode_paths(path), options)
         self.batch_size = batch_size

@@ -109,7 +109,7 @@ class DatabaseReader final : public RangeReader {
   bool describe(Dataset& dataset) const override {
     for (const auto& database : set_->databases) dataset.ignored += database->kinds.ignored;
     if (set_->labels.labels().empty()) {
-      if (starts_with_one_label()) dataset.suited_shuffle_buffer = mixing_buffer(units_);
+      if (starts_sorted_by_label()) dataset.suited_shuffle_buffer = mixing_buffer(units_);
       return false;
     }
     dataset.classes = set_->classes;
@@ -125,14 +125,17 @@ class DatabaseReader final : public RangeReader {
   }
 
   // A Datum's label shows only when it is read.
-  bool starts_with_one_label() const {
-    std::set<std::int64_t> labels;
+  bool starts_sorted_by_label() const {
+    constexpr std::size_t kShortestMeanRun = 4;
+    std::vector<std::int64_t> labels;
     scan_unit(*this, *options_.store, 0,
               [&](const std::vector<Record>& records, std::uint64_t /*bytes*/) {
-                for (const Record& record : records) labels.insert(record.label);
+                for (const Record& record : records) labels.push_back(record.label);
                 return false;
               });
-    return labels.size() == 1 && !labels.contains(kNoLabel);
+    const auto runs =
+        static_cast<std::size_t>(std::unique(labels.begin(), labels.end()) - labels.begin());
+    return kShortestMeanRun * runs <= labels.size() && labels[0] != kNoLabel;
   }
 
   void add_database(std::uint32_t file, const Database& database, std::set<std::string>& notes) {

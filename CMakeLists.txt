@@ -45,6 +45,13 @@ if(FEEDBENCH_STATIC) # Debian has no static fmt.
 endif()
 feedbench_find_loader_libraries(FEEDBENCH_OPENCV)
 feedbench_find(boost HEADER boost/asio/io_context.hpp PACKAGE libboost-dev)
+# Only the static binary links these two. Otherwise they are loaded when the data is an address.
+if(FEEDBENCH_STATIC)
+  feedbench_find(curl HEADER curl/curl.h LIBRARIES curl ssl crypto PACKAGE libcurl4-openssl-dev)
+  add_compile_definitions(FEEDBENCH_STATIC)
+endif()
+feedbench_find(curl HEADER curl/curl.h PACKAGE libcurl4-openssl-dev)
+feedbench_find(openssl HEADER openssl/hmac.h PACKAGE libssl-dev)
 if(FEEDBENCH_SUITE)
   feedbench_find_suite_libraries()
   feedbench_find(json HEADER nlohmann/json.hpp PACKAGE nlohmann-json3-dev)

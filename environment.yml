@@ -16,12 +16,15 @@ dependencies:
   - isa-l
   - libarchive
   - libboost-headers
+  - libcurl
   - libhwy
   - libjpeg-turbo
   - libopencv >=5
   - liburing
   - lz4-c
   - nlohmann_json
+  - openssl
+  - pugixml
   - simdjson
   - snappy
   - yaml-cpp

@@ -95,5 +95,10 @@ class Targets:
         measured = f"{value:,.{digits}f} against {expected:,.{digits}f} ({value / expected - 1:+.0%})"
         self.add(check, measured, f"within {share:.0%} of {of}", abs(value / expected - 1) <= share)
 
+    def named(self, check: str, verdicts: list[str], planted: str) -> None:
+        wrong = ", ".join(sorted(set(verdicts) - {planted}))
+        measured = f"{verdicts.count(planted)} of {len(verdicts)}" + (f" (else {wrong})" if wrong else "")
+        self.add(check, measured, f"`{planted}`", not wrong)
+
     def finish(self) -> None:
         sys.exit(1 if self.missed else 0)

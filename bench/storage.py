@@ -1,13 +1,15 @@
-"""Are the figures true on capped disks and NFS, and does the loader reach the ceilings? Needs root."""
+"""Are the figures true on capped disks, NFS and a bucket, and does the loader reach the ceilings? Needs root."""
 
 import json
 import statistics
 import sys
+import tarfile
 import time
 from pathlib import Path
 
+from bucket_load import most_served
 from common import FEEDBENCH, Json, Targets, feedbench, image_set, rate, rows, run, work_folder, write_formats
-from rigs import cloud_disk, command
+from rigs import cloud_disk, command, object_store
 
 
 def fio(folder: Path, size_mib: int, pattern: str, block: str, depth: int) -> Json:
@@ -160,9 +162,82 @@ def on_nfs(targets: Targets, work: Path) -> None:
             )
 
 
+def on_object_store(targets: Targets, work: Path) -> None:
+    run(FEEDBENCH, "prepare", image_set(work / "few", 300), work / "few-small", "--format", "resized")
+    image_set(work / "small/set", 12000, source=work / "few-small")
+    reading = ["--decoder", "none", "--batch", 64, "--no-probe", "--repetitions", 1]
+    with object_store(work / "small", 100):
+        pairs = [
+            (
+                rate(feedbench("run", "s3://data/set", "--readers", "raw", *reading, "--samples", "all")),
+                most_served("set", 12000),
+            )
+            for _ in range(3)
+        ]
+        ours = statistics.median(pair[0] for pair in pairs)
+        detail = f"{ours:,.0f} and {statistics.median(pair[1] for pair in pairs):,.0f} files/s"
+        share = statistics.median(one / most for one, most in pairs)
+        targets.at_least("bucket, 100 ms: small files, over what the rig serves", share, 0.8, detail)
+        flags = ["--readers", "raw", "--batch", 16, "--no-probe", "--repetitions", 1, "--threads", 2]
+        decoded = rate(feedbench("run", "s3://data/set", *flags, "--samples", "all"))
+        blocking = rate(feedbench("run", "s3://data/set", *flags, "--engine", "sync", "--samples", 96))
+        detail = f"{decoded:,.0f} and {blocking:.1f} images/s"
+        targets.at_least("bucket, 100 ms: decoded, over two blocking workers", decoded / blocking, 20, detail)
+
+    for limit in (200, 500):
+        with object_store(work / "small", 100, requests_per_s=limit):
+            result = feedbench(
+                "run",
+                "s3://data/set",
+                "--readers",
+                "raw",
+                "--batch",
+                64,
+                "--repetitions",
+                1,
+                "--seconds",
+                20,
+                "--samples",
+                10 * limit,
+            )
+        (row,) = rows(result)
+        targets.near(f"bucket, {limit} requests/s: images/s", row["images_per_s"], limit, 0.1, "the limit")
+        found, wanted = (
+            f"{row['images']:,} images, `{result['bottleneck']}`",
+            f"{10 * limit:,} images, `iops`",
+        )
+        targets.add(
+            f"bucket, {limit} requests/s: the pass",
+            f"{found}; {row['retries']:.0f} retries",
+            wanted,
+            found == wanted,
+        )
+
+    with tarfile.open(work / "one.tar", "w") as shard:
+        shard.add(image_set(work / "photos", 6000), "photos")
+    (work / "shard").mkdir()
+    (work / "one.tar").rename(work / "shard/one.tar")
+    with object_store(work / "shard", 100, 20e6):
+        (row,) = rows(feedbench("run", "s3://data/one.tar", "--readers", "tar", *reading, "--samples", "all"))
+        (probe,) = feedbench("probe", "s3://data/one.tar")["probes"]
+    targets.at_least(
+        "bucket, 20 MB/s a connection: one shard, MB/s", row["bytes_read"] / row["seconds"] / 1e6, 100
+    )
+    targets.near("its probe: first byte, ms", probe["first_byte_ms"], 100, 0.1, "the setting")
+    targets.near(
+        "its probe: one connection, MB/s", probe["connection_bytes_per_s"] / 1e6, 20, 0.1, "the setting"
+    )
+
+
 def main() -> None:
     targets = Targets()
-    parts = {"ceilings": against_fio, "disk": on_slow_disk, "formats": formats_on_slow_disk, "nfs": on_nfs}
+    parts = {
+        "ceilings": against_fio,
+        "disk": on_slow_disk,
+        "formats": formats_on_slow_disk,
+        "nfs": on_nfs,
+        "bucket": on_object_store,
+    }
     for name in sys.argv[1:] or parts:
         with work_folder() as work:
             parts[name](targets, work)

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bucket_plants import check_buckets
 from common import FEEDBENCH, PEERS, ROOT, Json, Targets, feedbench, image_set, rate, rows, run, work_folder
 from rigs import cloud_disk, command, slow_fuse
 from training_plants import check_training
@@ -70,14 +71,7 @@ def with_advice_taken(plant: Plant, advice: Json) -> Plant:
 
 def check_plant(targets: Targets, work: Path, plant: Plant, times: int) -> None:
     results = plant.measure(work, times)
-    named = [result["bottleneck"] for result in results]
-    wrong = ", ".join(sorted(set(named) - {plant.kind}))
-    targets.add(
-        plant.name,
-        f"{named.count(plant.kind)} of {times}" + (f" (else {wrong})" if wrong else ""),
-        f"`{plant.kind}`",
-        not wrong,
-    )
+    targets.named(plant.name, [result["bottleneck"] for result in results], plant.kind)
     for advice in results[-1]["advice"]:
         if advice["loader"] == "feedbench" and not advice["measured"] and advice["images_per_s"]:
             after = with_advice_taken(plant, advice).measure(
@@ -187,7 +181,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--times", type=int, default=5)
     parser.add_argument(
-        "--only", nargs="*", help="kinds of bottleneck, or conversions, utilisation, watch, tracing, training"
+        "--only",
+        nargs="*",
+        help="kinds of bottleneck, or conversions, utilisation, watch, tracing, training, bucket",
     )
     parser.add_argument("--plants", nargs="*", default=[], help="parts of the training plants' names")
     args = parser.parse_args()
@@ -197,6 +193,7 @@ def main() -> None:
         "watch": check_watch,
         "tracing": check_tracing,
         "training": lambda targets, work: check_training(targets, work, args.times, args.plants),
+        "bucket": lambda targets, work: check_buckets(targets, work, args.times),
     }
     targets = Targets()
     with work_folder() as work:

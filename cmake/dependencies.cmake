@@ -36,6 +36,7 @@ macro(feedbench_find_loader_libraries with_opencv)
   feedbench_find(snappy HEADER snappy.h LIBRARIES snappy PACKAGE libsnappy-dev)
   feedbench_find(zstd HEADER zstd.h LIBRARIES zstd PACKAGE libzstd-dev)
   feedbench_find(lz4 HEADER lz4frame.h LIBRARIES lz4 PACKAGE liblz4-dev)
+  feedbench_find(pugixml HEADER pugixml.hpp LIBRARIES pugixml PACKAGE libpugixml-dev)
   if(${with_opencv})
     feedbench_find(opencv HEADER opencv2/imgcodecs.hpp SUFFIXES opencv5 opencv4
       LIBRARIES opencv_imgcodecs opencv_imgproc opencv_core PACKAGE libopencv-imgcodecs-dev)

@@ -7,16 +7,18 @@ test_python=/usr/bin/python3
 
 library_packages=(g++ cmake ninja-build liburing-dev libboost-dev libjpeg62-turbo-dev libhwy-dev libisal-dev
   libopencv-imgcodecs-dev libopencv-imgproc-dev libarchive-dev libcli11-dev nlohmann-json3-dev
-  libfmt-dev libbenchmark-dev libyaml-cpp-dev libsimdjson-dev libsnappy-dev libzstd-dev liblz4-dev)
+  libfmt-dev libbenchmark-dev libyaml-cpp-dev libsimdjson-dev libsnappy-dev libzstd-dev liblz4-dev
+  libcurl4-openssl-dev libssl-dev libpugixml-dev)
 # Without one of these, the tests that need it skip.
 test_packages=(python3-pytest python3-pil python3-numpy python3-scipy libbenchmark-tools libjpeg-turbo-progs pkg-config git
   fuse3 libfuse3-dev e2fsprogs qemu-system-common qemu-system-x86 qemu-user busybox-static cpio kmod
-  nfs-kernel-server fio iproute2 chromium libopenmpi-dev openmpi-bin)
+  nfs-kernel-server fio iproute2 chromium libopenmpi-dev openmpi-bin openssl)
 
 declare -A conda_packages=(
-  [peers/torch]="python=3.12 pytorch-cpu>=2.13 torchvision=*=cpu* pillow opencv>=5 lightning ultralytics datasets pyarrow python-lmdb pip scikit-build-core pybind11 pytest benchmark fmt isa-l libarchive libboost-headers libhwy liburing lz4-c nlohmann_json simdjson snappy yaml-cpp zstd cmake ninja"
+  [peers/torch]="python=3.12 pytorch-cpu>=2.13 torchvision=*=cpu* pillow opencv>=5 lightning ultralytics datasets pyarrow python-lmdb pip scikit-build-core pybind11 pytest benchmark fmt isa-l libarchive libboost-headers libcurl libhwy liburing lz4-c nlohmann_json pugixml simdjson snappy yaml-cpp zstd cmake ninja"
   [peers/tf]="python=3.12 tensorflow-cpu"
   [peers/dali]="nvidia-dali-python numpy"
+  [s3]="minio-server rclone"
   [lint]="ruff=0.16 mypy=1.20 numpy"
 )
 
@@ -86,13 +88,20 @@ need_libraries() {
   fi # Elsewhere the libraries may be there under other names, and CMake says which are not.
 }
 
+# For tests/rigs/object-store. Without it, the tests that need it skip.
+need_s3_server() {
+  if conda_tool >/dev/null; then need_conda_environment s3; fi
+  export PATH=$PATH:$cache/s3/bin
+}
+
 need_optional() {
   [ ${#environment_flags[@]} -gt 0 ] || apt_install "$@" || echo "dev: not installed: $(missing_packages "$@" | xargs)" >&2
 }
 
-# Debian has no static Highway, ISA-L, simdjson or Google Benchmark, so they are built from its source packages.
+# Debian has no static Highway, ISA-L, simdjson or Google Benchmark, and its static libcurl needs libraries that
+# have none. So they are built from its source packages.
 build_static_libraries() {
-  local prefix=$cache/static sources=(highway libisal benchmark simdjson) work
+  local prefix=$cache/static sources=(highway libisal benchmark simdjson curl) work
   [ "$(cat "$prefix/.complete" 2>/dev/null)" != "${sources[*]}" ] || return 0
   apt_install make nasm
   work=$(mktemp -d)
@@ -114,6 +123,10 @@ build_static_libraries() {
         -D{BUILD_SHARED_LIBS,BUILD_TESTING,SIMDJSON_DEVELOPER_MODE,BENCHMARK_ENABLE_TESTING,HWY_ENABLE_{CONTRIB,EXAMPLES,TESTS}}=OFF
       cmake --build "$source/out" --target install
     done
+    cmake -S curl-*/ -B curl -G Ninja -DCMAKE_BUILD_TYPE=MinSizeRel "-DCMAKE_INSTALL_PREFIX=$prefix" \
+      -DCMAKE_INSTALL_LIBDIR=lib -D{HTTP_ONLY,CURL_USE_OPENSSL}=ON \
+      -D{BUILD_SHARED_LIBS,BUILD_TESTING,BUILD_CURL_EXE,USE_LIBIDN2,CURL_ZLIB,CURL_USE_LIB{SSH2,PSL}}=OFF
+    cmake --build curl --target install
     make -s -C libisal-*/ -f Makefile.unx -j "$(nproc)" lib
     cp libisal-*/bin/isa-l.a "$prefix/lib/libisal.a"
   ) >&2

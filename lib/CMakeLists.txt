@@ -29,8 +29,9 @@ target_link_libraries(feedbench_loader
   PUBLIC Threads::Threads
   PRIVATE feedbench_dep::uring feedbench_dep::jpeg feedbench_dep::hwy feedbench_dep::isal
     feedbench_dep::archive feedbench_dep::fmt feedbench_dep::yaml feedbench_dep::simdjson
-    feedbench_dep::snappy feedbench_dep::zstd feedbench_dep::lz4
-    $<BUILD_INTERFACE:feedbench_dep::boost>)
+    feedbench_dep::snappy feedbench_dep::zstd feedbench_dep::lz4 feedbench_dep::pugixml ${CMAKE_DL_LIBS}
+    $<BUILD_INTERFACE:feedbench_dep::boost> $<BUILD_INTERFACE:feedbench_dep::curl>
+    $<BUILD_INTERFACE:feedbench_dep::openssl>)
 if(FEEDBENCH_OPENCV)
   target_link_libraries(feedbench_loader PRIVATE feedbench_dep::opencv)
 endif()

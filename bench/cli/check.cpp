@@ -8,6 +8,7 @@
 #include "cli/console.h"
 #include "cli/dump.h"
 #include "cli/outputs.h"
+#include "feedbench/core/address.h"
 #include "feedbench/core/text.h"
 #include "feedbench/prepare/scratch.h"
 #include "feedbench/readers/boxes.h"
@@ -141,6 +142,7 @@ int check_command(const Arguments& arguments) {
   add_loading_flags(flags, options, shards);
   if (!flags.parse(arguments)) return 0;
   check_output(json_path);
+  require_local_output(dump_folder);
 
   options.batch_size =
       std::clamp<std::size_t>(kBatchBytes / options.transform.image_bytes(), 1, options.batch_size);
@@ -204,7 +206,8 @@ int check_command(const Arguments& arguments) {
         count(stats.images), count(stats.warned), count(stats.skipped), count(data.ignored),
         format_seconds(seconds_since(start)), labels.text(data.classes), summary.text()));
   }
-  if (stats.images + stats.skipped == 0) throw UsageError(paths[0] + ": it holds no samples");
+  if (stats.images + stats.skipped == 0)
+    throw UsageError(without_secrets(paths[0]) + ": it holds no samples");
   return stats.skipped > 0 || data.is_unfinished || !is_saved ? 1 : 0;
 }
 

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <cstdlib>
 #include <map>
 
 #include "cli/console.h"
+#include "feedbench/core/address.h"
 #include "feedbench/core/text.h"
 
 namespace feedbench {
@@ -121,8 +123,8 @@ bool Flags::parse(const std::vector<std::string>& arguments) {
     for (const std::string& extra : parser_->app.remaining()) {
       if (extra != "--")
         throw UsageError(fmt::format("unknown {} {}; see 'feedbench {} --help'",
-                                     extra.starts_with('-') ? "flag" : "argument", extra,
-                                     parser_->command));
+                                     extra.starts_with('-') ? "flag" : "argument",
+                                     without_secrets(extra), parser_->command));
     }
   });
   try {
@@ -140,8 +142,9 @@ std::string Flags::command_line(bool hide_names, const std::vector<std::string>&
   std::string line = "feedbench " + parser_->command;
   const auto shown = [&](const std::string& flag, const std::string& value) {
     const auto placeholder = parser_->placeholders.find(flag);
-    return hide_names && placeholder != parser_->placeholders.end() ? placeholder->second
-                                                                    : for_shell(value);
+    return hide_names && placeholder != parser_->placeholders.end()
+               ? placeholder->second
+               : for_shell(without_secrets(value));
   };
   const std::vector<std::string>& words = parser_->arguments;
   for (std::size_t i = 0; i < words.size(); ++i) {
@@ -193,10 +196,15 @@ void add_size_flags(Flags& flags, Transform& transform, bool* size_given) {
   flags.number("--bits", transform.bits, 8, 16, "significant bits in 16-bit images (16)");
 }
 
+void add_signing_flag(Flags& flags) {
+  flags.flag("--no-sign-request", "read a public bucket without credentials",
+             [] { setenv("AWS_NO_SIGN_REQUEST", "true", 1); });
+}
+
 void add_loading_flags(Flags& flags, LoaderOptions& loader, ShardOptions& shards) {
   flags.group("Loading");
   flags.number("--threads", loader.threads, 1, 4096, "decode threads (usable CPUs)");
-  flags.text("--engine", "NAME", loader.engine, "auto, uring, asio or sync (auto)");
+  flags.text("--engine", "NAME", loader.engine, "auto, uring, asio, sync or curl (auto)");
   flags.number("--depth", loader.depth, 1, 4096, "reads in flight (chosen per mount)");
   flags.path("--image-key", "KEY", shards.image_key,
              "feature, tar field or column with the image (found)");
@@ -206,6 +214,7 @@ void add_loading_flags(Flags& flags, LoaderOptions& loader, ShardOptions& shards
   flags.path("--images", "DIR", shards.images,
              "where a table's or a COCO file's images lie (found)");
   flags.path("--indexes", "DIR", shards.indexes, "where DALI's indexes of the shards lie (found)");
+  add_signing_flag(flags);
   flags.number("--max-pixels", loader.limits.max_pixels, 1, 1e12, "largest image (268,435,456)");
   flags.number("--max-scans", loader.limits.max_scans, 1, 1e6, "most scans in a JPEG (256)");
   flags.number("--max-record-bytes", loader.limits.max_record_bytes, 1, 2e9,

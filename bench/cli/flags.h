@@ -59,6 +59,8 @@ class Flags {
 
 /// --size, --fit, --no-orient and --bits. `size_given`, if any, is set by --size.
 void add_size_flags(Flags& flags, Transform& transform, bool* size_given = nullptr);
+/// --no-sign-request.
+void add_signing_flag(Flags& flags);
 /// --threads, --engine, --depth, the choice of samples and the limits.
 void add_loading_flags(Flags& flags, LoaderOptions& loader, ShardOptions& shards);
 

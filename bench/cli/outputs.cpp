@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "cli/console.h"
+#include "feedbench/core/address.h"
 #include "feedbench/core/file.h"
 #include "feedbench/report/report.h"
 #include "feedbench/result/json.h"
@@ -16,6 +17,7 @@ namespace fs = std::filesystem;
 
 void check_output(const std::string& path) {
   if (path.empty() || path == "-") return;
+  require_local_output(path);
   std::error_code missing;
   if (fs::is_directory(path, missing)) throw UsageError(path + ": it is a folder");
   const std::string place =
@@ -65,6 +67,7 @@ void Outputs::add_flags(Flags& flags) {
 
 void Outputs::check() const {
   for (const std::string* path : {&json, &markdown, &html, &csv, &text}) check_output(*path);
+  require_local_output(charts);
   std::error_code error;
   if (!charts.empty()) fs::create_directories(charts, error);
   if (error) throw UsageError(charts + ": cannot create it: " + error.message());

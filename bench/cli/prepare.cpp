@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/flags.h"
+#include "feedbench/core/address.h"
 #include "feedbench/core/text.h"
 #include "feedbench/result/kinds.h"
 
@@ -70,6 +71,7 @@ int prepare_command(const Arguments& arguments) {
     options.fewest_shards = 1;
   }
 
+  require_local_output(paths[1]);
   console::progress("listing the data");
   shards.limits = options.loader.limits;
   shards.every_split = options.format == DatasetFormat::files;  // A trainer needs them all.
@@ -92,7 +94,7 @@ int prepare_command(const Arguments& arguments) {
         paths[1], done.unread));
   }
   if (done.written + done.already_there == 0)
-    throw UsageError(paths[0] + ": no sample could be converted");
+    throw UsageError(without_secrets(paths[0]) + ": no sample could be converted");
   return 0;
 }
 

@@ -57,6 +57,8 @@ void add_case_flags(Flags& flags, RunOptions& options) {
   flags.number("--repetitions", options.repetitions, 1, 10000, "passes per case (3)");
   flags.number("--seconds", options.seconds, 0.1, 1e6,
                "time budget (a minute; more on slow storage)");
+  flags.number("--max-requests", options.max_requests, kFewestRequests, 1e15,
+               "most requests to an object store (100,000)");
   flags.flag("--no-probe", "no storage probe and no diagnostic passes",
              [&] { options.probe = false; });
   flags.number("--sustain", options.sustain_seconds, 0.1, 1e6,

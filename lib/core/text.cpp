@@ -10,6 +10,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "feedbench/core/address.h"
+
 namespace feedbench {
 namespace {
 
@@ -43,7 +45,7 @@ std::string printable(std::string_view text) {
 }
 
 std::string quoted_name(std::string_view name) {
-  std::string text = printable(name.substr(0, 80));
+  std::string text = printable(without_secrets(name).substr(0, 80));
   std::replace(text.begin(), text.end(), '"', '\'');
   return '"' + text + '"';
 }

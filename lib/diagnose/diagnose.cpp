@@ -6,6 +6,7 @@
 
 #include "diagnose/advice.h"
 #include "diagnose/advice_text.h"
+#include "diagnose/object_store.h"
 #include "diagnose/rules.h"
 #include "diagnose/warnings.h"
 #include "diagnose/watch_verdict.h"
@@ -133,6 +134,13 @@ void add_epochs(const Result& result, const DataShape& data, const Pass& pass, V
                                          format_count(static_cast<double>(data.samples)));
   const std::string bytes = format_bytes(bytes_of(data));
   verdict.fits_in_memory = fits_in_memory(result);
+  if (result.is_object_store(pass.mount)) {
+    verdict.epoch_seconds = verdict.later_epoch_seconds = ratio(data.samples, pass.images_per_s());
+    verdict.sentences.push_back(
+        fmt::format("An epoch of {} takes {}, and so do later ones: each fetches the {} again.",
+                    images, format_seconds(*verdict.epoch_seconds), bytes));
+    return add_epoch_cost(result, data, pass, verdict);
+  }
   const bool is_warm = pass.cache_state() == CacheState::warm ||
                        (pass.cache_state() == CacheState::unproven && !asks_for_cold(result));
   if (is_warm && verdict.fits_in_memory == false) {
@@ -168,7 +176,9 @@ void add_epochs(const Result& result, const DataShape& data, const Pass& pass, V
 void add_label_files(const Result& result, const DataShape& data, const Pass& pass,
                      Verdict& verdict) {
   const Probe* probe = result.probe_of(pass.mount);
-  const double files_per_s = probe != nullptr ? probe->files_per_s : 0;
+  const double files_per_s = probe == nullptr                     ? 0
+                             : result.is_object_store(pass.mount) ? probe->iops
+                                                                  : probe->files_per_s;
   const Bottleneck limit = pass.limit();
   const bool matters = files_per_s > 0
                            ? pass.images_per_s() >= threshold::kLabelFileShare * files_per_s

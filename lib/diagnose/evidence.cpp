@@ -10,6 +10,8 @@ namespace {
 
 // A pass of few images, as with large files on a slow mount, needs the I/O-only pass as a witness.
 bool is_long_enough(const Pass& pass, const Pass* io_only) {
+  // Each request is seen to be served or refused, however few batches they make.
+  if (pass.requests && pass.seconds >= threshold::kShortestSeconds && !pass.is_tiny()) return true;
   if (!pass.is_short() ||
       (pass.seconds >= threshold::kShortestSeconds && pass.images >= threshold::kEnoughImages))
     return true;
@@ -197,6 +199,8 @@ Evidence evidence_of(const Result& result, const Pass& pass) {
       result.probe_of(pass.mount), ratio(operations_of(pass), pass.seconds),
       ratio(bytes_of(pass), pass.seconds), ratio(pass.files_opened, pass.seconds),
       ratio(pass.other_operations, pass.seconds)};
+  evidence.refused_share = ratio(pass.refusals.value_or(0), pass.requests.value_or(0));
+  evidence.accepted_per_s = storage.operations_per_s;
   evidence.mount = result.mount_of(pass.mount);
   evidence.probe = storage.probe;
   evidence.why_no_storage = doubt_about_storage(result, pass, evidence.io_only, storage);

@@ -96,7 +96,11 @@ struct Evidence {
   const Pass* more_workers = nullptr;
 
   bool is_ours = false;  ///< Whether the loader is feedbench's, under `run`.
+  // Of the requests to an object store.
+  double refused_share = 0;
+  double accepted_per_s = 0;
 
+  bool is_object_store() const { return mount != nullptr && mount->is_object_store; }
   double cpu_share() const { return std::min(ratio(cpus_busy, usable_cpus), 1.0); }
 };
 

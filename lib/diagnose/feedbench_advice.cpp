@@ -5,6 +5,7 @@
 #include "diagnose/advice.h"
 #include "diagnose/advice_text.h"
 #include "diagnose/evidence.h"
+#include "diagnose/object_store.h"
 #include "feedbench/core/text.h"
 #include "feedbench/diagnose/thresholds.h"
 #include "feedbench/readers/format.h"
@@ -27,6 +28,7 @@ class FeedbenchAdviser {
       : result_(result),
         base_(base),
         limit_(base_.limit()),
+        is_in_store_(result.is_object_store(base.mount)),
         cases_(cases_of(result)),
         list_(baseline_from(result, base, demand_of(base))) {}
 
@@ -39,7 +41,11 @@ class FeedbenchAdviser {
     }
     if (limit_ == Bottleneck::latency) deepen();
     if (limit_ == Bottleneck::cpu) add_cores();
-    if (limit_ == Bottleneck::iops || limit_ == Bottleneck::bandwidth) buy_disk();
+    if (is_in_store_) {
+      advise_on_object_store(result_, base_, list_);
+    } else if (limit_ == Bottleneck::iops || limit_ == Bottleneck::bandwidth) {
+      buy_disk();
+    }
     raise_read_ahead();
     return list_.take();
   }
@@ -103,6 +109,12 @@ class FeedbenchAdviser {
     if (probe == nullptr || probe->data_share.value_or(1) < threshold::kDataAgrees ||
         result_.conversion_of(pass.reader, base_.mount) != nullptr)
       return;
+    if (is_in_store_) {
+      // Smaller files take as many requests.
+      if (!made.packed) return;
+      const Advice on_disk = ours(steps, how_to_get(pass, &made), pass.images_per_s(), true);
+      return list_.add(packed_in_store(on_disk, *probe, made.bytes_per_image), &made);
+    }
     double rate = std::min(pass.images_per_s(), ratio(probe->bytes_per_s, made.bytes_per_image));
     if (!made.packed) {
       rate = std::min(rate, probe->iops);
@@ -182,6 +194,7 @@ class FeedbenchAdviser {
   const Result& result_;
   const Pass& base_;
   Bottleneck limit_;
+  bool is_in_store_;
   std::vector<Case> cases_;
   AdviceList list_;
 };

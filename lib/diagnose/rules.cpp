@@ -201,6 +201,31 @@ Ruling threads_sleep_in_metadata(const Evidence& seen) {
                              format_count(seen.threads->asleep_in_metadata), and_cpus(seen))};
 }
 
+Ruling more_depth_helps(const Evidence& seen) {
+  if (!seen.storage || !seen.reads || seen.deeper == nullptr || seen.deeper->is_tiny() ||
+      seen.deeper->images_per_s() < threshold::kDeeperGain * seen.images_per_s.value_or(0))
+    return {};
+  return Finding{Bottleneck::latency,
+                 fmt::format("Limited by latency: each read takes {} ms and only {} are in flight; "
+                             "a depth of {} measured {} images/s.",
+                             format_count(seen.reads->mean_ms), format_count(seen.reads->in_flight),
+                             seen.deeper->depth / ranks_of(*seen.deeper),
+                             format_count(seen.deeper->images_per_s()))};
+}
+
+// Refusals that come at any rate are not the limit.
+Ruling store_refuses_requests(const Evidence& seen) {
+  if (seen.refused_share < threshold::kRefusedShare || has_no_cpu_left(seen) ||
+      more_depth_helps(seen) ||
+      (seen.probe != nullptr &&
+       seen.accepted_per_s < threshold::kWellBelowProbe * seen.probe->iops))
+    return {};
+  return Finding{Bottleneck::iops, fmt::format("Limited by the store, which throttles: it took {} "
+                                               "requests/s, and refused {} of those sent{}",
+                                               format_count(seen.accepted_per_s),
+                                               format_percent(seen.refused_share), and_cpus(seen))};
+}
+
 Ruling mount_is_at_a_ceiling(const Evidence& seen) {
   // A watched mount's traffic is every program's, so this one must be seen to wait.
   if (!seen.storage || (seen.threads && !waits_for_storage(seen))) return {};
@@ -212,12 +237,20 @@ Ruling mount_is_at_a_ceiling(const Evidence& seen) {
   const double iops_share =
       probe.reached_iops() && !storage.probe_is_too_high() ? storage.iops_share() : 0;
   const double share = std::max(iops_share, bandwidth_share);
-  if (share < threshold::kAtCeiling || share > threshold::kBeyondCeiling) return {};
-  const char* what = is_local(seen.mount) ? "disk" : seen.mount->nfs ? "NFS" : "the mount's";
+  // A pass over an object store spends round trips on starting and ending.
+  const bool is_there = seen.is_object_store()
+                            ? share >= threshold::kHasRoom && !more_depth_helps(seen)
+                            : share >= threshold::kAtCeiling;
+  if (!is_there || share > threshold::kBeyondCeiling) return {};
+  const char* what = is_local(seen.mount)     ? "disk"
+                     : seen.mount->nfs        ? "NFS"
+                     : seen.is_object_store() ? "the store's"
+                                              : "the mount's";
   if (iops_share >= bandwidth_share) {
     return Finding{
         Bottleneck::iops,
-        fmt::format("Limited by {} IOPS: {} of {} used{}{}", what,
+        fmt::format("Limited by {} {}: {} of {} used{}{}", what,
+                    seen.is_object_store() ? "requests/s" : "IOPS",
                     format_count(storage.operations_per_s + storage.others_operations_per_s),
                     format_count(probe.iops), taken_by_others(storage, true), and_cpus(seen))};
   }
@@ -225,18 +258,6 @@ Ruling mount_is_at_a_ceiling(const Evidence& seen) {
                  fmt::format("Limited by {} bandwidth: {}/s of {}/s used{}{}", what,
                              format_bytes(storage.bytes_per_s), format_bytes(probe.bytes_per_s),
                              taken_by_others(storage, false), and_cpus(seen))};
-}
-
-Ruling more_depth_helps(const Evidence& seen) {
-  if (!seen.storage || !seen.reads || seen.deeper == nullptr || seen.deeper->is_tiny() ||
-      seen.deeper->images_per_s() < threshold::kDeeperGain * seen.images_per_s.value_or(0))
-    return {};
-  return Finding{Bottleneck::latency,
-                 fmt::format("Limited by latency: each read takes {} ms and only {} are in flight; "
-                             "a depth of {} measured {} images/s.",
-                             format_count(seen.reads->mean_ms), format_count(seen.reads->in_flight),
-                             seen.deeper->depth / ranks_of(*seen.deeper),
-                             format_count(seen.deeper->images_per_s()))};
 }
 
 Ruling more_workers_help(const Evidence& seen) {
@@ -338,6 +359,20 @@ Ruling cpus_are_full(const Evidence& seen) {
   return {};
 }
 
+// It has met no ceiling, and cannot read further ahead.
+Ruling reads_wait_on_a_store_with_room(const Evidence& seen) {
+  if (!seen.is_object_store() || !seen.storage || !seen.reads || !seen.decoders ||
+      seen.storage->share() > threshold::kBeyondCeiling ||
+      std::max(seen.decoders->starved, seen.workers ? 1 - seen.workers->cpu_share : 0) <=
+          threshold::kDecodersStarved)
+    return {};
+  return Finding{Bottleneck::latency,
+                 fmt::format("Limited by latency: each read takes {} ms and {} are in flight, and "
+                             "the store has room{}",
+                             format_count(seen.reads->mean_ms), format_count(seen.reads->in_flight),
+                             and_cpus(seen))};
+}
+
 Ruling storage_limit_is_unknown(const Evidence& seen) {
   if (!seen.threads || !waits_for_storage(seen)) return {};
   const std::string ending = and_cpus(seen) + " Run 'feedbench run' on the data.";
@@ -397,6 +432,7 @@ constexpr std::array kRules = {
     epochs_start_slowly,
     decoders_are_full,
     threads_sleep_in_metadata,
+    store_refuses_requests,
     mount_is_at_a_ceiling,
     more_depth_helps,
     more_workers_help,
@@ -406,6 +442,7 @@ constexpr std::array kRules = {
     reader_sleeps_in_supply,
     one_parser_is_full,
     cpus_are_full,
+    reads_wait_on_a_store_with_room,
     storage_limit_is_unknown,
     workers_wait_elsewhere,
     workers_are_full,

@@ -12,6 +12,14 @@ std::vector<std::string> warnings_of(const Result& result, const Pass& pass) {
       pass.other_cpus > threshold::kOthersCpuShare * std::max(pass.usable_cpus, 1.0))
     warnings.emplace_back("Other programs, or the hypervisor, used the CPUs meanwhile.");
   if (pass.reads_memory()) return warnings;
+  if (result.is_object_store(pass.mount)) {
+    warnings.emplace_back(
+        "Nothing here shows what an object store has cached, so its passes are never called cold.");
+    if (pass.retries.value_or(0) - pass.refusals.value_or(0) >
+        threshold::kRefusedShare * pass.requests.value_or(0))
+      warnings.emplace_back("Requests failed, and were sent again.");
+    return warnings;
+  }
   if (cache != CacheState::warm &&
       (pass.other_bytes >
            std::max(threshold::kOthersByteShare * bytes_of(pass), threshold::kOthersBytes) ||

@@ -92,10 +92,13 @@ std::vector<Advice> advise_pytorch(const Result& result, const Pass& base, const
   for (const Pass& pass : result.passes) {
     const Conversion* made = result.conversion_of(pass.reader, pass.mount);
     if (!pass.has_role(PassRole::pytorch) || made == nullptr || !made->resized ||
-        pass.mount != pytorch.mount || pass.is_tiny())
+        (pass.mount != pytorch.mount && !result.is_object_store(pytorch.mount)) || pass.is_tiny())
       continue;
-    list.add(advice_of({resize_step(result, *made)}, LoaderKind::pytorch,
-                       prepare_command(result, *made, "OUT"), pass.images_per_s(), true),
+    AdviceSteps steps = {resize_step(result, *made)};
+    if (pass.mount != pytorch.mount)
+      steps.push_back(advice_step(ChangeKind::move, "move to " + pass.mount));
+    list.add(advice_of(std::move(steps), LoaderKind::pytorch, prepare_command(result, *made, "OUT"),
+                       pass.images_per_s(), true),
              made);
   }
   if (wants_more_workers(pytorch))
@@ -110,7 +113,8 @@ std::vector<Advice> advise_own(const Result& result, const Pass& base) {
   if (wants_more_workers(base)) add_more_workers(base, LoaderKind::own, demand_of(base), list);
   if (base.limit() == Bottleneck::cpu && fills_the_cpus(base))
     add_more_cpus(base, LoaderKind::own, list);
-  if (base.limit() == Bottleneck::iops || base.limit() == Bottleneck::bandwidth)
+  if ((base.limit() == Bottleneck::iops || base.limit() == Bottleneck::bandwidth) &&
+      !result.is_object_store(base.mount))
     list.add_disk(LoaderKind::own,
                   threshold::kDiskShareOfDecoding * rate_on_cpus(base, base.usable_cpus));
   if (base.limit() == Bottleneck::cpu || base.limit() == Bottleneck::bandwidth) {

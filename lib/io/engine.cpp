@@ -32,6 +32,8 @@ class SyncEngine final : public Engine {
 EngineChoice choose_engine(const std::string& name, int depth) {
   const auto kind = parse_named<EngineKind>("engine", name);
   if (depth < 1 || depth > 4096) throw UsageError("the depth must be from 1 to 4096");
+  if (kind == EngineKind::curl)
+    throw UsageError("the curl engine reads only s3://, http:// and https:// addresses");
   if (kind == EngineKind::sync) return {.name = name, .blocking = true};
 
   // A read may hold two descriptors, one still closing; the program needs a few as well.

@@ -67,7 +67,7 @@ void EpochRun::on_problem(const Sample& sample, const Draft::Outcome& outcome) {
   Problem problem{parts_.reader->path(sample.unit), sample.offset, outcome.problem, skipped,
                   outcome.read_error};
   if (outcome.read_error == 0) parts_.reader->locate(sample.unit, problem);
-  if (skipped && !options_.skip_bad_samples) {
+  if (skipped && (!options_.skip_bad_samples || fault_of(outcome.read_error) != Fault::file)) {
     pipeline_->stop();
     throw Error(describe(problem));
   }

@@ -17,6 +17,8 @@ constexpr std::size_t kSpareBatches = 3;
 // Under a tight memory limit there are fewer threads, and less is read ahead.
 constexpr double kBytesPerThread = 32 << 20;
 constexpr double kReadAheadShare = 1.0 / 16;
+// For a reader whose threads each wait for a request.
+constexpr int kWaitingThreads = 64;
 
 LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions options) {
   if (!reader) throw UsageError("a Loader needs a reader");
@@ -26,8 +28,10 @@ LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions optio
     throw UsageError("the number of threads must be from 1 to 4096");
   options.transform.validate();
   const double memory = usable_memory_bytes();
-  if (options.threads == 0)
-    options.threads = std::clamp(static_cast<int>(memory / kBytesPerThread), 1, default_threads());
+  if (options.threads == 0) {
+    const int wanted = std::max(default_threads(), reader->waits_in_unpack() ? kWaitingThreads : 1);
+    options.threads = std::clamp(static_cast<int>(memory / kBytesPerThread), 1, wanted);
+  }
   options.read_ahead_bytes =
       std::min(options.read_ahead_bytes, static_cast<std::size_t>(kReadAheadShare * memory));
   const auto threads = static_cast<std::size_t>(options.threads);
@@ -39,9 +43,11 @@ LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions optio
   const std::size_t image_bytes =
       decoders[0]->writes_pixels() ? options.transform.image_bytes() : 0;
   std::shared_ptr<const Store> store = with_engine(store_of(*reader), options.make_engine);
-  if (options.depth == 0)
+  const bool is_depth_open = options.depth == 0;
+  if (is_depth_open)
     options.depth = reader->units().empty() ? 1 : store->suited_depth(reader->path(0));
   EngineChoice engine = store->choose_engine(options.engine, options.depth);
+  engine.finds_depth = is_depth_open;
   BufferPool read_buffers(options.read_ahead_bytes);
   BufferPool tensors((options.prefetch + kSpareBatches) *
                      Buffer::capacity_for(options.batch_size * image_bytes));

@@ -46,6 +46,8 @@ Pipeline::Pipeline(LoaderParts& parts, Plan plan, Stats stats)
               static_cast<std::size_t>(workers_fetch_ ? options_.threads : parts.engine.depth),
               parts.read_buffers, stats_.started),
       drafts_(options_.batch_size, parts.image_bytes, options_.prefetch, parts.tensors) {
+  // Each doubling of the window would take a round trip.
+  if (parts.store->meter() != nullptr) window_.open_wide();
   try {
     if (!workers_fetch_) spawn([this] { run_fetcher(); });
     for (int worker = 0; worker < options_.threads; ++worker)
@@ -133,6 +135,7 @@ void Pipeline::run_fetcher() {
     }
     for (Read* read : finished)
       on_fetched(*static_cast<Piece*>(read->context), TraceEvent::kEngine);
+    stats_.found_depth = engine->found_depth();
     if (!finished.empty()) worker_wake_.notify_one();
     issued.clear();
     finished.clear();
@@ -143,6 +146,7 @@ void Pipeline::on_fetched(Piece& piece, int thread) {
   const Read& read = piece.read;
   if (piece.kind != Unit::Kind::supplied) {
     piece.bytes = piece.buffer->bytes();
+    stats_.sent += read.sent;
     stats_.bytes_read += piece.bytes.size();
     stats_.page_bytes += read.size ? piece.bytes.size() : round_up_to_pages(piece.bytes.size());
     note(Stage::open, thread, read.started, read.opened);
@@ -402,9 +406,9 @@ std::optional<std::uint32_t> Pipeline::take_stalled_unit(Duration patience) {
   const MutexLock lock(mutex_);
   const Piece* front = window_.front();
   if (front == nullptr || front->state != Piece::State::fetching ||
-      front->issued == reported_stall_ || Clock::now() - front->issued <= patience)
+      front->awaited_since == reported_stall_ || Clock::now() - front->awaited_since <= patience)
     return std::nullopt;
-  reported_stall_ = front->issued;
+  reported_stall_ = front->awaited_since;
   return front->unit;
 }
 

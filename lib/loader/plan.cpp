@@ -23,6 +23,13 @@ std::optional<std::uint64_t> total_records(std::span<const Unit> units) {
                          [](std::uint64_t sum, const Unit& unit) { return sum + unit.records; });
 }
 
+std::uint64_t total_reads(std::span<const Unit> units) {
+  std::uint64_t reads = 0;
+  for (const Unit& unit : units)
+    reads += unit.kind == Unit::Kind::stream ? divide_up(unit.size, kStreamChunkBytes) : 1;
+  return reads;
+}
+
 Plan make_plan(std::span<const Unit> units, const PlanOptions& options) {
   if (options.rank < 0 || options.rank >= options.world_size) {
     throw UsageError("the rank must be at least 0 and below the world size");
@@ -67,7 +74,9 @@ std::vector<Unit> count_records(const Reader& reader) {
 
 std::vector<Unit> count_records(const Reader& reader, const Store& store) {
   std::vector<Unit> units(reader.units().begin(), reader.units().end());
-  parallel_for(units.size(), default_threads(), [&](std::size_t i) {
+  constexpr int kFewestFarThreads = 8;
+  const int threads = std::max(default_threads(), store.meter() != nullptr ? kFewestFarThreads : 1);
+  parallel_for(units.size(), threads, [&](std::size_t i) {
     if (!is_uncounted(units[i])) return;
     scan_unit(reader, store, i, [&](const std::vector<Record>& records, std::uint64_t /*bytes*/) {
       for (const Record& record : records) units[i].records += record.notice ? 0 : 1;

@@ -8,9 +8,6 @@
 namespace feedbench {
 namespace {
 
-// The largest NFS read, and a whole number of any cloud disk's operations.
-constexpr std::uint64_t kChunkBytes = 1 << 20;
-
 std::string why_unread(const Read& read) {
   if (read.error == EFBIG)
     return fmt::format("it is past the limit of {} bytes ({})", read.max_bytes,
@@ -64,7 +61,7 @@ Piece& ReadWindow::issue() {
   const Unit& unit = reader_.units()[piece.unit];
   piece.kind = unit.kind;
   records_ += piece.least_records = unit.kind == Unit::Kind::range ? unit.records : 1;
-  piece.issued = Clock::now();
+  piece.awaited_since = Clock::now();
   piece.buffer = buffers_.acquire();
   Read& read = piece.read;
   read.buffer = piece.buffer.get();
@@ -78,7 +75,7 @@ Piece& ReadWindow::issue() {
     const std::uint64_t size =
         unit.kind == Unit::Kind::stream ? std::min(unit.size, plan_.stream_bytes) : unit.size;
     read.size =
-        unit.kind == Unit::Kind::stream ? std::min(kChunkBytes, size - stream_offset_) : size;
+        unit.kind == Unit::Kind::stream ? std::min(kStreamChunkBytes, size - stream_offset_) : size;
     known_bytes_ += *read.size;
     stream_offset_ = stream_offset_ + *read.size == size ? 0 : stream_offset_ + *read.size;
   }
@@ -101,6 +98,8 @@ void ReadWindow::mark_fetched(Piece& piece, bool awaited) {
 std::unique_ptr<Piece> ReadWindow::pop() {
   std::unique_ptr<Piece> piece = std::move(pieces_.front());
   pieces_.pop_front();
+  if (!pieces_.empty() && pieces_.front()->state == Piece::State::fetching)
+    pieces_.front()->awaited_since = Clock::now();
   records_ -= piece->least_records;
   known_bytes_ -= piece->read.size.value_or(piece->bytes.size());
   return piece;

@@ -15,7 +15,7 @@ struct Piece {
   Unit::Kind kind = Unit::Kind::file;
   std::uint32_t least_records = 1;
   State state = State::fetching;
-  Instant issued;
+  Instant awaited_since;  ///< When it was issued, or later came to the front.
   Read read;
   std::shared_ptr<Buffer> buffer;
   Bytes bytes;
@@ -46,6 +46,8 @@ class ReadWindow {
   /// `awaited` says that a decode thread had run dry: the window then grows, up to the options'
   /// limit.
   void mark_fetched(Piece& piece, bool awaited);
+
+  void open_wide() { max_bytes_ = options_.read_ahead_bytes; }
 
   Piece* front() const { return pieces_.empty() ? nullptr : pieces_.front().get(); }
   std::unique_ptr<Piece> pop();

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "feedbench/core/address.h"
 #include "feedbench/core/error.h"
 #include "feedbench/core/text.h"
 #include "feedbench/prepare/scratch.h"
@@ -42,6 +43,7 @@ bool holds_output(const std::string& folder) {
 
 Destination::Destination(std::string folder, const std::string& recipe)
     : folder_(std::move(folder)) {
+  require_local_output(folder_);
   std::error_code error;
   fs::create_directories(folder_, error);
   if (error) throw UsageError(fmt::format("{}: cannot create it: {}", folder_, error.message()));

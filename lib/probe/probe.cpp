@@ -64,15 +64,6 @@ class BlockWalk {
   std::uint64_t visited_ = 0;
 };
 
-ProbeStep step_of(int depth, std::uint64_t block, const Throughput& rate) {
-  return {depth,
-          static_cast<int>(block),
-          rate.operations_per_s,
-          rate.latency.percentile_ms(0.5),
-          rate.latency.percentile_ms(0.9),
-          rate.latency.percentile_ms(0.99)};
-}
-
 }  // namespace
 
 class Prober::Work {
@@ -121,17 +112,9 @@ class Prober::Work {
     if (options_.on_step) options_.on_step(step);
   }
 
-  // Rates are the team's totals, so that all ranks take the same turns.
   Throughput run(Workload workload) {
     workload.depth = std::min(workload.depth, engine_.depth);
-    team_.barrier();
-    Throughput rate = run_workload(engine_.name, workload);
-    rate.operations_per_s = team_.sum(rate.operations_per_s);
-    rate.bytes_per_s = team_.sum(rate.bytes_per_s);
-    if (team_.size() == 1) return rate;
-    rate.timeline.resize(workload.intervals, {workload.seconds, 0});
-    for (RatePoint& point : rate.timeline) point.rate = team_.sum(point.rate);
-    return rate;
+    return run_on_team(team_, engine_.name, workload);
   }
 
   Throughput read_blocks(std::uint64_t block, int depth, double seconds,

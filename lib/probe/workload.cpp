@@ -31,6 +31,7 @@ class Tally {
     }
     for (const Read* read : finished) {
       result_.latency.add(read->finished - read->started);
+      result_.sent += read->sent;
       bytes_ += static_cast<double>(read->buffer->size());
     }
     since_mark_ += finished.size();
@@ -99,19 +100,44 @@ double median_rate(std::span<const RatePoint> timeline) {
   return median_of(rates);
 }
 
+ProbeStep step_of(int depth, std::uint64_t block, const Throughput& rate) {
+  return {depth,
+          static_cast<int>(block),
+          rate.operations_per_s,
+          rate.latency.percentile_ms(0.5),
+          rate.latency.percentile_ms(0.9),
+          rate.latency.percentile_ms(0.99)};
+}
+
+Throughput run_on_team(Team& team, const std::string& engine, const Workload& workload) {
+  team.barrier();
+  Throughput rate = run_workload(engine, workload);
+  rate.operations_per_s = team.sum(rate.operations_per_s);
+  rate.bytes_per_s = team.sum(rate.bytes_per_s);
+  if (team.size() == 1) return rate;
+  rate.timeline.resize(workload.intervals, {workload.seconds, 0});
+  for (RatePoint& point : rate.timeline) point.rate = team.sum(point.rate);
+  return rate;
+}
+
 Throughput run_workload(const std::string& engine_name, const Workload& workload) {
   const auto depth = static_cast<std::size_t>(workload.depth);
   std::vector<Buffer> buffers(depth);
   std::vector<Read> reads(depth);
   std::vector<std::optional<Instant>> submitted(depth);
-  const std::unique_ptr<Engine> engine = make_engine({engine_name, workload.depth, ""});
+  const EngineChoice choice{engine_name, workload.depth, ""};
+  const std::unique_ptr<Engine> engine =
+      workload.store != nullptr ? workload.store->make_engine(choice) : make_engine(choice);
+  // An object store works on a thread of its own.
+  const clockid_t clock =
+      workload.store != nullptr ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID;
   std::vector<Read*> idle;
   for (std::size_t i = 0; i < depth; ++i) {
     reads[i].buffer = &buffers[i];
     idle.push_back(&reads[i]);
   }
 
-  const double cpu_before = cpu_seconds_used();
+  const double cpu_before = cpu_seconds_used(clock);
   Tally tally(workload, Clock::now());
   std::size_t in_flight = 0;
   for (bool more = true;;) {
@@ -122,7 +148,7 @@ Throughput run_workload(const std::string& engine_name, const Workload& workload
       engine->submit(*read);
       ++in_flight;
     }
-    if (in_flight == 0) return tally.finish(cpu_seconds_used() - cpu_before);
+    if (in_flight == 0) return tally.finish(cpu_seconds_used(clock) - cpu_before);
     idle.clear();
     engine->wait(idle, std::chrono::milliseconds(100));
     for (std::size_t i = 0; idle.empty() && i < depth; ++i) {

@@ -2,8 +2,9 @@
 
 #include <functional>
 
-#include "feedbench/io/engine.h"
+#include "feedbench/core/team.h"
 #include "feedbench/result/result.h"
+#include "feedbench/store/store.h"
 
 namespace feedbench {
 
@@ -15,6 +16,7 @@ struct Workload {
   bool settle = true;
   /// Fills in the next read. False ends the run early.
   std::function<bool(Read&)> next;
+  const Store* store = nullptr;  ///< Whose engine it takes. Null: this machine's.
 };
 
 struct Throughput {
@@ -24,6 +26,7 @@ struct Throughput {
   double cpu_share = 0;    ///< Of the one thread that drives the engine.
   Histogram latency;
   std::vector<RatePoint> timeline;
+  RequestCounts sent;
 
   double spread() const;
   /// Of the timeline, which a hiccup does not move.
@@ -31,6 +34,12 @@ struct Throughput {
 };
 
 double median_rate(std::span<const RatePoint> timeline);
+
+ProbeStep step_of(int depth, std::uint64_t block, const Throughput& rate);
+
+/// `run_workload` on all ranks at once. Rates are the team's totals, so that all take the same
+/// turns.
+Throughput run_on_team(Team& team, const std::string& engine, const Workload& workload);
 
 /// Keeps `depth` reads in flight, and counts those that finish inside the window. Throws Error.
 Throughput run_workload(const std::string& engine, const Workload& workload);

@@ -1,26 +1,66 @@
 #include "feedbench/readers/dataset.h"
 
+#include <deque>
 #include <filesystem>
 
+#include "feedbench/core/address.h"
 #include "feedbench/core/image_format.h"
 #include "feedbench/readers/file_names.h"
+#include "feedbench/store/dataset_store.h"
 #include "readers/finder.h"
+#include "readers/folder_walk.h"
+#include "readers/patterns.h"
 
 namespace feedbench {
 
 Dataset open_dataset(const std::vector<std::string>& paths, const ShardOptions& options) {
   if (paths.empty()) throw UsageError("no data was given");
   const Instant start = Clock::now();
-  const std::shared_ptr<const Store> store = store_of(paths.front());
+  const auto store = std::make_shared<DatasetStore>();
   for (const std::string& path : paths) {
-    if (store_of(path) != store)
-      throw UsageError(path + ": all paths of a data set must lie in one store");
+    if (store->store_for(path) != store->store_for(paths.front()))
+      throw UsageError(without_secrets(path) + ": all paths of a data set must lie in one store");
   }
-  ShardOptions with_store = options;
-  if (!with_store.store) with_store.store = store;
-  Dataset dataset = find_dataset(paths, with_store);
+  ShardOptions complete = options;
+  if (!complete.store) complete.store = store;
+  for (std::string* folder : {&complete.images, &complete.indexes})
+    *folder = complete.store->path_for(*folder);
+  Dataset dataset;
+  try {
+    dataset = find_dataset(paths, complete);
+  } catch (const Error&) {
+    store->finish_opening();  // A failure of the store is the cause of whatever followed it.
+    throw;
+  }
+  for (std::string& note : store->finish_opening()) dataset.notes.push_back(std::move(note));
   dataset.list_seconds = seconds_since(start);
   return dataset;
+}
+
+std::vector<std::string> find_some_files(const Store& store, const std::string& path,
+                                         std::size_t most) {
+  std::vector<std::string> files;
+  std::deque<std::string> folders;
+  for (const std::string& found : expand_pattern(store, path)) {
+    if (files.size() == most) break;
+    const EntryStatus status = files.empty() ? store.status(found) : EntryStatus();
+    if (status.error != 0) throw UsageError(found + ": " + errno_text(status.error));
+    status.kind == EntryKind::folder ? folders.push_back(with_slash(found))
+                                     : files.push_back(found);
+  }
+  constexpr int kMostFolders = 16;
+  for (int listed = 0; !folders.empty() && files.size() < most && listed < kMostFolders; ++listed) {
+    const std::string folder = std::move(folders.front());
+    folders.pop_front();
+    // Depth first, since files may lie only far down.
+    store.list(folder, [&](std::string_view name, EntryKind kind) {
+      if (kind == EntryKind::folder && !is_litter(name))
+        folders.push_front(folder + std::string(name) + "/");
+      if (kind == EntryKind::file && files.size() < most)
+        files.push_back(folder + std::string(name));
+    });
+  }
+  return files;
 }
 
 bool looks_like_dataset(const std::string& folder) {

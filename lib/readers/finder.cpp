@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <set>
 
+#include "feedbench/core/address.h"
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/text.h"
@@ -193,7 +194,8 @@ class Finder {
   void add_file(const std::string& path) {
     const std::string name = path.substr(path.rfind('/') + 1);
     const std::string folder = path.substr(0, path.size() - name.size());
-    const Sniffed file = sniff_file(store_, path);
+    const Sniffed file = is_address(path) && has_image_extension(name) ? Sniffed{FileKind::image}
+                                                                       : sniff_file(store_, path);
     // A damaged image is skipped like any other, but one that the user may not open is their error.
     if (file.kind == FileKind::unreadable && (file.error == EACCES || !has_image_extension(name)))
       throw UsageError(fmt::format("{}: {}", path, errno_text(file.error)));
@@ -292,11 +294,22 @@ class Finder {
 }  // namespace
 
 Dataset find_dataset(const std::vector<std::string>& paths, const ShardOptions& options) {
-  Finder finder(options);
+  const Store& store = *options.store;
+  std::vector<std::string> expanded;
   for (const std::string& pattern : paths) {
-    for (const std::string& path : expand_pattern(*options.store, pattern)) finder.add(path);
+    for (std::string& path : expand_pattern(store, pattern)) expanded.push_back(std::move(path));
   }
-  return finder.finish(paths.front());
+  // The store remembers the answers, so the finder does not wait for one after the other.
+  if (expanded.size() > 1 && is_address(expanded[0])) {
+    parallel_for(expanded.size(), waiting_threads(), [&](std::size_t i) {
+      if (!has_image_extension(expanded[i]) && !expanded[i].ends_with('/'))
+        sniff_file(store, expanded[i]);
+      store.status(expanded[i]);
+    });
+  }
+  Finder finder(options);
+  for (const std::string& path : expanded) finder.add(path);
+  return finder.finish(without_secrets(paths.front()));
 }
 
 Dataset find_in_archives(const std::vector<std::string>& archives, const ShardOptions& options) {

@@ -147,6 +147,11 @@ std::vector<ListedFolder> walk_folders(const Store& store, const std::string& ro
     }
     if (level[0].ancestors->parent == nullptr && descends && !descends(folders[0])) break;
     level = std::move(below);
+    if (std::ssize(level) <= threads) continue;
+    std::vector<std::string> paths(level.size());
+    std::transform(level.begin(), level.end(), paths.begin(),
+                   [&](const Visit& visit) { return root + visit.folder.key; });
+    store.list_ahead(paths);
   }
   const auto place = [](const ListedFolder& folder) {
     return std::pair(folder.top(), std::string_view(folder.key).substr(0, folder.key.size() - 1));

@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <set>
 
+#include "feedbench/core/address.h"
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/parallel.h"
 #include "feedbench/readers/file_names.h"
@@ -51,6 +52,9 @@ class FilesWithFields final : public Reader {
   std::string file_name(std::size_t unit, std::optional<std::uint64_t> offset) const override {
     return images_.file_name(unit, offset);
   }
+
+  std::shared_ptr<const Store> store() const override { return store_; }
+  bool waits_in_unpack() const override { return !extensions_.empty() && is_address(path(0)); }
 
   void unpack(std::size_t unit, Bytes bytes, std::vector<Record>& records) const override {
     images_.unpack(unit, bytes, records);

@@ -4,7 +4,9 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <cerrno>
 
+#include "feedbench/core/address.h"
 #include "feedbench/core/text.h"
 
 namespace feedbench {
@@ -32,7 +34,8 @@ std::vector<std::string> alternatives_of(std::string_view text) {
 void expand_braces(const std::string& path, std::size_t from, std::vector<std::string>& paths) {
   const std::size_t open = path.find('{', from);
   const std::size_t close = path.find('}', open);
-  if (paths.size() > kMostExpansions) throw UsageError(path + ": the pattern names too many files");
+  if (paths.size() > kMostExpansions)
+    throw UsageError(without_secrets(path) + ": the pattern names too many files");
   if (close == std::string::npos) return paths.push_back(path);
   const auto alternatives =
       alternatives_of(std::string_view(path).substr(open + 1, close - open - 1));
@@ -52,7 +55,10 @@ void expand_wildcards(const Store& store, const std::string& path, std::size_t f
   const std::size_t begin = path.rfind('/', wildcard) + 1;
   const std::string folder = begin == 0 ? "./" : path.substr(0, begin);
   const std::string part = path.substr(begin, path.find('/', wildcard) - begin);
-  if (store.status(folder).kind != EntryKind::folder) return;
+  const EntryStatus status = store.status(folder);
+  if (is_address(folder) && status.error != 0 && status.error != ENOENT && status.error != ENOTDIR)
+    throw UsageError(folder + ": " + errno_text(status.error));
+  if (status.kind != EntryKind::folder) return;
   std::vector<std::string> names;
   store.list(folder, [&](std::string_view name, EntryKind /*kind*/) {
     if (name == part || fnmatch(part.c_str(), std::string(name).c_str(), FNM_PERIOD) == 0)
@@ -66,15 +72,19 @@ void expand_wildcards(const Store& store, const std::string& path, std::size_t f
 
 }  // namespace
 
-std::vector<std::string> expand_pattern(const Store& store, const std::string& path) {
-  if (path.find_first_of("{*?[") == std::string::npos || store.status(path).error == 0)
-    return {path};
+std::vector<std::string> expand_pattern(const Store& store, const std::string& given) {
+  const std::string literal = store.path_for(given);
+  const std::size_t from = is_address(literal) ? origin_of(literal).size() : 0;
+  if (literal.find_first_of("{*?[", from) == std::string::npos || store.status(literal).error == 0)
+    return {literal};
   std::vector<std::string> patterns;
-  expand_braces(path, 0, patterns);
+  expand_braces(given, 0, patterns);
   std::vector<std::string> paths;
-  for (const std::string& pattern : patterns) {
+  for (const std::string& one : patterns) {
+    const std::string pattern = store.path_for(one);
     const std::size_t before = paths.size();
-    expand_wildcards(store, pattern, 0, paths);
+    if (pattern.find_first_of("*?[", from) != std::string::npos)
+      expand_wildcards(store, pattern, from, paths);
     if (paths.size() == before) paths.push_back(pattern);
   }
   return paths;

@@ -1,5 +1,6 @@
 #include "feedbench/readers/scan.h"
 
+#include "feedbench/store/dataset_store.h"
 #include "readers/store_source.h"
 
 namespace feedbench {
@@ -12,7 +13,9 @@ void throw_if_unread(const std::string& path, int error) {
 }  // namespace
 
 std::shared_ptr<const Store> store_of(const Reader& reader) {
-  return store_of(reader.units().empty() ? "" : reader.path(0));
+  const std::string path = reader.units().empty() ? "" : reader.path(0);
+  const auto opened = std::dynamic_pointer_cast<const DatasetStore>(reader.store());
+  return opened ? opened->store_for(path) : store_of(path);
 }
 
 std::string scan_unit(const Reader& reader, const Store& store, std::size_t unit,

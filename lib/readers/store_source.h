@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "feedbench/core/address.h"
 #include "feedbench/readers/reader.h"
 #include "feedbench/store/store.h"
 
@@ -21,7 +22,8 @@ class StoreSource final : public ChunkSource {
     const std::uint64_t asked = read_.size.value_or(0);
     ended_ = read_.error != 0 || buffer_.size() < asked;
     read_.offset += buffer_.size();
-    read_.size = std::min(2 * asked, kLargestChunkBytes);
+    read_.size =
+        std::min(2 * asked, is_address(read_.path) ? kLargestFarChunkBytes : kLargestChunkBytes);
     return read_.error == 0 ? buffer_.bytes() : Bytes();
   }
 
@@ -33,6 +35,8 @@ class StoreSource final : public ChunkSource {
 
  private:
   static constexpr std::uint64_t kLargestChunkBytes = 1 << 20;
+  static constexpr std::uint64_t kLargestFarChunkBytes = 16
+                                                         << 20;  // It comes on several connections.
 
   const Store& store_;
   Buffer buffer_;

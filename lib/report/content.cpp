@@ -186,6 +186,7 @@ Section ceilings_section(const Result& result) {
                            {"MB/s", true},    {"latency ms", true},
                            {"files/s", true}, {"opens/s", true}};
   for (const Probe& probe : result.probes) {
+    if (result.is_object_store(probe.mount)) continue;
     section.table.rows.push_back(
         {probe.mount, format_count(probe.iops) + " " + spread_of(probe.iops_spread),
          format_count(probe.bytes_per_s / 1e6) + " " + spread_of(probe.bytes_per_s_spread),
@@ -193,8 +194,48 @@ Section ceilings_section(const Result& result) {
          format_count(probe.opens_per_s)});
     section.items.push_back(probe.mount + ": " + describe_probe(probe));
   }
-  if (result.passes.empty() && !result.watched)
-    section.items.insert(section.items.end(), result.notes.begin(), result.notes.end());
+  return section;
+}
+
+std::string describe_object_probe(const Probe& probe) {
+  const auto limit = find_named<ProbeLimit>(probe.limit);
+  std::string text =
+      limit == ProbeLimit::cpu
+          ? "one CPU could not send requests faster, so the store may take more."
+      : limit == ProbeLimit::latency
+          ? "latency-bound: requests/s still grew with the most in flight."
+      : probe.refused_share >= threshold::kRefusedShare
+          ? fmt::format(
+                "it throttles, and refused {} of the requests; about {} in flight reach that.",
+                format_percent(probe.refused_share), probe.knee_depth)
+          : fmt::format("from about {} requests in flight on, only latency grows.",
+                        probe.knee_depth);
+  if (!probe.has_large_objects) text += " The objects are too small to fill one connection.";
+  if (probe.bandwidth_is_lower_bound)
+    text += " The reads could not fill its bandwidth, which may be higher.";
+  if (probe.burst)
+    text += fmt::format(
+        " After {}, the rate fell from {} to {} requests/s.", format_seconds(probe.burst->seconds),
+        format_count(probe.burst->iops_before), format_count(probe.burst->iops_after));
+  return text;
+}
+
+Section object_ceilings_section(const Result& result) {
+  Section section{"Ceilings of the object store"};
+  section.table.columns = {{"mount"},
+                           {"first byte ms", true},
+                           {"requests/s", true},
+                           {"MB/s, one connection", true},
+                           {"MB/s, many", true}};
+  for (const Probe& probe : result.probes) {
+    if (!result.is_object_store(probe.mount)) continue;
+    section.table.rows.push_back(
+        {probe.mount, or_dash(probe.first_byte_ms, format_count),
+         format_count(probe.iops) + " " + spread_of(probe.iops_spread),
+         format_count(probe.connection_bytes_per_s.value_or(0) / 1e6),
+         format_count(probe.bytes_per_s / 1e6) + " " + spread_of(probe.bytes_per_s_spread)});
+    section.items.push_back(probe.mount + ": " + describe_object_probe(probe));
+  }
   return section;
 }
 
@@ -203,6 +244,7 @@ Section sweep_section(const Probe& probe) {
                   {fmt::format("{}, through {}. Also {} stats/s, and {} entries listed per second.",
                                probe.method, probe.engine, format_count(probe.stats_per_s),
                                format_count(probe.listed_per_s))}};
+  if (probe.first_byte_ms) section.paragraphs = {probe.method + ". IOPS are requests per second."};
   section.table.columns = {{"KiB", true},    {"depth", true},  {"IOPS", true},  {"MB/s", true},
                            {"p50 ms", true}, {"p90 ms", true}, {"p99 ms", true}};
   for (const auto* steps : {&probe.depths, &probe.block_sizes}) {
@@ -289,6 +331,12 @@ Section evidence_section(const std::vector<Case>& cases) {
          format_count(pass.first_batch_ms), format_count(pass.cpu_ms_per_image()),
          or_dash(pass.storage_operations, per_image), or_dash(pass.iops_share, format_percent),
          or_dash(pass.bandwidth_share, format_percent)});
+    if (pass.requests) {
+      section.items.push_back(fmt::format(
+          "{} on {}: {} requests, with {} retries and {} refused; depth {}.", pass.reader,
+          pass.mount, format_count(*pass.requests), or_dash(pass.retries, format_count),
+          or_dash(pass.refusals, format_count), pass.depth));
+    }
     if (!pass.nfs_round_trip_ms) continue;
     std::vector<std::string> calls;
     for (const auto& [kind, count] : pass.nfs_rpcs) {
@@ -388,7 +436,13 @@ Document document_of(const Result& result) {
   const std::vector<Case> cases = cases_of(result);
   if (!cases.empty()) document.sections.push_back(loading_section(result, cases));
   if (result.watched) document.sections = watched_sections(result, *result.watched);
-  if (!result.probes.empty()) document.sections.push_back(ceilings_section(result));
+  for (Section ceilings : {object_ceilings_section(result), ceilings_section(result)}) {
+    if (!ceilings.table.rows.empty()) document.sections.push_back(std::move(ceilings));
+  }
+  if (cases.empty() && !result.watched && !document.sections.empty()) {
+    std::vector<std::string>& items = document.sections.back().items;
+    items.insert(items.end(), result.notes.begin(), result.notes.end());
+  }
   if (!result.problems.empty()) document.sections.push_back(problems_section(result));
   for (const auto loader : std::initializer_list<std::optional<LoaderKind>>{
            std::nullopt, LoaderKind::own, LoaderKind::feedbench, LoaderKind::pytorch}) {

@@ -32,7 +32,7 @@ void fields(NfsFacts& value, Visit& visit) {
 template <class Visit>
 void fields(Mount& value, Visit& visit) {
   FIELD(label), FIELD(type), FIELD(point), FIELD(source), FIELD(options), FIELD(device_model),
-      FIELD(read_ahead_kb), FIELD(nfs);
+      FIELD(read_ahead_kb), FIELD(nfs), FIELD(is_object_store), FIELD(is_aws);
 }
 template <class Visit>
 void fields(ProbeStep& value, Visit& visit) {
@@ -57,6 +57,8 @@ void fields(Probe& value, Visit& visit) {
       FIELD(listed_per_s);
   FIELD(timeline), FIELD(sustained_seconds), FIELD(burst), FIELD(iops_after_passes), FIELD(tiers),
       FIELD(open_ms), FIELD(data_share);
+  FIELD(first_byte_ms), FIELD(connection_bytes_per_s), FIELD(has_large_objects),
+      FIELD(refused_share);
 }
 template <class Visit>
 void fields(RankFigures& value, Visit& visit) {
@@ -72,6 +74,7 @@ void fields(Pass& value, Visit& visit) {
       FIELD(first_batch_ms), FIELD(stages), FIELD(timeline);
   FIELD(cache), FIELD(storage_bytes), FIELD(storage_operations), FIELD(nfs_rpcs),
       FIELD(nfs_round_trip_ms), FIELD(other_cpus), FIELD(other_bytes), FIELD(other_operations);
+  FIELD(requests), FIELD(retries), FIELD(refusals);
   FIELD(step_ms), FIELD(accelerator_utilization), FIELD(stall_seconds), FIELD(ranks);
   FIELD(bottleneck), FIELD(evidence), FIELD(iops_share), FIELD(bandwidth_share), FIELD(open_share),
       FIELD(warnings);
@@ -86,7 +89,8 @@ void fields(DataShape& value, Visit& visit) {
   FIELD(format), FIELD(synthetic), FIELD(mount), FIELD(files), FIELD(samples),
       FIELD(samples_estimated), FIELD(classes), FIELD(ignored);
   FIELD(mean_bytes), FIELD(mean_megapixels), FIELD(shuffle_run), FIELD(list_seconds),
-      FIELD(other_mounts), FIELD(label_file_per_image);
+      FIELD(other_mounts), FIELD(label_file_per_image), FIELD(reads_per_epoch),
+      FIELD(list_requests);
 }
 template <class Visit>
 void fields(Settings& value, Visit& visit) {
@@ -120,7 +124,8 @@ void fields(PytorchVerdict& value, Visit& visit) {
 template <class Visit>
 void fields(Verdict& value, Visit& visit) {
   FIELD(bottleneck), FIELD(sentences), FIELD(epoch_seconds), FIELD(pytorch_workers), FIELD(pytorch),
-      FIELD(fits_in_memory), FIELD(later_epoch_seconds);
+      FIELD(fits_in_memory), FIELD(later_epoch_seconds), FIELD(requests_per_epoch),
+      FIELD(dollars_per_epoch);
 }
 template <class Visit>
 void fields(Problem& value, Visit& visit) {

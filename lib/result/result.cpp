@@ -59,6 +59,11 @@ const Mount* Result::mount_of(const std::string& label) const {
   return find(mounts, [&](const Mount& mount) { return mount.label == label; });
 }
 
+bool Result::is_object_store(const std::string& mount) const {
+  const Mount* found = mount_of(mount);
+  return found != nullptr && found->is_object_store;
+}
+
 const Conversion* Result::conversion_of(const std::string& reader, const std::string& mount) const {
   return find(conversions,
               [&](const Conversion& c) { return c.reader == reader && c.mount == mount; });
@@ -142,8 +147,9 @@ Pass merge_ranks(const std::vector<Pass>& ranks) {
     all.depth += pass.depth;
     for (const auto& [name, histogram] : pass.stages) all.stages[name].merge(histogram);
     for (const auto& [name, count] : pass.nfs_rpcs) all.nfs_rpcs[name] += count;
-    add(all.storage_bytes, pass.storage_bytes);
-    add(all.storage_operations, pass.storage_operations);
+    for (const auto known : {&Pass::storage_bytes, &Pass::storage_operations, &Pass::requests,
+                             &Pass::retries, &Pass::refusals})
+      add(all.*known, pass.*known);
     if (pass.images > 0 && pass.cache != all.cache) all.cache = name_of(CacheState::mixed);
     if (pass.accelerator_utilization) {
       all.accelerator_utilization =

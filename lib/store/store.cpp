@@ -3,13 +3,15 @@
 #include <cerrno>
 #include <limits>
 
+#include "feedbench/core/address.h"
+
 namespace feedbench {
 
 EngineChoice Store::choose_engine(const std::string& name, int depth) const {
   const auto kind = parse_named<EngineKind>("engine", name);
   if (kind == EngineKind::uring)
     throw UsageError("io_uring reads only files of this machine: use the asio engine");
-  return feedbench::choose_engine(kind == EngineKind::sync ? name : name_of(EngineKind::asio),
+  return feedbench::choose_engine(kind == EngineKind::automatic ? name_of(EngineKind::asio) : name,
                                   depth);
 }
 
@@ -20,10 +22,9 @@ std::unique_ptr<Engine> Store::make_engine(const EngineChoice& choice) const {
 void Store::evict(const std::vector<std::string>& /*paths*/) const {}
 
 MountInfo Store::mount_of(const std::string& path) const {
-  const std::size_t scheme_end = path.find("://");
   MountInfo mount{.backing = Backing::service};
-  mount.facts.type = scheme_end == std::string::npos ? "store" : path.substr(0, scheme_end);
-  mount.facts.source = path.substr(0, path.find('/', scheme_end + 3));
+  mount.facts.type = is_address(path) ? scheme_of(path) : "store";
+  mount.facts.source = origin_of(path);
   mount.facts.point = mount.device_number = mount.facts.source;
   return mount;
 }

@@ -1,7 +1,9 @@
+#include "store/table.h"
+
 #include <map>
 
 #include "feedbench/core/mutex.h"
-#include "feedbench/store/store.h"
+#include "store/objects/object_store.h"
 #include "store/posix/posix_store.h"
 
 namespace feedbench {
@@ -29,13 +31,19 @@ void register_store(const std::string& scheme, std::shared_ptr<const Store> stor
     throw UsageError("there is a store for " + scheme + ":// already");
 }
 
-std::shared_ptr<const Store> store_of(const std::string& path) {
+std::shared_ptr<const Store> shared_store_of(const std::string& path) {
   StoreTable& table = store_table();
   const std::size_t scheme_end = path.find("://");
   if (scheme_end == std::string::npos) return table.local;
   const MutexLock lock(table.mutex);
   const auto found = table.by_scheme.find(path.substr(0, scheme_end));
-  return found != table.by_scheme.end() ? found->second : table.local;
+  if (found != table.by_scheme.end()) return found->second;
+  return objects::ObjectStore::takes(path) ? nullptr : table.local;
+}
+
+std::shared_ptr<const Store> store_of(const std::string& path) {
+  const std::shared_ptr<const Store> shared = shared_store_of(path);
+  return shared ? shared : std::make_shared<objects::ObjectStore>();
 }
 
 }  // namespace feedbench

@@ -43,6 +43,13 @@ class StoreWithEngine final : public Store {
   std::optional<std::string> local_path(const std::string& path) const override {
     return store_->local_path(path);
   }
+  std::string path_for(const std::string& address) const override {
+    return store_->path_for(address);
+  }
+  void list_ahead(const std::vector<std::string>& folders) const override {
+    store_->list_ahead(folders);
+  }
+  RequestMeter* meter() const override { return store_->meter(); }
 
  private:
   std::shared_ptr<const Store> store_;

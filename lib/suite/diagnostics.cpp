@@ -12,6 +12,8 @@ namespace {
 constexpr double kDeeperBelowShare = 0.8;
 constexpr int kDeeperFactor = 4;
 constexpr int kDeepest = 512;
+// Of a pass over an object store, whatever the budget: a shorter one is mostly round trips.
+constexpr double kShortestFarSeconds = 1.5;
 
 // The diagnostic passes of one reader on one mount.
 class Diagnostics {
@@ -23,7 +25,8 @@ class Diagnostics {
     const bool decodes = decodes_images(run_.options.loader.decoder);
     const bool is_native = setup_.source.name == run_.input.native_reader();
     if (decodes) read_without_decoding(is_native);
-    if (is_native && !run_.options.cold && fits_in_memory(run_.session.result) == false)
+    if (is_native && !run_.options.cold && !setup_.source.is_object_store() &&
+        fits_in_memory(run_.session.result) == false)
       read_cold();
     const double storage_rate = run_.storage_rate(setup_);
     if (setup_.waits_for_storage && setup_.images_per_s < kDeeperBelowShare * storage_rate)
@@ -57,6 +60,7 @@ class Diagnostics {
 
   void add(const Source& source, const PassSpec& spec, double seconds, double rate_guess) {
     run_.progress(fmt::format("{} pass of {}", name_of(spec.role), setup_.source.name));
+    if (source.is_object_store()) seconds = std::max(seconds, kShortestFarSeconds);
     Pass pass = run_.runner.run_for(source, spec, seconds, rate_guess);
     pass.mount = setup_.source.mount_label();
     run_.session.result.passes.push_back(std::move(pass));
@@ -81,6 +85,10 @@ class Diagnostics {
     if (find_named<EngineKind>(spec.loader.engine) == EngineKind::sync) {
       use(spec, EngineKind::automatic);
       spec.loader.depth = suited;
+    }
+    if (setup_.source.is_object_store()) {
+      if (setup_.source.depth == 0 && spec.loader.engine == run_.options.loader.engine) return;
+      spec.loader.depth = 0;  // The engine finds it.
     }
     add(setup_.source, spec, run_.budget.deeper_seconds(slow_), setup_.images_per_s);
   }

@@ -37,7 +37,7 @@ double bytes_in(std::span<const Unit> units) {
 // With `--decoder none`, shards that hold no images can still be read.
 Dataset open_for_run(const RunOptions& options, bool& has_images) {
   ShardOptions shards = options.shards;
-  if (!shards.store)
+  if (!shards.store && options.loader.make_engine)
     shards.store = with_engine(store_of(options.data[0]), options.loader.make_engine);
   try {
     return open_dataset(options.data, shards);
@@ -93,7 +93,7 @@ InputData::InputData(const RunOptions& options, Session& session)
                           data_.reader},
                          session);
     for (const std::string& note : data_.notes) session.note(note);
-    find_mounts();
+    if (!source_.is_object_store()) find_mounts();
   } else if (!options.own_readers.empty()) {
     source_ = own_source(options.own_readers[0], session);
     const std::string path = source_.reader->path(0);
@@ -103,6 +103,11 @@ InputData::InputData(const RunOptions& options, Session& session)
     synthetic_ = true;
     source_.name = name_of(BuiltInReader::raw);
   }
+  if (!source_.mount || !source_.is_object_store()) return;
+  const std::shared_ptr<const Store> store = store_of(*source_.reader);
+  list_requests_ = store->meter()->sent;
+  session.limit_requests(*source_.mount, *store, options.max_requests,
+                         options.samples > 0 || options.sustain_seconds > 0, options.seconds);
 }
 
 // Links may lead anywhere. One mount's counters and ceilings say nothing of data that lies on
@@ -160,7 +165,13 @@ void InputData::survey() {
   shape.list_seconds = data_.list_seconds;
   shape.other_mounts = other_mounts_;
   shape.label_file_per_image = data_.yolo && data_.format == DatasetFormat::files;
+  shape.reads_per_epoch = total_reads(units);
+  shape.list_requests = list_requests_;
   survey_samples(shape);
+  if (source_.is_object_store()) {
+    source_.requests_per_sample = std::max(ratio(shape.reads_per_epoch, shape.samples),
+                                           ratio(shape.mean_bytes, kStreamChunkBytes));
+  }
   session_.result.data = shape;
 }
 
@@ -174,8 +185,12 @@ LoaderOptions InputData::loading() {
 }
 
 void InputData::survey_samples(DataShape& shape) {
-  const SampleSet few = gather(source_.reader, make_plan(source_.reader->units()), loading(),
-                               Recoding::keep, kSurveyLimit);
+  Plan plan = make_plan(source_.reader->units());
+  // Reading far ahead would spend requests for nothing.
+  if (source_.is_object_store())
+    plan.units.resize(std::min(plan.units.size(), kSurveyLimit.samples));
+  const SampleSet few =
+      gather(source_.reader, std::move(plan), loading(), Recoding::keep, kSurveyLimit);
   shape.mean_bytes = few.mean_bytes();
   double pixels = 0;
   int images = 0;

@@ -51,6 +51,7 @@ class InputData {
   bool synthetic_ = false;
   bool has_images_ = true;
   std::uint64_t samples_ = 0;
+  std::optional<double> list_requests_;
   std::map<Recoding, SampleSet> sample_sets_;
 };
 

@@ -28,13 +28,15 @@ struct PassSetup {
 namespace {
 
 constexpr std::size_t kMostSizedUnits = 20000;
+constexpr std::size_t kMostSizedObjects = 64;  // Each may take a request.
 // A loop that waits for more of its time is taken to have no step.
 constexpr double kSteplessWaitingShare = 0.8;
 constexpr double kMeasurementProbeSeconds = 6;
 
 SampleBytes mean_sample_bytes(const Reader& reader, double samples_per_unit) {
   const std::shared_ptr<const Store> store = store_of(reader);
-  const std::size_t stride = reader.units().size() / kMostSizedUnits + 1;
+  const std::size_t stride =
+      reader.units().size() / (store->meter() != nullptr ? kMostSizedObjects : kMostSizedUnits) + 1;
   SampleBytes total;
   double units = 0;
   for (std::size_t i = 0; i < reader.units().size(); i += stride, ++units) {
@@ -150,9 +152,13 @@ void Measurement::note(const std::string& line) { state_->session.note(line); }
 
 Result Measurement::result() {
   State& state = *state_;
-  if (state.options.probe && state.input && state.usual.source.mount) {
+  const Source& source = state.usual.source;
+  if (state.options.probe && source.mount && source.is_object_store()) {
+    state.session.probe_objects(*source.mount, *store_of(*source.reader), files_to_probe(source),
+                                {kMeasurementProbeSeconds});
+  } else if (state.options.probe && state.input && source.mount) {
     const std::vector<std::string>& roots = state.input->roots();
-    state.session.probe({*state.usual.source.mount, "", 0, roots},
+    state.session.probe({*source.mount, "", 0, roots},
                         roots.empty() ? std::nullopt : find_place_beside(roots),
                         {kMeasurementProbeSeconds});
   }

@@ -118,6 +118,7 @@ Pass PassRunner::run(const Source& source, const PassSpec& spec, std::uint64_t s
   pass.threads_used = loader.options().threads;
   pass.depth = !source.mount              ? 0
                : loader.engine().blocking ? pass.threads_used
+               : stats.found_depth > 0    ? stats.found_depth
                                           : loader.engine().depth;
   pass.images = stats.images;
   pass.skipped = stats.skipped;
@@ -130,6 +131,12 @@ Pass PassRunner::run(const Source& source, const PassSpec& spec, std::uint64_t s
     if (stats.stages[i].count > 0) pass.stages[std::string(kStageNames[i])] = stats.stages[i];
   }
   counters.record(pass, static_cast<double>(stats.page_bytes), team);
+  if (source.is_object_store()) {
+    pass.requests = stats.sent.requests;
+    pass.retries = stats.sent.retries;
+    pass.refusals = stats.sent.refusals;
+    pass.storage_operations = stats.sent.requests - stats.sent.retries;
+  }
   if (spec.trace != nullptr) spec.trace->add_pass(pass.name(), stats);
   return merge_over(team, pass);
 }

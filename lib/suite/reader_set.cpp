@@ -5,13 +5,12 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "feedbench/core/address.h"
 #include "feedbench/core/text.h"
+#include "feedbench/readers/scan.h"
 
 namespace feedbench {
 namespace {
-
-// Enough files for a probe that may not write.
-constexpr std::size_t kMostProbedFiles = 2000;
 
 std::vector<std::string> reader_names() {
   const auto& built_in = NamesOf<BuiltInReader>::kNames;
@@ -62,6 +61,7 @@ ReaderSet::ReaderSet(const RunOptions& options, Session& session, InputData& inp
 }
 
 void ReaderSet::check_folder(const std::string& folder) const {
+  require_local_output(folder);
   std::error_code error;
   if (!std::filesystem::is_directory(folder, error))
     throw UsageError(folder + ": " + (error ? error.message() : "not a folder"));
@@ -135,12 +135,7 @@ void ReaderSet::probe(const ProbeOptions& options) {
     ProbeSite site{*setup.source.mount};
     std::optional<std::string> parent = setup.parent;
     if (setup.origin == ReaderSetup::Origin::in_place) {
-      const Reader& reader = *setup.source.reader;
-      const std::size_t stride = reader.units().size() / kMostProbedFiles + 1;
-      for (std::size_t unit = 0; unit < reader.units().size(); unit += stride)
-        site.existing.push_back(reader.path(unit));
-      site.existing.erase(std::unique(site.existing.begin(), site.existing.end()),
-                          site.existing.end());
+      site.existing = files_to_probe(setup.source);
       parent = input_.roots().empty() ? std::nullopt : find_place_beside(input_.roots());
       const auto is_here = [&](const std::string& folder) {
         return find_mount(folder).device_number == site.mount.device_number;
@@ -149,7 +144,11 @@ void ReaderSet::probe(const ProbeOptions& options) {
       if (parent && !is_here(*parent)) parent.reset();
     }
     try {
-      session_.probe(site, parent, options);
+      if (setup.source.is_object_store()) {
+        session_.probe_objects(site.mount, *store_of(*setup.source.reader), site.existing, options);
+      } else {
+        session_.probe(site, parent, options);
+      }
     } catch (const UsageError&) {
       session_.note(site.mount.facts.label +
                     " was not probed: it has no room to write, and no file of 4 KiB or more.");
@@ -188,7 +187,7 @@ Copies ReaderSet::write_verified(ReaderSetup& setup, const SampleSet& set,
 
 // Over a network, the probe may have found that more reads in flight still help.
 int ReaderSet::depth_for(const ReaderSetup& setup) const {
-  if (options_.loader.depth > 0) return options_.loader.depth;
+  if (options_.loader.depth > 0 || setup.source.is_object_store()) return options_.loader.depth;
   const Source& source = setup.source;
   const int suited =
       source.reader ? suited_depth(source) : store_of(setup.parent)->suited_depth(setup.parent);
@@ -203,6 +202,7 @@ void ReaderSet::prepare(ReaderSetup& setup, double samples, double seconds) {
   if (setup.origin == ReaderSetup::Origin::in_place) {
     if (source.reader == input_.source().reader) {
       source.file_bytes_per_record = input_.source().file_bytes_per_record;
+      source.requests_per_sample = input_.source().requests_per_sample;
     } else {
       gauge_streams(source, options_.loader.make_engine);
     }

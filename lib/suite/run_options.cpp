@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "feedbench/core/address.h"
 #include "feedbench/host/machine.h"
 #include "feedbench/readers/memory_reader.h"
 #include "suite/pass_counters.h"
@@ -41,6 +42,12 @@ RunOptions validated(RunOptions options) {
     throw UsageError(fmt::format("{} needs a single rank, and an {} above 0",
                                  option_name("streams", "--streams"), option_name("fps", "--fps")));
   }
+  if (options.max_requests > 0 && options.max_requests < kFewestRequests)
+    throw UsageError(fmt::format("max_requests must be {} or more", kFewestRequests));
+  // The copies lie on a disk, and "auto" is that engine for an address.
+  if (find_named<EngineKind>(options.loader.engine) == EngineKind::curl && !options.data.empty() &&
+      is_address(options.data[0]))
+    options.loader.engine = name_of(EngineKind::automatic);
   batches = without_repeats(batches);
   const double cpus = cpus_of_rank(*options.team);
   if (options.loader.threads == 0) options.loader.threads = static_cast<int>(std::ceil(cpus));

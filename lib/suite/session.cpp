@@ -3,13 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "feedbench/core/stall.h"
 #include "feedbench/core/text.h"
-#include "feedbench/diagnose/diagnose.h"
+#include "feedbench/diagnose/prices.h"
 
 namespace feedbench {
+namespace {
+
+// Of a default run. They cost 4 cents on S3.
+constexpr double kRequestsPerMinute = 100000;
+
+}  // namespace
 
 void Session::say(const std::string& line) const {
   if (listener_.on_note) listener_.on_note(line);
@@ -64,6 +69,17 @@ std::uint64_t Session::room_in(const Scratch& scratch) const {
   return std::max(allowed - std::min(allowed, used), allowed / 64);
 }
 
+ProbeOptions Session::for_team(const std::string& label, ProbeOptions options) {
+  const Instant end = Clock::now() + from_seconds(options.seconds + options.sustain_seconds);
+  if (!options.on_step) {
+    options.on_step = [this, label, end](const std::string& step) {
+      progress(fmt::format("probing {}: {}", label, step), std::max(-seconds_since(end), 0.0));
+    };
+  }
+  options.team = &team_;
+  return options;
+}
+
 void Session::probe(ProbeSite site, const std::optional<std::string>& parent,
                     ProbeOptions options) {
   const std::string label = site.mount.facts.label;
@@ -75,52 +91,47 @@ void Session::probe(ProbeSite site, const std::optional<std::string>& parent,
     site.scratch = scratch.path();
     site.max_scratch_bytes = room_in(scratch) / 2;
   }
-  const Instant end = Clock::now() + from_seconds(options.seconds + options.sustain_seconds);
-  if (!options.on_step) {
-    options.on_step = [this, label, end](const std::string& step) {
-      progress(fmt::format("probing {}: {}", label, step), std::max(-seconds_since(end), 0.0));
-    };
-  }
-  options.team = &team_;
   note(choose_engine(options.engine, 1).note);
-  auto prober = std::make_unique<Prober>(std::move(site), std::move(options));
+  auto prober = std::make_unique<Prober>(std::move(site), for_team(label, std::move(options)));
   result.probes.push_back(prober->measure());
-  probers_.push_back(std::move(prober));
+  probers_[result.probes.size() - 1] = std::move(prober);
+}
+
+void Session::probe_objects(const MountInfo& mount, const Store& store,
+                            const std::vector<std::string>& paths, ProbeOptions options) {
+  const std::string& label = mount.facts.label;
+  if (result.probe_of(label) != nullptr) return;
+  result.probes.push_back(
+      feedbench::probe_objects(store, paths, for_team(label, std::move(options))));
+  result.probes.back().mount = label;
+}
+
+void Session::limit_requests(const MountInfo& mount, const Store& store, std::uint64_t asked,
+                             bool is_open_ended, double seconds) {
+  RequestMeter& meter = *store.meter();
+  const std::uint64_t most =
+      asked > 0 ? asked
+                : static_cast<std::uint64_t>(kRequestsPerMinute * std::max(seconds / 60, 1.0));
+  const bool has_limit = asked > 0 || !is_open_ended;
+  if (has_limit) meter.limit = meter.sent + most;
+  if (team_.rank() != 0) return;
+  const double total = static_cast<double>(most) * team_.size();
+  const std::string price = mount.facts.is_aws
+                                ? fmt::format(" ({} at AWS's list price)",
+                                              format_dollars(kS3Prices.dollars_for_gets(total)))
+                                : "";
+  say(fmt::format(
+      "listing sent {} requests to {}; {}", format_count(static_cast<double>(meter.sent)),
+      mount.facts.label,
+      has_limit ? fmt::format("this run sends at most {} requests more{}, and writes nothing there",
+                              format_count(total), price)
+                : fmt::format("only {} would limit those of this run",
+                              option_name("max_requests", "--max-requests"))));
 }
 
 void Session::check_ceilings() {
-  for (std::size_t i = 0; i < probers_.size(); ++i)
-    result.probes[i].iops_after_passes = probers_[i]->measure_iops_again();
-}
-
-Result run_probes(const ProbeRunOptions& options) {
-  for (const std::string& folder : options.folders) {
-    std::error_code error;
-    if (!std::filesystem::is_directory(folder, error))
-      throw UsageError(folder + ": " + (error ? error.message() : "not a folder"));
-  }
-  Session session(options.listener, *options.team);
-  session.result.settings.ranks = options.team->size();
-  if (options.team->rank() == 0) session.say("probing can slow other jobs on the same mount");
-  for (const std::string& folder : options.folders) {
-    const MountInfo mount = session.mount_of(folder);
-    std::optional<std::string> parent;
-    if (!options.work_dir.empty()) {
-      if (find_mount(options.work_dir).device_number != mount.device_number ||
-          !may_write_in(options.work_dir)) {
-        throw UsageError(options.work_dir + ": not a writable folder on the mount of " + folder);
-      }
-      parent = options.work_dir;
-    } else if (may_write_in(folder) && !looks_like_dataset(folder)) {
-      parent = folder;
-    } else {
-      parent = find_place_beside({std::filesystem::canonical(folder)});
-    }
-    session.probe({mount, "", 0, {folder}}, parent,
-                  {options.seconds, options.sustain_seconds, options.engine});
-  }
-  diagnose(session.result);
-  return session.result;
+  for (const auto& [place, prober] : probers_)
+    result.probes[place].iops_after_passes = prober->measure_iops_again();
 }
 
 }  // namespace feedbench

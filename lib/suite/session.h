@@ -36,19 +36,27 @@ class Session {
   /// Probes `site`, in a scratch folder under `parent` if there is one, and adds the Probe to the
   /// Result.
   void probe(ProbeSite site, const std::optional<std::string>& parent, ProbeOptions options);
+  /// Likewise for an object store, from `paths`.
+  void probe_objects(const MountInfo& mount, const Store& store,
+                     const std::vector<std::string>& paths, ProbeOptions options);
+  /// Lets `store` send that many more requests, and says so. See RunOptions::max_requests.
+  void limit_requests(const MountInfo& mount, const Store& store, std::uint64_t asked,
+                      bool is_open_ended, double seconds);
   /// Measures each IOPS ceiling once more.
   void check_ceilings();
 
   Result result;
 
  private:
+  ProbeOptions for_team(const std::string& label, ProbeOptions options);
+
   const Listener& listener_;
   Team& team_;
   std::vector<MountInfo> mounts_;
   std::set<std::pair<std::string, std::optional<std::uint64_t>>> reported_;
   std::map<std::string, Scratch> scratches_;
   // After the scratch folders, which hold their files.
-  std::vector<std::unique_ptr<Prober>> probers_;
+  std::map<std::size_t, std::unique_ptr<Prober>> probers_;  // By their place in the Result.
 };
 
 }  // namespace feedbench

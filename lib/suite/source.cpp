@@ -21,6 +21,18 @@ void sample_streams(Plan& plan, std::span<const Unit> units, double bytes, doubl
   plan.units.resize(count);
 }
 
+// However many passes follow, and whatever they retry, some requests remain for each.
+std::uint64_t affordable_samples(const Source& source) {
+  constexpr double kShareOfRequestsLeft = 1.0 / 6;
+  if (source.requests_per_sample <= 0) return kUnlimited;
+  const std::shared_ptr<const Store> store = store_of(*source.reader);
+  const std::uint64_t limit = store->meter()->limit;
+  if (limit == UINT64_MAX) return kUnlimited;
+  const auto left =
+      static_cast<double>(limit - std::min<std::uint64_t>(limit, store->meter()->sent));
+  return static_cast<std::uint64_t>(kShareOfRequestsLeft * left / source.requests_per_sample) + 1;
+}
+
 }  // namespace
 
 Plan sample_plan(const Source& source, std::uint64_t samples, bool exact,
@@ -28,6 +40,7 @@ Plan sample_plan(const Source& source, std::uint64_t samples, bool exact,
   const std::span<const Unit> units = source.reader->units();
   Plan plan = make_plan(
       units, source.shared ? options : PlanOptions{.seed = options.seed, .epoch = options.epoch});
+  samples = std::min(samples, affordable_samples(source));
   if (samples == kUnlimited) return plan;
   if (!total_records(units)) {
     const double bytes = static_cast<double>(samples) * source.file_bytes_per_record;
@@ -52,7 +65,7 @@ Plan sample_plan(const Source& source, std::uint64_t samples, bool exact,
 
 void set_cache(const Source& source, const Plan& plan, bool cold,
                const EngineFactory& make_engine) {
-  if (!source.mount) return;
+  if (!source.mount || source.is_object_store()) return;
   if (!cold) {
     Loader loader(
         source.reader,
@@ -68,6 +81,16 @@ void set_cache(const Source& source, const Plan& plan, bool cold,
   std::sort(paths.begin(), paths.end());
   paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
   store_of(*source.reader)->evict(paths);
+}
+
+std::vector<std::string> files_to_probe(const Source& source) {
+  const Reader& reader = *source.reader;
+  std::vector<std::string> paths;
+  const std::size_t stride = reader.units().size() / kMostProbedFiles + 1;
+  for (std::size_t unit = 0; unit < reader.units().size(); unit += stride)
+    paths.push_back(reader.path(unit));
+  paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
+  return paths;
 }
 
 int suited_depth(const Source& source) {

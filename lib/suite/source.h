@@ -21,6 +21,10 @@ struct Source {
   int depth = 64;
   /// If it lies on several mounts: one without counters, so that only the process's own count.
   std::optional<MountInfo> counted_as;
+  /// On an object store, once the data has been surveyed: at most about this many.
+  double requests_per_sample = 0;
+
+  bool is_object_store() const { return mount && mount->facts.is_object_store; }
 
   /// Whose counters a pass reads. Null for memory.
   const MountInfo* counted_mount() const {
@@ -30,12 +34,18 @@ struct Source {
 };
 
 /// A random sample of about `samples` records, or with `exact` no more than that. No file is read
-/// twice.
+/// twice, and it takes only a share of the requests that an object store has left.
 Plan sample_plan(const Source& source, std::uint64_t samples, bool exact,
                  const PlanOptions& options);
 
 /// Evicts the files that `plan` reads, or with `cold` false reads them once.
 void set_cache(const Source& source, const Plan& plan, bool cold, const EngineFactory& make_engine);
+
+/// Enough for a probe that may not write.
+inline constexpr std::size_t kMostProbedFiles = 2000;
+
+/// Up to kMostProbedFiles of its files, from all over.
+std::vector<std::string> files_to_probe(const Source& source);
 
 /// Reads in flight that suit it when nothing has been measured.
 int suited_depth(const Source& source);

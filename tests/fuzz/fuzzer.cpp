@@ -7,6 +7,7 @@
 
 #include "decode/chunks.h"
 #include "decode/tiff.h"
+#include "feedbench/core/address.h"
 #include "feedbench/core/text.h"
 #include "feedbench/decode/decoder.h"
 #include "feedbench/decode/image_header.h"
@@ -18,6 +19,9 @@
 #include "readers/layouts/list/columns.h"
 #include "readers/layouts/list/lines.h"
 #include "readers/layouts/yolo/description.h"
+#include "store/http/message.h"
+#include "store/s3/listing.h"
+#include "store/s3/settings.h"
 #include "support/jpeg_oracle.h"
 #include "support/one_file.h"
 
@@ -191,6 +195,21 @@ void fuzz_jpeg(Bytes bytes) {
           "scaled planes match libjpeg-turbo's coefficients");
 }
 
+void fuzz_s3(Bytes bytes) {
+  const std::string text(as_text(bytes));
+  if (const auto page = s3::parse_page(text)) {
+    require(std::is_sorted(page->keys.begin(), page->keys.end(),
+                           [](const auto& a, const auto& b) { return a.key < b.key; }),
+            "a page is sorted");
+  }
+  if (const auto range = http::parse_content_range(text))
+    require(range->first < range->end && range->end <= range->total.value_or(range->end),
+            "a range lies in its object");
+  require(s3::parse_aws_file(text).size() <= text.size(), "each section has a heading");
+  require(http::percent_decoded(http::percent_encoded(text)) == text, "encoding loses nothing");
+  require(without_secrets("https://" + text).find('?') == std::string::npos, "no query is shown");
+}
+
 }  // namespace
 }  // namespace feedbench
 
@@ -208,6 +227,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
       {"coco", fuzz_coco},
       {"yolo", fuzz_yolo},
       {"yaml", fuzz_yaml},
+      {"s3", fuzz_s3},
       {"parquet", [](Bytes bytes) { fuzz_file("a.parquet", bytes); }},
       {"arrow", [](Bytes bytes) { fuzz_file("a.arrow", bytes); }},
       {"zip", [](Bytes bytes) { fuzz_file("a.zip", bytes); }},

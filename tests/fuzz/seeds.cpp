@@ -29,6 +29,12 @@ int main(int /*argc*/, char** argv) {  // NOLINT(bugprone-exception-escape)
       "categories": [{"id": 7, "name": "cat"}]})"});
   write("yolo", {"0 0.5 0.5 0.2 0.2\r\n1 0 0 1 0 1 1\n", "0 .5 .5 .2 .2 0.1 0.1 2 0 0 0\n"});
   write("yaml", {"path: a\ntrain: [b, c]\nval: d\nnames: {0: e, 2: f}\nkpt_shape: [2, 3]\n"});
+  write(
+      "s3",
+      {"<ListBucketResult><IsTruncated>false</IsTruncated><EncodingType/><Contents><Key>a+%2B</Key>"
+       "<Size>1</Size></Contents><CommonPrefixes><Prefix>b/</Prefix></CommonPrefixes></"
+       "ListBucketResult>",
+       "bytes 0-9/10", "[profile a]\ns3 =\n  b = c\n# d\n"});
   write("exif", {with_orientation(jpeg(1), 6), jpeg(2, 8, 8, {.progressive = true}),
                  "P6 1 1 255 abc", "RIFF....WEBPVP8X.........."});
   write("jpeg", {jpeg(1, 17, 9), jpeg(2, 40, 24, {50, 2, 1, false, 2}),

@@ -1,8 +1,10 @@
 """What `./dev package` left in dist/."""
 
+import os
 import shutil
 
 from helpers import ROOT, encoded, need_root, picture, rows, run, strict_json
+from mock_store import bucket, certificate_for
 
 
 def static_binary():
@@ -35,3 +37,12 @@ def test_the_deb_holds_a_working_binary_and_names_its_libraries(work):
     assert "libjpeg62-turbo" in run("dpkg-deb", "--field", package, "Depends").stdout
     run("dpkg-deb", "--extract", package, work)
     assert run(work / "usr/bin/feedbench", "--version").stdout.startswith("feedbench ")
+
+
+def test_the_static_binary_reads_a_bucket_by_name_and_over_tls(work):
+    pem = certificate_for("DNS:localhost", work)
+    with bucket({"set/a.jpg": encoded(picture())}, pem) as store:
+        os.environ["AWS_ENDPOINT_URL"] = store.url.replace("127.0.0.1", "localhost")
+        assert "not trusted" in run(static_binary(), "check", "s3://data/set", status=2).stderr
+        os.environ["AWS_CA_BUNDLE"] = str(pem)
+        assert "1 good" in run(static_binary(), "check", "s3://data/set").stdout

@@ -42,6 +42,8 @@ from helpers import (
     snapshot,
 )
 from helpers import feedbench as command
+from mock_store import bucket, objects_in
+from object_sets import loaded
 
 SMALL_PAGES = {"data_page_size": 100_000, "write_batch_size": 2}
 NO_DICTIONARY = {"use_dictionary": False, **SMALL_PAGES}
@@ -486,3 +488,12 @@ def test_real_files():
     assert result_of("check", samples("zip/imagenet10.zip"), "--split", "val")["classes"] == 10
     found = result_of("check", samples("zip/coco8.zip"))
     assert (found["images"], found["classes"], found["boxes"]) == (4, 80, 13)
+
+
+@pytest.mark.parametrize("name", [*ONE_OF_EACH, "pandas.csv", "coco.json", "zstd-v2.parquet", "datums.lmdb"])
+def test_each_format_loads_from_a_bucket_as_from_a_disk(source, name):
+    path = written(name, source)
+    with bucket(objects_in(path.parent)) as store:
+        far = loaded(f"s3://data/{name}")
+    assert far == loaded(path)
+    assert len(store.requests) < (len(far[0]) if path.suffix in (".csv", ".json") else 0) + 120

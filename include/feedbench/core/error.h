@@ -34,10 +34,25 @@ struct Problem {
 /// "path at byte N: reason", safe to print.
 std::string describe(const Problem& problem);
 
-/// The system's text for an errno value.
+/// How far a failed call reaches.
+enum class Fault : std::uint8_t {
+  file,      ///< As with an errno value: a loader may skip the sample.
+  store,     ///< Such as an outage. Skipping would lose any number of samples, so it ends the work.
+  settings,  ///< Likewise, and the user can mend it: a wrong key, say.
+};
+
+/// A code that goes wherever an errno value does, for a cause that has none. Each text is kept for
+/// good, so it names no file.
+int error_code_of(Fault fault, const std::string& cause);
+/// A UsageError is a fault of the settings, and any other one of the store.
+int error_code_of(const std::exception& thrown);
+Fault fault_of(int code);
+
+/// The text for an errno value, or for a code from `error_code_of`.
 std::string errno_text(int code);
 
-/// Throws Error("path: cannot ACTION: <errno text>") for the current errno.
+/// Throws Error("path: cannot ACTION: <errno text>") for the current errno: a UsageError for a
+/// fault of the settings.
 [[noreturn]] void throw_errno(std::string_view path, std::string_view action);
 
 }  // namespace feedbench

@@ -84,6 +84,15 @@ inline constexpr double kCeilingMovedSpreads = 3;
 /// That matters only to a pass that used this share of the lower of the two.
 inline constexpr double kNearMovedCeiling = 0.3;
 
+// Object stores.
+
+/// A store throttles if it refuses this share of the requests. Fewer is its usual noise.
+inline constexpr double kRefusedShare = 0.01;
+/// A pass below this share of the probe's requests/s was not held by the throttle.
+inline constexpr double kWellBelowProbe = 0.5;
+/// Receiving bytes takes about a tenth of the CPU time that decoding them does.
+inline constexpr double kLeftByReceiving = 0.9;
+
 // A training loop, seen from inside.
 
 /// A loop that waits for more of its time has no step to speak of, and so no rate of its own.

@@ -14,6 +14,18 @@
 
 namespace feedbench {
 
+/// What was sent to an object store.
+struct RequestCounts {
+  std::uint64_t requests = 0;
+  std::uint64_t retries = 0;   ///< Those of them that followed a failed one,
+  std::uint64_t refusals = 0;  ///< and those that it answered with 429 or 503.
+
+  RequestCounts& operator+=(const RequestCounts& more) {
+    requests += more.requests, retries += more.retries, refusals += more.refusals;
+    return *this;
+  }
+};
+
 /// One open, read and close. The caller owns it, and leaves it alone while an engine has it.
 struct Read {
   std::string path;
@@ -25,10 +37,11 @@ struct Read {
   void* context = nullptr;   ///< The caller's own.
 
   // Set by the engine.
-  int error = 0;  ///< An errno value. ESPIPE: not a regular file.
+  int error = 0;  ///< For `errno_text`. ESPIPE: not a regular file.
   Instant started;
-  Instant opened;
+  Instant opened;  ///< From an object store: when the first byte of the reply came.
   Instant finished;
+  RequestCounts sent;
 };
 
 /// Fetches bytes. One thread uses an engine at a time. Its destructor waits for reads that have
@@ -44,24 +57,29 @@ class Engine {
   /// Appends finished reads to `finished`, in any order. Returns once there is one, or after about
   /// `timeout`. A failed read is finished too; only a broken engine throws.
   virtual void wait(std::vector<Read*>& finished, Duration timeout) = 0;
+
+  /// The reads in flight that it has settled on, if it finds that number itself; else 0.
+  virtual int found_depth() const { return 0; }
 };
 
 using EngineFactory = std::function<std::unique_ptr<Engine>(int depth)>;
 
-enum class EngineKind : std::uint8_t { automatic, uring, asio, sync };
+enum class EngineKind : std::uint8_t { automatic, uring, asio, sync, curl };
 template <>
 struct NamesOf<EngineKind> {
-  static constexpr std::array kNames = {"auto", "uring", "asio", "sync"};
+  static constexpr std::array kNames = {"auto", "uring", "asio", "sync", "curl"};
 };
 
 /// The engine that will really run.
 struct EngineChoice {
-  std::string name;  ///< "uring", "asio" or "sync".
+  std::string name;  ///< "uring", "asio", "sync" or "curl".
   int depth = 1;     ///< As asked, or lower if descriptors would run out.
   std::string note;  ///< Why this differs from what was asked; empty if it does not.
   /// It reads on the calling thread, one read at a time. A Loader then has each decode thread read
   /// for itself.
   bool blocking = false;
+  /// `depth` is only the most: an engine that can, keeps as many reads in flight as help.
+  bool finds_depth = false;
 };
 
 /// Resolves "auto", "uring", "asio" or "sync". Only "auto" falls back; otherwise an engine that

@@ -26,7 +26,7 @@ struct LoaderOptions {
 
   /// See Store::choose_engine. With "sync", each decode thread reads for itself.
   std::string engine = "auto";
-  int depth = 64;             ///< Reads in flight. 0: what suits the data's store and mount.
+  int depth = 64;  ///< Reads in flight. 0: what suits the mount, or is found for a bucket.
   EngineFactory make_engine;  ///< Your own: called once per epoch, and once to count records.
 
   /// These two bound the memory: see docs/architecture.md.
@@ -36,7 +36,8 @@ struct LoaderOptions {
   /// Records held back and drawn at random. Without it a shard's records keep their order.
   std::size_t shuffle_buffer = 0;
 
-  /// A bad sample's place goes to the next one, instead of being an error.
+  /// A bad sample's place goes to the next one, instead of being an error. A Fault of the store
+  /// is one even so.
   bool skip_bad_samples = false;
   bool trace = false;
 

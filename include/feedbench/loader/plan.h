@@ -56,4 +56,11 @@ std::vector<Unit> count_records(const Reader& reader, const Store& store);
 /// The records in `units`; unset if a stream among them is uncounted.
 std::optional<std::uint64_t> total_records(std::span<const Unit> units);
 
+/// A stream is read in pieces of this size: the largest NFS read, and a whole number of any cloud
+/// disk's operations.
+inline constexpr std::uint64_t kStreamChunkBytes = 1 << 20;
+
+/// The reads that one pass over all of `units` makes.
+std::uint64_t total_reads(std::span<const Unit> units);
+
 }  // namespace feedbench

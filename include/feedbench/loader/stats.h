@@ -6,6 +6,7 @@
 
 #include "feedbench/core/histogram.h"
 #include "feedbench/core/names.h"
+#include "feedbench/io/engine.h"
 
 namespace feedbench {
 
@@ -53,6 +54,8 @@ struct Stats {
   std::uint64_t page_bytes = 0;     ///< The same, with each whole file rounded up to 4 KiB.
   std::array<Histogram, kStageNames.size()> stages;
   std::vector<TraceEvent> trace;  ///< Only with LoaderOptions::trace.
+  RequestCounts sent;             ///< To an object store, for the reads that have ended.
+  int found_depth = 0;            ///< See Engine::found_depth.
 };
 
 }  // namespace feedbench

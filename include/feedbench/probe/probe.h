@@ -8,6 +8,7 @@
 #include "feedbench/core/team.h"
 #include "feedbench/host/mount.h"
 #include "feedbench/result/result.h"
+#include "feedbench/store/store.h"
 
 namespace feedbench {
 
@@ -47,6 +48,11 @@ class Prober {
   class Work;
   std::unique_ptr<Work> work_;
 };
+
+/// Measures an object store's ceilings by reading some of `paths`, with at most a third of the
+/// requests that its meter allows. Throws Error, and UsageError if there is nothing to read.
+Probe probe_objects(const Store& store, const std::vector<std::string>& paths,
+                    const ProbeOptions& options);
 
 /// The drop in a timeline of IOPS, if it falls by a third or more and stays there.
 std::optional<Burst> find_burst(const std::vector<RatePoint>& timeline);

@@ -59,6 +59,8 @@ class ImageFileReader final : public Reader {
   /// images' folders, and throws Error.
   std::unique_ptr<const Reader> with_fields() const override;
 
+  std::shared_ptr<const Store> store() const override { return store_; }
+
  private:
   FileTable files_;
   std::vector<Unit> units_;

@@ -11,6 +11,7 @@
 namespace feedbench {
 
 struct Dataset;
+class Store;
 
 /// A stream unit's bytes, in order.
 class ChunkSource {
@@ -81,6 +82,12 @@ class Reader {
   /// Adds what a Format's reader learned in opening, such as the classes. Returns whether that
   /// accounts for the labels; if not, `open_dataset` looks at the first samples.
   virtual bool describe(Dataset& /*dataset*/) const { return false; }
+
+  /// What it was opened through, so that loading reads the same versions. Null if there is none.
+  virtual std::shared_ptr<const Store> store() const { return nullptr; }
+
+  /// Whether `unpack` waits for an object store. A Loader then takes more threads by default.
+  virtual bool waits_in_unpack() const { return false; }
 };
 
 }  // namespace feedbench

@@ -17,7 +17,7 @@ struct ShardOptions {
   /// Deliver each record or member whole, image or not: for timing I/O alone.
   bool opaque = false;
   Limits limits;
-  /// What the data is listed and looked at through. Null: the `store_of` its path.
+  /// What the data is listed and looked at through. Null: the store of each path.
   std::shared_ptr<const Store> store;
   /// For `open_dataset`: only this split, such as "train". Empty: the format's choice.
   std::string split;
@@ -43,6 +43,8 @@ class ShardReader : public Reader {
   std::string key(std::size_t unit, std::optional<std::uint64_t> offset) const override {
     return shards_.key(units_[unit].file) + ":" + std::to_string(offset.value_or(0));
   }
+
+  std::shared_ptr<const Store> store() const override { return options_.store; }
 
  protected:
   ShardReader(FileTable shards, ShardOptions options);

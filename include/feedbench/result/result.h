@@ -53,6 +53,8 @@ struct Mount {
   std::string device_model;
   std::optional<int> read_ahead_kb;
   std::optional<NfsFacts> nfs;
+  bool is_object_store = false;  ///< A bucket, or a web server.
+  bool is_aws = false;           ///< Amazon S3, by its host's name.
 };
 
 struct ProbeStep {
@@ -108,6 +110,13 @@ struct Probe {
   std::optional<double> open_ms;  ///< Of one open at a time.
   /// Where the probe wrote its own files: the rate of the same reads from the data's, as a share.
   std::optional<double> data_share;
+
+  // Of an object store.
+  std::optional<double> first_byte_ms;
+  /// From the first byte on; or with objects under 1 MiB, a lower bound.
+  std::optional<double> connection_bytes_per_s;
+  bool has_large_objects = false;
+  double refused_share = 0;  ///< Of the requests at `iops`.
 
   /// Whether more depth and more CPU would have given no more IOPS.
   bool reached_iops() const {
@@ -173,6 +182,11 @@ struct Pass {
 
   double other_operations = 0;  ///< Other programs' reads on the device meanwhile.
 
+  // On an object store: see RequestCounts.
+  std::optional<double> requests;
+  std::optional<double> retries;
+  std::optional<double> refusals;
+
   double images_per_s() const { return ratio(images, seconds); }
   double batch_ms() const { return ratio(seconds * 1e3 * batch, images); }
   double cpu_ms_per_image() const { return ratio(cpu_seconds * 1e3, images); }
@@ -232,6 +246,8 @@ struct DataShape {
   double list_seconds = 0;
   std::vector<std::string> other_mounts;  ///< If some of its files lie there.
   bool label_file_per_image = false;      ///< As in a YOLO set. The passes do not read those.
+  std::uint64_t reads_per_epoch = 0;
+  std::optional<double> list_requests;  ///< To an object store, for listing and opening.
 };
 
 struct Settings {
@@ -336,6 +352,8 @@ struct Verdict {
   std::optional<PytorchVerdict> pytorch;
   std::optional<bool> fits_in_memory;
   std::optional<double> later_epoch_seconds;
+  std::optional<double> requests_per_epoch;
+  std::optional<double> dollars_per_epoch;  ///< For those, on Amazon S3.
 };
 
 struct Result {
@@ -369,6 +387,8 @@ struct Result {
   const Conversion* conversion_of(const std::string& reader, const std::string& mount) const;
   const Pass* diagnostic(const std::string& role, const std::string& reader,
                          const std::string& mount) const;
+
+  bool is_object_store(const std::string& mount) const;
 };
 
 /// The repetitions of one row of the table. It points into a Result.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -20,10 +21,16 @@ enum class EntryKind : std::uint8_t {
 };
 
 struct EntryStatus {
-  int error = 0;  ///< An errno value.
+  int error = 0;  ///< For `errno_text`.
   EntryKind kind = EntryKind::other;
   std::uint64_t size_bytes = 0;
   std::int64_t version = 0;  ///< Changes when the content does, such as the time of the last write.
+};
+
+/// Counts all that a store sends, for whatever purpose.
+struct RequestMeter {
+  std::atomic<std::uint64_t> sent = 0;
+  std::atomic<std::uint64_t> limit = UINT64_MAX;  ///< With `sent` there, reads fail.
 };
 
 /// Holds bytes under paths whose parts are separated by slashes. Nothing ever writes to one. Every
@@ -66,13 +73,25 @@ class Store {
 
   /// `path` as an absolute path without links, if it lies in this machine's file systems.
   virtual std::optional<std::string> local_path(const std::string& path) const;
+
+  /// The path for an address as a user gives it. The store keeps what is secret in it, such as a
+  /// signed query, so that the path can be shown. By default the address itself.
+  virtual std::string path_for(const std::string& address) const { return address; }
+
+  /// A hint that these `folders` of one depth, and all below them, are about to be listed.
+  virtual void list_ahead(const std::vector<std::string>& /*folders*/) const {}
+
+  /// Null for a store that sends no requests.
+  virtual RequestMeter* meter() const { return nullptr; }
 };
 
 /// From now on, paths that start with "`scheme`://" lie in `store`. Any thread may call it. Throws
 /// UsageError if the scheme is taken.
 void register_store(const std::string& scheme, std::shared_ptr<const Store> store);
 
-/// The store that is registered for the path's scheme, or else this machine's file systems.
+/// The store that is registered for the path's scheme; or for s3, http and https an object store;
+/// or else this machine's file systems. An object store remembers what it has listed and which
+/// versions it has read, so each call gives a new one.
 std::shared_ptr<const Store> store_of(const std::string& path);
 
 /// `store`, with every read done by an engine from `make_engine`. Without a factory, `store`

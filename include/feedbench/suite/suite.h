@@ -41,6 +41,9 @@ struct NamedReader {
   std::shared_ptr<const Reader> reader;
 };
 
+/// The least `max_requests` that leaves room for each step of a run.
+inline constexpr std::uint64_t kFewestRequests = 2000;
+
 /// The flags of `feedbench run`, which docs/commands.md explains.
 struct RunOptions {
   std::vector<std::string> data;  ///< Empty: the first of `own_readers`, or else a synthetic set.
@@ -72,6 +75,9 @@ struct RunOptions {
   std::vector<std::string> benchmark_flags;
   Listener listener;
   Team* team = &Team::alone();  ///< All ranks call with the same options, and get the same passes.
+  /// To an object store, by each rank, once the data is listed. 0: 100,000, and more with more
+  /// `seconds`; no limit with `samples` or `sustain_seconds`.
+  std::uint64_t max_requests = 0;
 };
 
 /// Measures every reader at every batch size under Google Benchmark, and diagnoses the result. One
@@ -86,9 +92,11 @@ struct ProbeRunOptions {
   std::string engine = "auto";
   Listener listener;
   Team* team = &Team::alone();
+  std::uint64_t max_requests = 0;  ///< As in RunOptions.
 };
 
-/// Measures the ceilings of each folder's mount. It never writes into what looks like a data set.
+/// Measures the ceilings of each folder's mount, or address's store. It never writes into what
+/// looks like a data set.
 Result run_probes(const ProbeRunOptions& options);
 
 /// This library's version, as MAJOR.MINOR.PATCH.

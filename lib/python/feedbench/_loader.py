@@ -17,9 +17,9 @@ class Loader:
     """Stands in for a DataLoader: iterating gives one epoch of `(images, labels)`.
 
     `path` is a folder of images, a list or a table of them, a YOLO or COCO set, or TFRecord, tar, zip,
-    LMDB, Parquet or Arrow files. Batches are torch tensors if torch has been imported, and otherwise
-    NumPy arrays; `output` decides it outright. They are not copied, and nothing overwrites one that you
-    still hold.
+    LMDB, Parquet or Arrow files, here or at an s3:// or http(s):// address. Batches are torch tensors
+    if torch has been imported, and otherwise NumPy arrays; `output` decides it outright. They are not
+    copied, and nothing overwrites one that you still hold.
 
     Each iteration is the next epoch, with another order, unless you call `set_epoch`. Starting one ends
     the one before. A bad sample raises `Error`, or with `skip_bad` gives a warning and its place.
@@ -52,7 +52,7 @@ class Loader:
         skip_bad: bool = False,
         output: Literal["auto", "numpy", "torch"] = "auto",
         threads: int = 0,
-        engine: Literal["auto", "uring", "asio", "sync"] = "auto",
+        engine: Literal["auto", "uring", "asio", "sync", "curl"] = "auto",
         depth: int = 0,
         prefetch: int = 0,
         decoder: Literal["turbo", "opencv"] = "turbo",

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <numeric>
 
+#include "feedbench/core/address.h"
 #include "feedbench/core/text.h"
 
 namespace feedbench::zip {
@@ -134,7 +135,8 @@ void ArchiveStore::read(Read& read) const {
   } catch (const Damage&) {
     read.error = EBADMSG;
   } catch (const Error&) {
-    read.error = EIO;
+    read.error =
+        is_address(read.path) ? error_code_of(Fault::store, "the archive cannot be read") : EIO;
   }
   read.finished = Clock::now();
 }

@@ -55,6 +55,8 @@ class ArchiveReader final : public RangeReader {
     return twin;
   }
 
+  bool waits_in_unpack() const override { return files_ && files_->waits_in_unpack(); }
+
   bool describe(Dataset& dataset) const override {
     dataset.classes = inner_.classes;
     dataset.ignored += inner_.ignored;

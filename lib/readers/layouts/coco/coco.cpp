@@ -94,7 +94,9 @@ ImagePlace place_of_images(const std::string& path, const CocoFile& file,
   for (std::size_t i = 0; i < file.images.size(); i += file.images.size() / kNamesSought + 1)
     names.push_back(file.images[i].file_name);
   PlaceFinder places(path, findings);
-  auto place = places.as_written(names);
+  // Labelling tools export the addresses that they read from, and copies beside them.
+  auto place = places.are_addresses(names) ? places.by_search(names) : std::nullopt;
+  if (!place) place = places.as_written(names);
   if (!place) place = places.by_search(names);
   if (!place && places.move_search_up()) place = places.by_search(names);
   if (!place) {

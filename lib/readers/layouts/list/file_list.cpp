@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "feedbench/core/address.h"
 #include "feedbench/core/text.h"
 #include "readers/layouts/list/lines.h"
 #include "readers/layouts/list/table.h"
@@ -20,7 +21,8 @@ struct ListSurvey {
       if (entry.may_be_comment && !entry.named_as_image) return;
       const bool may_be_heading = entries.empty() && !entry.named_as_image;
       if (quoted.empty() || (entries.size() == 1 && !first_is_image))
-        quoted = fmt::format("line {} names '{}'", entry.line, entry.path.substr(0, 200));
+        quoted = fmt::format("line {} names '{}'", entry.line,
+                             without_secrets(entry.path).substr(0, 200));
       if (entries.empty()) first_is_image = entry.named_as_image;
       if (entries.size() < kEntriesTried) entries.push_back(entry.path);
       has_more_columns = has_more_columns || (entry.unread_label && !may_be_heading);
@@ -74,7 +76,7 @@ void add_file_list(const std::string& path, Findings& findings) {
   std::optional<ImagePlace> place = places.as_written(survey.first(kEntriesTriedFirst));
   const bool names_columns = !options.image_key.empty() || !options.label_key.empty();
   if ((!place || survey.has_more_columns || names_columns) &&
-      add_table(path, text, places, !place, findings))
+      add_table(path, text, places, !place || place->takes_addresses, findings))
     return;
   if (!place) place = places.by_search(survey.entries);
   if (!place) place = places.as_written(survey.entries);

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "feedbench/core/address.h"
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/text.h"
@@ -26,6 +27,7 @@ std::string folder_of(const std::string& path) { return path.substr(0, path.rfin
 }  // namespace
 
 std::string ImagePlace::key_of(std::string entry) const {
+  if (is_address(entry)) entry = without_secrets(entry).substr(scheme_of(entry).size() + 3);
   if (backslashes) std::replace(entry.begin(), entry.end(), '\\', '/');
   for (std::size_t i = 0; i < dropped_folders; ++i) entry.erase(0, entry.find('/') + 1);
   return extension.empty() || has_image_extension(entry) ? entry : entry + extension;
@@ -38,12 +40,14 @@ PlaceFinder::PlaceFinder(const std::string& list_path, const Findings& findings)
       is_given_(!findings.options.images.empty()) {
   if (!is_given_) return;
   const std::string& given = findings.options.images;
-  if (store_.status(given).kind != EntryKind::folder)
+  // A web server shows no folders.
+  if (!is_address(given) && store_.status(given).kind != EntryKind::folder)
     throw UsageError(given + ": not a folder, so it cannot hold the images");
   starts_ = {with_slash(given)};
 }
 
 bool PlaceFinder::exists(const ImagePlace& place, const std::string& entry) const {
+  if (place.takes_addresses) return is_address(entry);
   const auto is_there = [&](const ImagePlace& tried) {
     const std::string key = tried.key_of(entry);
     const EntryStatus status = store_.status(tried.root_of(key) + key);
@@ -58,7 +62,19 @@ bool PlaceFinder::exists(const ImagePlace& place, const std::string& entry) cons
          });
 }
 
+bool PlaceFinder::are_addresses(const std::vector<std::string>& entries) const {
+  return !is_given_ && 2 * std::count_if(entries.begin(), entries.end(), is_address) >=
+                           std::max<std::ptrdiff_t>(std::ssize(entries), 1);
+}
+
 std::optional<ImagePlace> PlaceFinder::as_written(const std::vector<std::string>& entries) const {
+  if (are_addresses(entries)) return ImagePlace{.takes_addresses = true};
+  // The store remembers the answers, so the loop does not wait for one after the other.
+  if (is_address(starts_[0]) && !entries.empty() && !exists({starts_[0]}, entries[0])) {
+    const std::size_t tried = std::min<std::size_t>(entries.size(), waiting_threads());
+    parallel_for(tried * starts_.size(), waiting_threads(),
+                 [&](std::size_t i) { exists({starts_[i / tried]}, entries[i % tried]); });
+  }
   for (const std::string& entry : entries) {
     if (is_given_ && entry.starts_with('/') && !entry.starts_with(starts_[0])) continue;
     for (const std::string& folder : starts_) {
@@ -167,6 +183,11 @@ std::string ListedImages::with_own_extension(const std::string& key) {
 }
 
 void ListedImages::add(const std::string& entry, std::int64_t label) {
+  if (place_.takes_addresses && is_address(entry)) {
+    const std::string path = findings_.store.path_for(entry);
+    const std::size_t host = scheme_of(path).size() + 3;
+    return findings_.images.add(path.substr(0, host), path.substr(host), label);
+  }
   std::string key = place_.key_of(entry);
   if (!place_.extension.empty() && !has_image_extension(entry)) key = with_own_extension(key);
   const std::string root = place_.root_of(key);

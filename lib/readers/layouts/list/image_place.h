@@ -13,6 +13,7 @@ struct ImagePlace {
   std::size_t dropped_folders = 0;  ///< At the front of each: another machine's.
   std::string extension;            ///< For ids: that of the first one found, with its dot.
   bool was_searched = false;        ///< The user should hear of it.
+  bool takes_addresses = false;     ///< Entries such as "s3://bucket/a.jpg" are read from there.
 
   std::string key_of(std::string entry) const;
   std::string root_of(const std::string& key) const { return key.starts_with('/') ? "" : folder; }
@@ -29,6 +30,9 @@ class PlaceFinder {
   /// Also in the folders near the list, with an extension, or without their first folders. Throws
   /// UsageError if several places fit.
   std::optional<ImagePlace> by_search(const std::vector<std::string>& entries);
+
+  /// Whether they are addresses, and the options name no folder to take instead.
+  bool are_addresses(const std::vector<std::string>& entries) const;
 
   /// Makes `by_search` start one folder higher. False if it cannot.
   bool move_search_up();

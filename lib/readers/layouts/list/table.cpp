@@ -49,6 +49,10 @@ class TableLoader {
   bool find_images(bool may_search) {
     std::vector<std::size_t> columns = head_.image_columns();
     if (!options_.image_key.empty()) columns = {column_named_in_any_row(options_.image_key)};
+    // A table often says where each image came from, beside the name of its copy.
+    std::stable_partition(columns.begin(), columns.end(), [&](std::size_t column) {
+      return !places_.are_addresses(head_.values(column));
+    });
     for (const std::size_t column : columns) {
       std::vector<std::string> entries = head_.values(column);
       const auto first =

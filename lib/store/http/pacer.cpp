@@ -9,6 +9,7 @@ namespace {
 // A pace is judged by this many replies, to requests over this long.
 constexpr int kRepliesPerTrial = 20;
 constexpr double kTrialSeconds = 0.25;
+constexpr double kLongestTrialSeconds = 2;
 // After a longer pause, the rate so far says nothing of the store.
 constexpr double kPauseSeconds = 0.5;
 // A few refusals cost less than leaving the store idle would.
@@ -18,8 +19,13 @@ constexpr double kFewRefused = 0.01;
 // Each trial without refusals raises the pace by this share more than the one before did.
 constexpr double kGrowthStep = 0.04;
 constexpr double kSlowestPerSecond = 4;
+// A limit lets the same rate through however much is sent. Rates this close are the same.
+constexpr double kSameRate = 0.8;
+constexpr int kMostTrialsSatOut = 64;
 // Timers are late by a millisecond or more, which later requests may make up for.
 constexpr Duration kLongestCatchUp = std::chrono::milliseconds(20);
+
+double pace_for(double accepted) { return std::max(kAboveAccepted * accepted, kSlowestPerSecond); }
 
 }  // namespace
 
@@ -36,33 +42,43 @@ void Pacer::on_reply(Instant sent, bool refused, Instant now) {
   refusals_ += refused ? 1 : 0;
   latest_answered_ = std::max(latest_answered_, sent);
   const double seconds = to_seconds(latest_answered_ - since_);
-  if (replies_ < kRepliesPerTrial || seconds < kTrialSeconds) return;
-  decide(seconds);
+  if (seconds < (replies_ < kRepliesPerTrial ? kLongestTrialSeconds : kTrialSeconds)) return;
+  const double accepted = (replies_ - refusals_) / seconds;
+  if (per_second_) {
+    judge_pace(*per_second_, accepted, ratio(refusals_, replies_));
+  } else {
+    judge_unpaced(accepted, ratio(refusals_, replies_));
+  }
   since_ = latest_answered_ = now, replies_ = refusals_ = 0;
 }
 
-void Pacer::decide(double seconds) {
-  constexpr double kLowerShare = 0.8;
-  constexpr double kToleratedMargin = 1.5;
-  const double share = ratio(refusals_, replies_);
-  const std::optional<double> before_cut = std::exchange(share_before_cut_, std::nullopt);
-  if (share <= kFewRefused) {
-    tolerated_share_ = 0;
-    if (per_second_) *per_second_ *= 1 + (growth_ += kGrowthStep);
-    if (per_second_ > 2 * replies_ / seconds) per_second_.reset();
-    return;
+// One trial alone may have met a burst that was let through, or the edge of an outage.
+void Pacer::judge_unpaced(double accepted, double refused_share) {
+  const double before = accepted_unpaced_;
+  accepted_unpaced_ = refused_share > kTooManyRefused ? accepted : 0;
+  if (trials_to_sit_out_ > 0) {
+    --trials_to_sit_out_;
+  } else if (std::min(before, accepted_unpaced_) > kSameRate * std::max(before, accepted)) {
+    per_second_ = pace_for(accepted);
+    growth_ = 0;
   }
-  growth_ = 0;
-  if (share <= std::max(kTooManyRefused, tolerated_share_)) return;
-  // One cut may be in vain because a burst was let through before it.
-  vain_cuts_ = before_cut && share >= kLowerShare * *before_cut ? vain_cuts_ + 1 : 0;
-  if (vain_cuts_ > 1) {
+}
+
+void Pacer::judge_pace(double& per_second, double accepted, double refused_share) {
+  if (refused_share <= kTooManyRefused) {
+    next_sitting_out_ = std::max(next_sitting_out_ - 1, 1);
+    growth_ = refused_share <= kFewRefused ? growth_ + kGrowthStep : 0;
+    per_second *= 1 + growth_;
+    if (per_second > 2 * accepted) per_second_.reset();
+  } else if (accepted >= kSameRate * accepted_unpaced_) {
+    per_second = pace_for(accepted);
+    growth_ = 0;
+  } else {
     // These refusals do not come from the rate, so going slower would only lose time.
-    tolerated_share_ = std::min(kToleratedMargin * share, (1 + share) / 2);
-    return per_second_.reset();
+    per_second_.reset();
+    trials_to_sit_out_ = next_sitting_out_;
+    next_sitting_out_ = std::min(2 * next_sitting_out_, kMostTrialsSatOut);
   }
-  share_before_cut_ = share;
-  per_second_ = std::max(kAboveAccepted * (replies_ - refusals_) / seconds, kSlowestPerSecond);
 }
 
 }  // namespace feedbench::http

@@ -17,16 +17,18 @@ class Pacer {
   void on_reply(Instant sent, bool refused, Instant now);
 
  private:
-  void decide(double seconds);
+  void judge_unpaced(double accepted, double refused_share);
+  void judge_pace(double& per_second, double accepted, double refused_share);
 
   std::optional<double> per_second_;
   Instant next_turn_;
   Instant last_sent_;
   double growth_ = 0;
-  // The share of refusals that led to the last cut, and one that slowing down did not lower.
-  std::optional<double> share_before_cut_;
-  double tolerated_share_ = 0;
-  int vain_cuts_ = 0;  // In a row.
+  // What the store accepted in the last trial without a pace, if that had many refusals.
+  double accepted_unpaced_ = 0;
+  // A pace that cost throughput is followed by trials without one, more of them each time.
+  int trials_to_sit_out_ = 0;
+  int next_sitting_out_ = 1;
 
   // Of the requests that went out at the present pace.
   Instant since_;

@@ -179,6 +179,9 @@ def test_coco_files_as_people_have_them(tmp_path):
     of_classes = [{"image_id": 90 - number, "category_id": 18} for number in range(6)]
     labels, notes = labels_and_notes(write_coco(tmp_path / "set", annotations=of_classes))
     assert labels == [1] * 5 and "1 annotations belong to no listed image" in notes
+    boxes = [[1, 2, 3, 4], [], [1, 2, 3], [1, None, 3, 4], [1, 2, 3, 4, 5]]
+    odd = [{"image_id": 90, "category_id": 18, "bbox": box} for box in boxes]
+    assert "3 annotations give no box" in labels_and_notes(write_coco(tmp_path / "set", annotations=odd))[1]
     assert "not a COCO file" in refusal(put(tmp_path / "a.json", '{"a": 1}'))
     assert "a.json: it cannot be read" in refusal(put(tmp_path / "a.json", path.read_text()[:-200]))
 

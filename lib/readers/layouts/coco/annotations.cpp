@@ -2,6 +2,7 @@
 
 #include <simdjson.h>
 
+#include <cmath>
 #include <map>
 #include <unordered_map>
 
@@ -75,13 +76,22 @@ class CocoParser {
       if (key == "image_id") ids.image = id_of(field.value());
       if (key == "category_id") ids.category = id_of(field.value());
       if (key != "bbox" || field.value().type() != ondemand::json_type::array) continue;
-      std::array<double, 4> box{};
-      std::size_t count = 0;
-      for (ondemand::value number : field.value().get_array()) box[count++ % 4] = number_of(number);
-      if (count >= 4) annotation.box = {0, box[0], box[1], box[0] + box[2], box[1] + box[3]};
-      if (count > 4) annotation.box.reset(), ++file_.unusable_boxes;
+      take_box(field.value().get_array(), annotation);
     }
     annotation.json = trim(entry.raw_json().value());
+  }
+
+  // An empty list is how some tools say that there is no box.
+  void take_box(ondemand::array numbers, CocoFile::Annotation& annotation) {
+    std::array<double, 4> box{};
+    std::size_t count = 0;
+    for (ondemand::value number : numbers)
+      box[count++ % 4] = parse_number<double>(id_of(number)).value_or(NAN);
+    if (count == 4 && std::isfinite(box[0] + box[1] + box[2] + box[3])) {
+      annotation.box = {0, box[0], box[1], box[0] + box[2], box[1] + box[3]};
+    } else if (count > 0) {
+      ++file_.unusable_boxes;
+    }
   }
 
   void add_category(ondemand::object& entry) {

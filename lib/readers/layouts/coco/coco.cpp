@@ -158,7 +158,7 @@ void add_coco_set(const std::string& path, Findings& findings) {
   if (file.unusable_boxes > 0)
     findings.note(
         fmt::format("{} annotations give no box: their image has no size, their category is not "
-                    "listed, or they have more than four numbers.",
+                    "listed, or their bbox is not four numbers.",
                     file.unusable_boxes));
 }
 

@@ -1,10 +1,11 @@
 """Plants bottlenecks in a bucket, and follows the advice that they get."""
 
 import shutil
+import statistics
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from common import FEEDBENCH, Json, Targets, feedbench, rate, run
+from common import FEEDBENCH, Json, Targets, feedbench, rate, rows, run
 from rigs import object_store
 
 DATA = "s3://data/set"
@@ -44,6 +45,16 @@ def follow(advice: Json, out: Path) -> Path:
     return out
 
 
+def rate_without_the_rig(result: Json) -> float:
+    """The rig runs on these CPUs, and a real store does not. If they were full, its share is given back."""
+    rates = []
+    for row in rows(result):
+        own, others = row["cpu_seconds"] / row["seconds"], row["other_cpus"]
+        are_full = own + others > 0.85 * row["usable_cpus"]
+        rates.append(row["images_per_s"] * ((own + others) / own if are_full else 1))
+    return float(statistics.median(rates))
+
+
 def check_advice(targets: Targets, work: Path, name: str, rig: dict[str, float]) -> None:
     with object_store(work / "photos", 100, **rig):
         result = feedbench("run", DATA, "--readers", "raw,tfrecord", *ONE_ROW, "--work-dir", work)
@@ -58,7 +69,7 @@ def check_advice(targets: Targets, work: Path, name: str, rig: dict[str, float])
             for number in range(3):
                 shutil.copytree(copy / "set", copy / f"again/{number}")
             with object_store(copy, 100, **rig):
-                after = rate(feedbench("run", "s3://data", *flags))
+                after = rate_without_the_rig(feedbench("run", "s3://data", *flags))
         targets.near(
             f"bucket, {name}, then: {advice['change']}", advice["images_per_s"], after, 0.25, "the rate after"
         )

@@ -62,6 +62,16 @@ std::string doubt_about_storage(const Result& result, const Pass& pass, const Pa
       from_code ? "" : " with --sustain 60");
 }
 
+// Without the round trips with which a pass over an object store starts: an epoch has them once.
+Evidence::Decoders decoders_of(const Pass& pass, const Probe* probe) {
+  const double round_trips_ms = probe != nullptr ? 2 * probe->first_byte_ms.value_or(0) : 0;
+  const double starved = pass.busy(Stage::wait_input);
+  const double starting =
+      std::min(ratio(std::min(round_trips_ms, pass.first_batch_ms), 1e3 * pass.seconds), starved);
+  return {pass.threads_used, ratio(pass.working_share(), 1 - starting), pass.busy(Stage::unpack),
+          ratio(starved - starting, 1 - starting), pass.decodes()};
+}
+
 // Batches that were read ahead, and a throttle's first burst, carry a few steps whatever the rate.
 // So the pass as a whole must bear out that the accelerator did not wait.
 std::optional<double> consumer_busy_in(const Pass& pass) {
@@ -191,8 +201,7 @@ Evidence evidence_of(const Result& result, const Pass& pass) {
         ratio(evidence.cpus_busy, std::min<double>(pass.threads_used, pass.usable_cpus))};
   }
   if (!pass.is_own_loader()) {
-    evidence.decoders = {pass.threads_used, pass.working_share(), pass.busy(Stage::unpack),
-                         pass.busy(Stage::wait_input), pass.decodes()};
+    evidence.decoders = decoders_of(pass, result.probe_of(pass.mount));
     evidence.reads = reads_of(pass);
   }
   const Evidence::Storage storage{

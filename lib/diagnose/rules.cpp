@@ -216,6 +216,7 @@ Ruling more_depth_helps(const Evidence& seen) {
 // Refusals that come at any rate are not the limit.
 Ruling store_refuses_requests(const Evidence& seen) {
   if (seen.refused_share < threshold::kRefusedShare || has_no_cpu_left(seen) ||
+      (seen.decoders && seen.decoders->working >= threshold::kDecodersBusy) ||
       more_depth_helps(seen) ||
       (seen.probe != nullptr &&
        seen.accepted_per_s < threshold::kWellBelowProbe * seen.probe->iops))

@@ -80,6 +80,24 @@ TEST_CASE("a bucket's verdict follows its refusals and its ceilings", "[diagnose
         }) == "bandwidth");
 }
 
+TEST_CASE("busy decode threads are the limit, despite refusals and the first round trips",
+          "[diagnose]") {
+  const auto verdict = [](double first_batch_ms) {
+    return diagnosed_bucket([&](Result& result) {
+             throttle(result);
+             result.probes[0].limit = "latency";
+             Pass& pass = result.passes[0];
+             pass.seconds = 1, pass.cpu_seconds = 1.4, pass.first_batch_ms = first_batch_ms;
+             pass.stages = {};
+             pass.stages["decode"].add(std::chrono::milliseconds(1400));
+             pass.stages["wait_input"].add(std::chrono::milliseconds(600));
+             result.passes[2].seconds = 0.5;
+           })
+        .verdict.bottleneck;
+  };
+  CHECK((verdict(200) == "cpu" && verdict(20) == "iops"));
+}
+
 TEST_CASE("an epoch's requests leave retries out, and have a price only on AWS", "[diagnose]") {
   const Verdict elsewhere = diagnosed_bucket(throttle).verdict;
   CHECK((elsewhere.requests_per_epoch == 1e6 && !elsewhere.dollars_per_epoch));
@@ -103,7 +121,7 @@ TEST_CASE("packing in a bucket is held to its bandwidth, and a copy pays after s
     return *found;
   };
   CHECK(advice_for("pack", 50e6, false).images_per_s == 500);
-  CHECK(advice_for("pack", 20e6, true).needs.at("bytes_per_s") == 180e6);
+  CHECK(advice_for("pack", 20e6, true).needs.at("bytes_per_s") == 170e6);
   // Fetching takes one slow epoch, and each later one saves nine tenths of that.
   CHECK(std::abs(advice_for("move", 50e6, false).pays_after_epochs.value_or(0) - 1 / 0.9) < 1e-9);
 }

@@ -79,8 +79,9 @@ TEST_CASE("refusals that come at any rate do not slow the requests down", "[stor
 
 TEST_CASE("the rate is back as soon as an outage ends", "[store]") {
   for (const double end : {3.0, 3.1, 3.2, 3.3}) {
-    CHECK(pace_against([=](double seconds) { return seconds > 1 && seconds < end; })
-              .accepted_per_s > 0.9 * 2000);
+    CHECK(pace_against([=](double seconds) {
+            return seconds > 1 && seconds < end;
+          }).accepted_per_s > 0.9 * 2000);
   }
 }
 

@@ -90,8 +90,8 @@ inline constexpr double kNearMovedCeiling = 0.3;
 inline constexpr double kRefusedShare = 0.01;
 /// A pass below this share of the probe's requests/s was not held by the throttle.
 inline constexpr double kWellBelowProbe = 0.5;
-/// Receiving bytes takes about a tenth of the CPU time that decoding them does.
-inline constexpr double kLeftByReceiving = 0.9;
+/// Receiving bytes takes about a sixth of the CPU time that decoding them does.
+inline constexpr double kLeftByReceiving = 0.85;
 
 // A training loop, seen from inside.
 

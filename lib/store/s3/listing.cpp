@@ -128,7 +128,8 @@ bool list_keys(const PageSource& source, const std::string& prefix, std::vector<
       cursor.token = page.next_token;
       const bool is_worth_a_cut = may_cut && !is_first_round && spans_open < kPagesInFlight &&
                                   !page.keys.empty() && cursor.latest > span.after;
-      if (const auto cut = is_worth_a_cut ? cut_after(page, prefix.size(), span.last) : std::nullopt) {
+      if (const auto cut =
+              is_worth_a_cut ? cut_after(page, prefix.size(), span.last) : std::nullopt) {
         next.push_back({{*cut, std::exchange(span.last, *cut)}});
         ++spans_open;
         relies_on_order = true;

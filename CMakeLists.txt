@@ -8,6 +8,7 @@ option(FEEDBENCH_TESTS "Build the tests, examples and micro-benchmarks" OFF)
 option(FEEDBENCH_PYTHON "Build the Python extension" OFF)
 option(FEEDBENCH_FUZZERS "Build the libFuzzer targets (needs clang)" OFF)
 option(FEEDBENCH_OPENCV "Decode formats other than JPEG, and offer the opencv decoder" ON)
+option(FEEDBENCH_VIDEO "Read and write video, if FFmpeg's headers are found" ON)
 option(FEEDBENCH_MPI "Let the binary run on several hosts, if MPI is found" ON)
 option(FEEDBENCH_STATIC "Link the binary statically (needs static libraries, and no OpenCV or MPI)" OFF)
 option(FEEDBENCH_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
@@ -62,6 +63,11 @@ endif()
 if(FEEDBENCH_MISSING)
   list(JOIN FEEDBENCH_MISSING " " missing)
   message(FATAL_ERROR "feedbench needs these libraries (by their Debian names): ${missing}")
+endif()
+
+# Loaded when the data is video, which a static binary cannot do.
+if(FEEDBENCH_VIDEO AND NOT FEEDBENCH_STATIC)
+  feedbench_find(ffmpeg HEADER libavformat/avformat.h SUFFIXES ffmpeg PACKAGE libavformat-dev)
 endif()
 
 # With CMAKE_UNITY_BUILD, each module is one translation unit: much quicker to build and to lint.

@@ -12,6 +12,7 @@ dependencies:
   - benchmark
   - catch2
   - cli11
+  - ffmpeg
   - fmt
   - isa-l
   - libarchive

@@ -24,7 +24,9 @@ from common import (
     work_folder,
     write_formats,
 )
+from compare_video import check_video
 from peers.harness import process_tree
+from video_set import write_720p
 
 FILE_PEERS = {
     "PyTorch, Pillow": ("torch", "pillow"),
@@ -246,23 +248,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--photos", type=Path, help="a folder of ImageNet-like JPEGs (synthetic)")
     parser.add_argument("--camera", type=Path, help="a folder of camera JPEGs (synthetic)")
+    parser.add_argument("--video", type=Path, help="a video to scale to 720p (synthetic)")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--pairs", type=int, default=5, help="runs behind each ratio of feedbench to itself")
     parser.add_argument(
-        "--only", choices=["files", "formats"], help="files and TFRecord, or the other formats"
+        "--only", choices=["files", "formats", "video"], help="files and TFRecord, the other formats, or video"
     )
     args = parser.parse_args()
     with work_folder() as work:
         photos = image_set(work / "photos", 1280, source=args.photos)
-        files = file_workloads(photos, args.camera, work) if args.only != "formats" else []
-        records, formats = format_workloads(photos, work) if args.only != "files" else (None, [])
+        files = file_workloads(photos, args.camera, work) if args.only in (None, "files") else []
+        records, formats = format_workloads(photos, work) if args.only in (None, "formats") else (None, [])
         os.sync()
         for load in files + formats:
             for _ in range(args.rounds):
                 run_round(load, args.threads, 0.8)
-        print_table(files + formats)
+        if files + formats:
+            print_table(files + formats)
+        videos = write_720p(work, args.video) if args.only in (None, "video") else None
         targets = Targets()
+        if videos:
+            check_video(targets, videos, args.threads, args.rounds)
         if files:
             check_targets(files, args.threads, args.pairs, targets)
         if records:

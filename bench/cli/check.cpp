@@ -133,7 +133,7 @@ int check_command(const Arguments& arguments) {
               "Reads and decodes every sample once, and names the bad ones. Exits with 1 if\nany "
               "had to be skipped, or if the data is an unfinished output of prepare.",
               "feedbench check /data/train --json problems.json");
-  flags.positionals("DATA", paths, 1, 1 << 30, "images, a table, a YOLO or COCO set, or shards");
+  flags.positionals("DATA", paths, 1, 1 << 30, "images, shards, videos, a table, YOLO or COCO");
   flags.path("--json", "FILE", json_path, "the counts and every problem");
   flags.path("--dump", "DIR", dump_folder, "write images.npy, labels.npy and keys.txt");
   flags.text("--decoder", "NAME", options.decoder, "turbo, opencv or none (turbo)");

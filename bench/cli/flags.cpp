@@ -214,6 +214,8 @@ void add_loading_flags(Flags& flags, LoaderOptions& loader, ShardOptions& shards
   flags.path("--images", "DIR", shards.images,
              "where a table's or a COCO file's images lie (found)");
   flags.path("--indexes", "DIR", shards.indexes, "where DALI's indexes of the shards lie (found)");
+  flags.number("--frame-step", shards.frame_step, 1, 65536, "of videos, take every Nth frame (1)");
+  flags.number("--clip", shards.clip, 1, 65536, "keep N of those in a row together (1)");
   add_signing_flag(flags);
   flags.number("--max-pixels", loader.limits.max_pixels, 1, 1e12, "largest image (268,435,456)");
   flags.number("--max-scans", loader.limits.max_scans, 1, 1e6, "most scans in a JPEG (256)");

@@ -130,7 +130,7 @@ int run_command(const Arguments& arguments) {
               "the\nbottleneck. Google Benchmark's --benchmark_* flags work too.",
               "feedbench run /data/train --accelerator h100 --markdown report.md");
   flags.positionals("DATA", options.data, 0, 1 << 30,
-                    "images, a table, YOLO, COCO or shards (synthetic)");
+                    "images, shards, videos or a table (synthetic)");
   add_case_flags(flags, options);
   add_tensor_flags(flags, options.loader);
   add_loading_flags(flags, options.loader, options.shards);
@@ -140,8 +140,9 @@ int run_command(const Arguments& arguments) {
   flags.text("--accelerator", "NAME", preset, "a100, h100 (ResNet-50) or b200 (RetinaNet)");
   flags.number("--accelerators", accelerators, 1, 1e5, "how many this loader feeds (1)");
   flags.number("--streams", options.streams, 1, 1e5,
-               "also play the images as this many live streams");
+               "also play the data as this many live cameras");
   flags.number("--fps", options.fps, 0.1, 1e4, "frames per second of each (30)");
+  flags.number("--stream-seconds", options.stream_seconds, 0.1, 1e5, "how long they play (3)");
   outputs.add_flags(flags);
   flags.path("--trace", "FILE", options.trace_path, "a timeline for Perfetto");
 

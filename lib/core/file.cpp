@@ -74,10 +74,15 @@ void AtomicFile::append(Bytes bytes) {
   if (pending_.size() >= std::size_t{1} << 20) flush();
 }
 
-void AtomicFile::overwrite_start(Bytes bytes) {
-  flush();
-  if (pwrite(file_.get(), bytes.data(), bytes.size(), 0) != std::ssize(bytes))
-    throw_errno(path_, "write");
+void AtomicFile::write_at(std::uint64_t offset, Bytes bytes) {
+  const std::size_t old = std::min<std::uint64_t>(bytes.size(), size_ - offset);
+  if (old > 0) {
+    flush();
+    if (pwrite(file_.get(), bytes.data(), old, static_cast<off_t>(offset)) !=
+        static_cast<ssize_t>(old))
+      throw_errno(path_, "write");
+  }
+  append(bytes.subspan(old));
 }
 
 void AtomicFile::flush() {

@@ -13,8 +13,12 @@ struct ForeignFormat {
   std::size_t offset;
   std::string_view magic;
   const char* what;
-  bool is_archive = false;
+  const char* advice = "";
 };
+
+constexpr const char* kUnpack = ": unpack it first";
+constexpr const char* kGiveVideo = " in a list or an archive: give the videos, or their folder";
+constexpr const char* kRemux = ": 'ffmpeg -i IN -c copy OUT.mkv' makes one that is";
 
 // The more particular first.
 constexpr std::array kForeignFormats = {
@@ -35,16 +39,21 @@ constexpr std::array kForeignFormats = {
     ForeignFormat{4, "ftypavi", "an AVIF image"},
     ForeignFormat{4, "ftyphei", "a HEIC image"},
     ForeignFormat{4, "ftypmif1", "a HEIC image"},
-    ForeignFormat{4, "ftyp", "an MP4 or QuickTime video"},
-    ForeignFormat{8, "AVI ", "an AVI video"},
-    ForeignFormat{0, "\x1A\x45\xDF\xA3", "a Matroska or WebM video"},
-    ForeignFormat{0, "PK\x07\x08", "part of a split zip archive", true},
-    ForeignFormat{0, "7z\xBC\xAF\x27\x1C", "a 7z archive", true},
-    ForeignFormat{0, "Rar!\x1A\x07", "a RAR archive", true},
-    ForeignFormat{0, "\xFD\x37zXZ", "compressed with xz", true},
-    ForeignFormat{4, "1AY&SY", "compressed with bzip2", true},
-    ForeignFormat{0, "\x28\xB5\x2F\xFD", "compressed with zstd", true},
-    ForeignFormat{0, "\x04\x22\x4D\x18", "compressed with LZ4", true},
+    ForeignFormat{4, "ftypcrx", "a Canon raw image"},
+    ForeignFormat{4, "ftypM4A", "a sound file"},
+    ForeignFormat{0, "\0\0\1\xBA"sv, "an MPEG program stream", kRemux},
+    ForeignFormat{0, "\x30\x26\xB2\x75", "a Windows Media file", kRemux},
+    ForeignFormat{0, "OggS", "an Ogg file", kRemux},
+    ForeignFormat{4, "ftyp", "an MP4 or QuickTime video", kGiveVideo},
+    ForeignFormat{8, "AVI ", "an AVI video", kGiveVideo},
+    ForeignFormat{0, "\x1A\x45\xDF\xA3", "a Matroska or WebM video", kGiveVideo},
+    ForeignFormat{0, "PK\x07\x08", "part of a split zip archive", kUnpack},
+    ForeignFormat{0, "7z\xBC\xAF\x27\x1C", "a 7z archive", kUnpack},
+    ForeignFormat{0, "Rar!\x1A\x07", "a RAR archive", kUnpack},
+    ForeignFormat{0, "\xFD\x37zXZ", "compressed with xz", kUnpack},
+    ForeignFormat{4, "1AY&SY", "compressed with bzip2", kUnpack},
+    ForeignFormat{0, "\x28\xB5\x2F\xFD", "compressed with zstd", kUnpack},
+    ForeignFormat{0, "\x04\x22\x4D\x18", "compressed with LZ4", kUnpack},
 };
 
 }  // namespace
@@ -54,7 +63,7 @@ std::string foreign_format_problem(Bytes head) {
     if (format.offset < head.size() &&
         as_text(head).substr(format.offset).starts_with(format.magic))
       return fmt::format("it is {}, which is not supported{}", format.what,
-                         format.is_archive ? ": unpack it first" : "");
+                         format.advice);
   }
   return "";
 }

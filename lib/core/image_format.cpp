@@ -27,7 +27,7 @@ ImageFormat sniff_image(Bytes bytes) {
 }
 
 std::string_view name_of(ImageFormat format) {
-  constexpr std::array kNames = {"unknown", "jpeg", "png", "bmp", "webp", "tiff", "pnm"};
+  constexpr std::array kNames = {"unknown", "jpeg", "png", "bmp", "webp", "tiff", "pnm", "video"};
   return kNames.at(static_cast<std::size_t>(format));
 }
 

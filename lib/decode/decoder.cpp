@@ -18,6 +18,7 @@ class NoDecoder final : public Decoder {
     return {};
   }
   bool writes_pixels() const override { return false; }
+  bool needs_pictures() const override { return false; }
 };
 
 // `transform` at the size that an upright image of `width` x `height` shrinks to.
@@ -55,10 +56,8 @@ class ImageDecoder final : public Decoder {
   /// Calls `get_slot` once the output's size is known.
   template <class GetSlot>
   Decoded decode_into(const Record& record, std::uint64_t seed, const GetSlot& get_slot) {
-    const bool is_pixels = record.pixel_width > 0;
-    const ImageHeader header =
-        is_pixels ? ImageHeader{ImageFormat::unknown, record.pixel_width, record.pixel_height}
-                  : inspect_image(record.image, limits_);
+    const bool is_pixels = record.pixel_width > 0 || record.picture != nullptr;
+    const ImageHeader header = header_of(record);
     const MemoryShare memory(header,
                              !is_pixels && (opencv_only_ || header.format != ImageFormat::jpeg));
     if (!memory.is_scarce()) return decode_with(codecs_, record, header, seed, get_slot);
@@ -73,6 +72,17 @@ class ImageDecoder final : public Decoder {
     OpenCvImage opencv;
   };
 
+  ImageHeader header_of(const Record& record) const {
+    if (const Picture* picture = record.picture) {
+      return {.format = ImageFormat::video,
+              .width = picture->width,
+              .height = picture->height,
+              .orientation = picture->orientation};
+    }
+    if (record.pixel_width > 0) return {ImageFormat::unknown, record.pixel_width, record.pixel_height};
+    return inspect_image(record.image, limits_);
+  }
+
   template <class GetSlot>
   Decoded decode_with(Codecs& codecs, const Record& record, const ImageHeader& header,
                       std::uint64_t seed, const GetSlot& get_slot) {
@@ -81,7 +91,11 @@ class ImageDecoder final : public Decoder {
     Placement place = place_at_size(header.width, header.height, header.orientation, seed);
 
     std::optional<Planes> planes;
-    if (record.pixel_width > 0) {
+    if (record.picture != nullptr) {
+      planes = planes_of(*record.picture);
+      if (record.picture->is_repeat)
+        decoded.warning = "frames without a picture of their own repeat the one before";
+    } else if (record.pixel_width > 0) {
       planes = rgb_planes(record.image.data(), header.width, header.height);
     } else if (is_jpeg && !opencv_only_) {
       planes = codecs.jpeg.decode(record.image, place);

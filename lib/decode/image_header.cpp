@@ -144,6 +144,7 @@ ImageHeader inspect_image(Bytes image, const Limits& limits) {
   header.format = sniff_image(image);
   Size size;
   switch (header.format) {
+    case ImageFormat::video:
     case ImageFormat::unknown:
       throw Error(why_no_image(image));
     case ImageFormat::jpeg:

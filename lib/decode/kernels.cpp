@@ -119,6 +119,7 @@ class RowWriter {
  public:
   explicit RowWriter(const ResampleJob& job)
       : convert_(job.colour == Colour::ycbcr),
+        matrix_(job.matrix),
         plane_(static_cast<std::size_t>(job.transform->width) *
                static_cast<std::size_t>(job.transform->height)) {
     for (std::size_t c = 0; c < 3; ++c) {
@@ -166,16 +167,18 @@ class RowWriter {
                           Values& green, Values& blue) const {
     const Floats unit = hn::Set(kFloats, 1 / kResampledUnit);
     const Floats centre = hn::Set(kFloats, convert_ ? 128.0F : 0.0F);
-    Floats a = hn::Mul(hn::ConvertTo(kFloats, hn::Load(kInts, rows[0] + x)), unit);
+    Floats a = hn::MulAdd(hn::ConvertTo(kFloats, hn::Load(kInts, rows[0] + x)),
+                          hn::Set(kFloats, matrix_.luma_gain / kResampledUnit),
+                          hn::Set(kFloats, matrix_.luma_bias));
     Floats b = hn::MulSub(hn::ConvertTo(kFloats, hn::Load(kInts, rows[1] + x)), unit, centre);
     Floats c = hn::MulSub(hn::ConvertTo(kFloats, hn::Load(kInts, rows[2] + x)), unit, centre);
     if (convert_) {
       const Floats luma = a;
       const Floats cb = b;
-      a = hn::MulAdd(c, hn::Set(kFloats, kRedPerCr), luma);
-      b = hn::MulAdd(c, hn::Set(kFloats, kGreenPerCr),
-                     hn::MulAdd(cb, hn::Set(kFloats, kGreenPerCb), luma));
-      c = hn::MulAdd(cb, hn::Set(kFloats, kBluePerCb), luma);
+      a = hn::MulAdd(c, hn::Set(kFloats, matrix_.red_per_cr), luma);
+      b = hn::MulAdd(c, hn::Set(kFloats, matrix_.green_per_cr),
+                     hn::MulAdd(cb, hn::Set(kFloats, matrix_.green_per_cb), luma));
+      c = hn::MulAdd(cb, hn::Set(kFloats, matrix_.blue_per_cb), luma);
     }
     red = finish(a, 0);
     green = finish(b, 1);
@@ -215,6 +218,7 @@ class RowWriter {
   }
 
   bool convert_;
+  ColourMatrix matrix_;
   std::size_t plane_;
   std::array<float, 3> gain_{};
   std::array<float, 3> bias_{};

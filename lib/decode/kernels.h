@@ -23,6 +23,7 @@ struct ResampleJob {
   int left = 0;  ///< Where the resized image starts in the tensor.
   int top = 0;
   Buffer* scratch = nullptr;
+  ColourMatrix matrix;
 };
 
 /// 32-bit lanes in the vectors that `resample` uses on this CPU.
@@ -44,12 +45,6 @@ inline float gain_of(const Transform& transform, std::size_t channel) {
 inline float bias_of(const Transform& transform, std::size_t channel) {
   return -transform.mean[channel] / transform.deviation[channel];
 }
-
-// JFIF's YCbCr to RGB.
-inline constexpr float kRedPerCr = 1.402F;
-inline constexpr float kGreenPerCb = -0.344136F;
-inline constexpr float kGreenPerCr = -0.714136F;
-inline constexpr float kBluePerCb = 1.772F;
 
 /// After both passes a value carries this many fraction bits: 6 from going down, 14 from going
 /// across.

@@ -52,8 +52,10 @@ void resample_scalar(const ResampleJob& job) {
       if (job.colour == Colour::ycbcr) {
         const float cb = v[1] - 128;
         const float cr = v[2] - 128;
-        v = {v[0] + kRedPerCr * cr, v[0] + kGreenPerCb * cb + kGreenPerCr * cr,
-             v[0] + kBluePerCb * cb};
+        const ColourMatrix& by = job.matrix;
+        const float luma = v[0] * by.luma_gain + by.luma_bias;
+        v = {luma + by.red_per_cr * cr, luma + by.green_per_cb * cb + by.green_per_cr * cr,
+             luma + by.blue_per_cb * cb};
       }
       for (std::size_t c = 0; c < 3; ++c) {
         store_value(*job.transform, job.tensor, job.left + static_cast<int>(x),

@@ -66,8 +66,11 @@ void AdviceList::rank_by_ease() {
 }
 
 AdviceStep resize_step(const Result& result, const Conversion& made) {
-  if (made.shorter_side > 0) return shorter_side_step(made.shorter_side);
-  return advice_step(ChangeKind::resize, "resize to " + result.settings.size);
+  AdviceStep step = made.shorter_side > 0
+                        ? shorter_side_step(made.shorter_side)
+                        : advice_step(ChangeKind::resize, "resize to " + result.settings.size);
+  if (made.keyframe_interval > 0) step.text.replace(0, step.text.find(" to "), "encode the videos again, resized");
+  return step;
 }
 
 std::string prepare_command(const Result& result, const Conversion& made,
@@ -80,8 +83,12 @@ std::string prepare_command(const Result& result, const Conversion& made,
       made.shorter_side > 0
           ? fmt::format("--shorter {}", made.shorter_side)
           : fmt::format("--size {} --fit {}", result.settings.size, result.settings.fit);
-  return fmt::format("feedbench prepare DATA {} --format {} {}", destination,
-                     made.packed ? made.reader : name_of(BuiltInReader::resized), size);
+  const DataShape data = result.data.value_or(DataShape());
+  if (made.keyframe_interval > 0)
+    return fmt::format("feedbench prepare DATA {} --format {} {} --keyframes {}", destination, data.format, size, made.keyframe_interval);
+  return fmt::format("feedbench prepare DATA {} --format {} {}{}", destination,
+                     made.packed ? made.reader : name_of(BuiltInReader::resized), size,
+                     data.frame_step > 1 ? fmt::format(" --frame-step {}", data.frame_step) : "");
 }
 
 const Advice* simplest_good_advice(const std::vector<Advice>& advice, LoaderKind loader) {

@@ -8,6 +8,7 @@
 #include "diagnose/advice_text.h"
 #include "diagnose/object_store.h"
 #include "diagnose/rules.h"
+#include "diagnose/video.h"
 #include "diagnose/warnings.h"
 #include "diagnose/watch_verdict.h"
 #include "feedbench/core/text.h"
@@ -105,7 +106,7 @@ const Pass* pytorch_pass_of(const Result& result, const Pass& base) {
 }
 
 std::vector<Advice> advice_for(const Result& result, const Pass& base) {
-  if (says_too_little(result, base)) return {};
+  if (says_too_little(result, base) || !result.cameras.empty()) return {};
   std::vector<Advice> advice =
       base.is_own_loader() ? advise_own(result, base) : advise_feedbench(result, base);
   if (const Pass* pytorch = pytorch_pass_of(result, base)) {
@@ -197,6 +198,8 @@ void add_label_files(const Result& result, const DataShape& data, const Pass& pa
 
 Verdict verdict_of(const Result& result, const Pass& pass) {
   Verdict verdict{pass.bottleneck, {pass.evidence}};
+  if (result.live && !result.cameras.empty())
+    return {result.live->limit, camera_sentences(result, *result.live)};
   if (pass.images == 0) return verdict;
   if (says_too_little(result, pass)) {
     verdict.sentences.push_back(
@@ -206,6 +209,7 @@ Verdict verdict_of(const Result& result, const Pass& pass) {
     return verdict;
   }
   verdict.sentences.push_back(feeding_sentence(result, pass));
+  if (result.data && pass.frames_decoded) verdict.sentences.push_back(keyframe_sentence(*result.data, pass));
   if (result.data && !result.data->synthetic) add_epochs(result, *result.data, pass, verdict);
   if (result.data && result.data->label_file_per_image)
     add_label_files(result, *result.data, pass, verdict);

@@ -194,6 +194,7 @@ Evidence evidence_of(const Result& result, const Pass& pass) {
                     .more_workers = trial_with_more_workers(result, pass)};
   if (pass.images == 0)
     evidence.too_little = "the pass delivered no image. Run 'feedbench check' on the data.";
+  evidence.decodes_video = pass.frames_decoded.has_value();
   evidence.is_ours = !pass.is_own_loader();
   if (pass.is_own_loader() || pass.has_role(PassRole::pytorch)) {
     evidence.workers = {

@@ -95,6 +95,7 @@ struct Evidence {
   const Pass* deeper = nullptr;
   const Pass* more_workers = nullptr;
 
+  bool decodes_video = false;
   bool is_ours = false;  ///< Whether the loader is feedbench's, under `run`.
   // Of the requests to an object store.
   double refused_share = 0;

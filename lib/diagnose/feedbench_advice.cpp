@@ -85,9 +85,14 @@ class FeedbenchAdviser {
     if (made == nullptr && pass.reader != base_.reader)
       steps.push_back(
           advice_step(ChangeKind::reader, fmt::format("use the {} reader", pass.reader)));
+    const bool makes_video = made != nullptr && made->keyframe_interval > 0;
+    if (made != nullptr && made->resized && base_.frames_decoded && !makes_video)
+      steps.push_back(advice_step(ChangeKind::extract, "extract the frames"));
     if (made != nullptr && made->resized && (base_made == nullptr || !base_made->resized))
       steps.push_back(resize_step(result_, *made));
-    if (made != nullptr && made->packed && pass.reader != base_.reader)
+    if (makes_video && find_named<BuiltInReader>(pass.reader) == BuiltInReader::video_keyframes)
+      steps.push_back(advice_step(ChangeKind::keyframes, fmt::format("put a keyframe every {} frames", made->keyframe_interval)));
+    if (made != nullptr && made->packed && !makes_video && pass.reader != base_.reader)
       steps.push_back(advice_step(ChangeKind::pack, "pack into " + shards_of(pass.reader)));
     if (in_memory) {
       const bool as_pixels =
@@ -145,6 +150,8 @@ class FeedbenchAdviser {
     const double cpus = has_idle_cpus ? base_.usable_cpus : 2 * used;
     const Pass* io = diagnostic_of(result_, base_, PassRole::io_only);
     if (io == nullptr || base_.busy(Stage::wait_input) > threshold::kDecodersStarved) return;
+    // Its keyframe groups cannot keep even these busy.
+    if (base_.frames_decoded && base_.working_share() < threshold::kDecodersBusy) return;
     const double threads = std::ceil(cpus / ranks_of(base_));
     const std::string change = has_idle_cpus
                                    ? fmt::format("decode on all {} CPUs (--threads {}{})",

@@ -349,6 +349,18 @@ Ruling one_parser_is_full(const Evidence& seen) {
                  "Limited by the CPU: one thread unpacks the shard, and the others wait for it."};
 }
 
+// Only one thread at a time can decode a keyframe group.
+Ruling keyframe_groups_are_too_few(const Evidence& seen) {
+  if (!seen.decodes_video || !seen.decoders || has_no_cpu_left(seen) ||
+      seen.decoders->working >= threshold::kDecodersBusy || seen.decoders->starved > threshold::kDecodersStarved ||
+      seen.decoders->working * seen.decoders->threads < threshold::kAtCeiling)
+    return {};
+  return Finding{Bottleneck::cpu,
+                 fmt::format("Limited by the CPU: one thread decodes each keyframe group, and the groups are so "
+                             "few or long that {} threads were only {} busy.",
+                             seen.decoders->threads, format_percent(seen.decoders->working))};
+}
+
 Ruling cpus_are_full(const Evidence& seen) {
   const bool at_decode_rate =
       seen.decode_only != nullptr &&
@@ -442,6 +454,7 @@ constexpr std::array kRules = {
     few_readers_wait_on_a_mount_that_scales,
     reader_sleeps_in_supply,
     one_parser_is_full,
+    keyframe_groups_are_too_few,
     cpus_are_full,
     reads_wait_on_a_store_with_room,
     storage_limit_is_unknown,

@@ -1,5 +1,7 @@
 #include "loader/epoch_run.h"
 
+#include <algorithm>
+
 #include "feedbench/core/arithmetic.h"
 #include "feedbench/core/stall.h"
 
@@ -7,6 +9,8 @@ namespace feedbench {
 namespace {
 
 constexpr Duration kCallbackInterval = std::chrono::milliseconds(100);
+// The frames of several stretches of video come in turn.
+constexpr std::size_t kMixedProblems = 256;
 
 }  // namespace
 
@@ -73,8 +77,12 @@ void EpochRun::on_problem(const Sample& sample, const Draft::Outcome& outcome) {
   }
   if (lap_ > 0) return;  // The first lap has met it.
   pipeline_->with_stats([&](Stats& stats) { ++(skipped ? stats.skipped : stats.warned); });
-  // A range that cannot be read loses all its records for one reason.
-  if (std::exchange(last_problem_, problem) != problem) unreported_.push_back(problem);
+  // A range that cannot be read loses all its records for one reason, as does a stretch of video.
+  if (std::find(latest_problems_.begin(), latest_problems_.end(), problem) != latest_problems_.end())
+    return;
+  if (latest_problems_.size() == (parts_.video ? kMixedProblems : 1)) latest_problems_.pop_back();
+  latest_problems_.push_front(problem);
+  unreported_.push_back(problem);
 }
 
 // One at a time, and with the batch put aside, since the callback may throw.

@@ -36,7 +36,7 @@ class EpochRun {
   bool ended_ = false;
   std::optional<Instant> waiting_since_;
   std::deque<Problem> unreported_;
-  Problem last_problem_;
+  std::deque<Problem> latest_problems_;
 
   // With Plan::fill_up, the share is gone through in laps until no batch is owed.
   std::optional<Plan> share_;

@@ -35,7 +35,8 @@ LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions optio
   options.read_ahead_bytes =
       std::min(options.read_ahead_bytes, static_cast<std::size_t>(kReadAheadShare * memory));
   const auto threads = static_cast<std::size_t>(options.threads);
-  if (options.prefetch == 0) options.prefetch = 1 + divide_up(2 * threads, options.batch_size);
+  const bool is_prefetch_open = options.prefetch == 0;
+  if (is_prefetch_open) options.prefetch = 1 + divide_up(2 * threads, options.batch_size);
   if (!options.make_decoder) options.make_decoder = decoder_named(options.decoder);
 
   std::vector<std::unique_ptr<Decoder>> decoders(threads);
@@ -48,11 +49,19 @@ LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions optio
     options.depth = reader->units().empty() ? 1 : store->suited_depth(reader->path(0));
   EngineChoice engine = store->choose_engine(options.engine, options.depth);
   engine.finds_depth = is_depth_open;
+  std::optional<VideoPolicy> video;
+  std::vector<std::unique_ptr<FramePlayer>> players;
+  if (const VideoSet* videos = reader->video()) {
+    video.emplace(*reader, options, image_bytes, is_prefetch_open || image_bytes == 0);
+    players.resize(decoders[0]->needs_pictures() ? video->players() : 0);
+    for (auto& player : players) player = videos->make_player(false);
+  }
   BufferPool read_buffers(options.read_ahead_bytes);
-  BufferPool tensors((options.prefetch + kSpareBatches) *
+  BufferPool tensors(((video ? video->most_drafts() : options.prefetch) + kSpareBatches) *
                      Buffer::capacity_for(options.batch_size * image_bytes));
-  return {std::move(reader),   std::move(store), std::move(options),      std::move(engine),
-          std::move(decoders), image_bytes,      std::move(read_buffers), std::move(tensors)};
+  return {std::move(reader), std::move(store), std::move(options), std::move(engine),
+          std::move(decoders), image_bytes, std::move(read_buffers), std::move(tensors), video,
+          std::move(players)};
 }
 
 }  // namespace
@@ -66,6 +75,8 @@ struct Loader::State {
       counted = count_records(*parts.reader, *parts.store);
     return counted.empty() ? units : counted;
   }
+
+  std::size_t clip() const { return parts.video ? parts.video->clip() : 1; }
 
   EpochRun& running_epoch() const {
     if (!epoch) throw UsageError("call Loader::start before Loader::next");
@@ -95,13 +106,16 @@ void Loader::start(Plan plan) {
 
 Plan Loader::plan(const PlanOptions& options) {
   const bool needs_counts = options.equal_shares && options.world_size > 1;
-  return make_plan(needs_counts ? state_->counted_units() : reader().units(), options);
+  PlanOptions complete = options;
+  complete.clip = state_->clip();
+  return make_plan(needs_counts ? state_->counted_units() : reader().units(), complete);
 }
 
 std::uint64_t Loader::batches_per_epoch(int world_size) {
   if (world_size < 1) throw UsageError("the world size must be 1 or more");
   const std::uint64_t records = total_records(state_->counted_units()).value_or(0);
-  return batches_of(divide_up(records, static_cast<std::size_t>(world_size)), options());
+  const std::size_t clip = state_->clip();
+  return batches_of(divide_up(records / clip, static_cast<std::size_t>(world_size)) * clip, options());
 }
 
 std::optional<Batch> Loader::next() {

@@ -40,12 +40,16 @@ Pipeline::Pipeline(LoaderParts& parts, Plan plan, Stats stats)
       options_(parts.options),
       plan_(std::move(plan)),
       workers_fetch_(parts.engine.blocking || all_supplied(reader_, plan_)),
+      most_drafts_(parts.video ? parts.video->drafts_for(plan_) : options_.prefetch),
       stats_(std::move(stats)),
-      records_(plan_, reader_.units(), options_.shuffle_buffer),
+      records_(plan_, reader_.units(), options_.shuffle_buffer,
+               parts.video ? parts.video->mixer_for(plan_) : std::nullopt),
       window_(reader_, plan_, options_,
               static_cast<std::size_t>(workers_fetch_ ? options_.threads : parts.engine.depth),
               parts.read_buffers, stats_.started),
-      drafts_(options_.batch_size, parts.image_bytes, options_.prefetch, parts.tensors) {
+      drafts_(options_.batch_size, parts.image_bytes, most_drafts_, parts.tensors),
+      clips_(parts.players, reader_.units(), parts.video ? parts.video->clip() : 1,
+             most_drafts_ * options_.batch_size / 2) {
   // Each doubling of the window would take a round trip.
   if (parts.store->meter() != nullptr) window_.open_wide();
   try {
@@ -164,13 +168,15 @@ void Pipeline::run_worker(int worker) {
   const MutexLock lock(mutex_);
   while (!stopping_) {
     sequence();
+    if (!parts_.players.empty()) claim_for_clips();
+    const std::size_t visits = clips_.possible_visits();
     const bool can_decode = records_.size() > 0 && drafts_.has_slot();
     const bool can_unpack = !to_unpack_.empty() && !input_ended_;
     // Only one thread can parse a stream or unpack a large range, so those come first: the others
     // would run dry.
     const bool can_parse = can_parse_stream();
     const std::size_t jobs = (can_parse ? 1 : 0) + (can_decode ? records_.size() : 0) +
-                             to_unpack_.size() + (can_fetch_here() ? 1 : 0);
+                             visits + to_unpack_.size() + (can_fetch_here() ? 1 : 0);
     if (jobs > 1) worker_wake_.notify_one();
 
     if (can_parse) {
@@ -182,9 +188,11 @@ void Pipeline::run_worker(int worker) {
       Piece& piece = *to_unpack_.front();
       to_unpack_.pop_front();
       unpack(worker, piece);
+    } else if (visits > 0) {
+      visit_group(worker);
     } else if (can_fetch_here()) {
       fetch_here(worker);
-    } else if (no_more_claims()) {
+    } else if (no_more_claims() && clips_.empty()) {
       worker_wake_.notify_all();
       return wake_consumer();
     } else {
@@ -194,7 +202,7 @@ void Pipeline::run_worker(int worker) {
 }
 
 void Pipeline::idle(int worker) {
-  const Stage stage = records_.size() > 0 ? Stage::wait_output : Stage::wait_input;
+  const Stage stage = records_.size() > 0 || input_ended_ ? Stage::wait_output : Stage::wait_input;
   const Instant begin = Clock::now();
   const int starved = stage == Stage::wait_input ? 1 : 0;
   starved_workers_ += starved;
@@ -267,7 +275,7 @@ void Pipeline::unpack(int worker, Piece& piece) {
     for (Record& record : piece.records) {
       record.unit = piece.unit;
       // In the shuffle buffer a record must not keep its whole range alive.
-      if (options_.shuffle_buffer > 0 && unit.records > 1) record.own(record.image);
+      if (options_.shuffle_buffer > 0 && unit.records > 1 && !parts_.video) record.own(record.image);
       if (!record.owner) record.owner = piece.buffer;
     }
     piece.buffer.reset();
@@ -341,13 +349,38 @@ void Pipeline::parse_stream(int worker) {
   stream_.reset();
 }
 
+Duration Pipeline::fill_slot(int worker, RecordQueue::Entry& entry, Draft& draft, std::size_t slot) {
+  auto& [record, position] = entry;
+  Batch& batch = draft.batch;
+  Sample& sample = batch.samples[slot];
+  sample = {record.unit, record.offset, position, record.image.size(), {}, std::move(record.extras)};
+  batch.labels[slot] = record.label;
+  std::uint64_t place = record.offset.value_or(0);
+  if (parts_.video) place /= parts_.video->clip_span();  // A clip's frames share one crop.
+  try {
+    if (record.problem.empty())
+      sample.decoded = parts_.decoders[static_cast<std::size_t>(worker)]->decode(
+          record, mix_seed(mix_seed(plan_.seed, record.unit), place), batch.image(slot));
+  } catch (const Error& error) {
+    record.problem = *error.what() != '\0' ? error.what() : "it cannot be decoded";
+  } catch (const std::bad_alloc&) {
+    record.problem = "there is not enough memory to decode it";
+  }
+  draft.outcomes[slot] = {std::move(record.problem), record.notice, record.read_error};
+  return sample.decoded.resize_time;
+}
+
+void Pipeline::note_decoding(int worker, Instant begin, Instant end, Duration resizing) {
+  if (parts_.image_bytes > 0) note(Stage::decode, worker, begin, end - resizing);
+  if (resizing > Duration::zero()) note(Stage::resize, worker, end - resizing, end);
+}
+
 void Pipeline::decode(int worker) {
   // Without pixels a record is too little work to take the lock for.
   const DraftQueue::Claim claim = drafts_.claim(parts_.image_bytes > 0 ? 1 : records_.size());
   std::vector<RecordQueue::Entry> entries(claim.count);
   for (auto& entry : entries) entry = records_.pop();
 
-  Batch& batch = claim.draft->batch;
   std::size_t holes = 0;
   Duration resizing{};
   const Instant begin = Clock::now();
@@ -355,32 +388,13 @@ void Pipeline::decode(int worker) {
   {
     const MutexUnlock unlocked(mutex_);
     for (std::size_t i = 0; i < claim.count; ++i) {
-      auto& [record, position] = entries[i];
-      const std::size_t slot = claim.first + i;
-      Sample& sample = batch.samples[slot];
-      sample = {record.unit, record.offset,           position, record.image.size(),
-                {},          std::move(record.extras)};
-      batch.labels[slot] = record.label;
-      try {
-        const std::uint64_t seed =
-            mix_seed(mix_seed(plan_.seed, record.unit), record.offset.value_or(0));
-        if (record.problem.empty())
-          sample.decoded = parts_.decoders[static_cast<std::size_t>(worker)]->decode(
-              record, seed, batch.image(slot));
-      } catch (const Error& error) {
-        record.problem = *error.what() != '\0' ? error.what() : "it cannot be decoded";
-      } catch (const std::bad_alloc&) {
-        record.problem = "there is not enough memory to decode it";
-      }
-      resizing += sample.decoded.resize_time;
-      holes += record.problem.empty() ? 0 : 1;
-      claim.draft->outcomes[slot] = {std::move(record.problem), record.notice, record.read_error};
+      resizing += fill_slot(worker, entries[i], *claim.draft, claim.first + i);
+      holes += claim.draft->outcomes[claim.first + i].problem.empty() ? 0 : 1;
     }
     entries.clear();
     end = Clock::now();
   }
-  if (parts_.image_bytes > 0) note(Stage::decode, worker, begin, end - resizing);
-  if (resizing > Duration::zero()) note(Stage::resize, worker, end - resizing, end);
+  note_decoding(worker, begin, end, resizing);
   drafts_.finish(claim, holes, end);
   wake_consumer();
 }

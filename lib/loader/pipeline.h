@@ -3,10 +3,12 @@
 #include <thread>
 
 #include "feedbench/core/mutex.h"
+#include "loader/clip_queue.h"
 #include "loader/draft_queue.h"
 #include "loader/read_window.h"
 #include "loader/record_queue.h"
 #include "loader/stream_parser.h"
+#include "loader/video_policy.h"
 
 namespace feedbench {
 
@@ -20,11 +22,13 @@ struct LoaderParts {
   std::size_t image_bytes;
   BufferPool read_buffers;
   BufferPool tensors;
+  std::optional<VideoPolicy> video;
+  std::vector<std::unique_ptr<FramePlayer>> players;  ///< Empty unless frames are decoded.
 };
 
 /// One epoch's threads: a fetcher that drives the engine, and workers that unpack and decode. They
 /// take the plan through a ReadWindow, a RecordQueue and a DraftQueue, all under one mutex, and do
-/// every slow thing outside it.
+/// every slow thing outside it. A video's frames then wait in a ClipQueue.
 class Pipeline {
  public:
   /// It counts on from `stats`.
@@ -74,10 +78,16 @@ class Pipeline {
     return input_ended_ && records_.size() == 0;
   }
   void wake_consumer() FEEDBENCH_REQUIRES(mutex_);
+  void note_decoding(int worker, Instant begin, Instant end, Duration resizing) FEEDBENCH_REQUIRES(mutex_);
+  void claim_for_clips() FEEDBENCH_REQUIRES(mutex_);
+  /// Without the mutex. Returns the time that went to resizing.
+  Duration fill_slot(int worker, RecordQueue::Entry& entry, Draft& draft, std::size_t slot);
 
   // These let go of the mutex while they work or wait.
   void parse_stream(int worker) FEEDBENCH_REQUIRES(mutex_);
   void decode(int worker) FEEDBENCH_REQUIRES(mutex_);
+  void visit_group(int worker) FEEDBENCH_REQUIRES(mutex_);
+  void decode_clip(int worker, FramePlayer& player, ClipQueue::Clip& clip) FEEDBENCH_REQUIRES(mutex_);
   void unpack(int worker, Piece& piece) FEEDBENCH_REQUIRES(mutex_);
   void fetch_here(int worker) FEEDBENCH_REQUIRES(mutex_);
   void idle(int worker) FEEDBENCH_REQUIRES(mutex_);
@@ -88,6 +98,7 @@ class Pipeline {
   const LoaderOptions& options_;
   Plan plan_;  // Constant once the threads run.
   const bool workers_fetch_;
+  const std::size_t most_drafts_;
 
   Mutex mutex_;
   Condition fetcher_wake_;
@@ -98,6 +109,7 @@ class Pipeline {
   RecordQueue records_ FEEDBENCH_GUARDED_BY(mutex_);
   ReadWindow window_ FEEDBENCH_GUARDED_BY(mutex_);
   DraftQueue drafts_ FEEDBENCH_GUARDED_BY(mutex_);
+  ClipQueue clips_ FEEDBENCH_GUARDED_BY(mutex_);
   std::deque<Piece*> to_unpack_ FEEDBENCH_GUARDED_BY(mutex_);
   std::optional<OpenStream> stream_ FEEDBENCH_GUARDED_BY(mutex_);
   int starved_workers_ FEEDBENCH_GUARDED_BY(mutex_) = 0;

@@ -34,7 +34,8 @@ Plan make_plan(std::span<const Unit> units, const PlanOptions& options) {
   if (options.rank < 0 || options.rank >= options.world_size) {
     throw UsageError("the rank must be at least 0 and below the world size");
   }
-  Plan plan;
+  if (options.clip == 0) throw UsageError("a clip must have 1 record or more");
+  Plan plan{.mixes_groups = options.shuffle};
   plan.seed = mix_seed(options.seed, options.epoch);
   plan.units.resize(units.size());
   std::iota(plan.units.begin(), plan.units.end(), 0U);
@@ -52,9 +53,10 @@ Plan make_plan(std::span<const Unit> units, const PlanOptions& options) {
     return plan;
   }
 
-  const std::uint64_t begin = *total * rank / ranks;
-  plan.records =
-      options.equal_shares ? divide_up(*total, ranks) : *total * (rank + 1) / ranks - begin;
+  const std::uint64_t clips = *total / options.clip;
+  const std::uint64_t begin = clips * rank / ranks * options.clip;
+  plan.records = options.equal_shares ? divide_up(clips, ranks) * options.clip
+                                      : clips * (rank + 1) / ranks * options.clip - begin;
   plan.fill_up = options.equal_shares;
   std::uint64_t passed = 0;
   for (std::size_t i = 0; plan.records > 0 && passed < begin + plan.records; ++i) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 
 #include "feedbench/core/random.h"
 #include "feedbench/loader/plan.h"
+#include "loader/clip_mixer.h"
 
 namespace feedbench {
 
@@ -16,14 +18,18 @@ class RecordQueue {
     std::uint64_t position;
   };
 
-  /// Removes from `plan` the leading units that need not be read at all.
-  RecordQueue(Plan& plan, std::span<const Unit> units, std::size_t shuffle_buffer)
+  /// Removes from `plan` the leading units that need not be read at all. A `mixer` takes the place
+  /// of the shuffle buffer.
+  RecordQueue(Plan& plan, std::span<const Unit> units, std::size_t shuffle_buffer,
+              std::optional<ClipMixer> mixer)
       : to_drop_(plan.first_record),
         to_take_(plan.records),
         resume_at_(plan.resume_at),
+        stop_at_(plan.stop_at),
         shuffle_buffer_(shuffle_buffer),
+        mixer_(std::move(mixer)),
         random_(mix_seed(plan.seed, plan.units.empty() ? 0 : plan.units[0])) {
-    if (shuffle_buffer == 0) {
+    if (shuffle_buffer == 0 && !mixer_) {
       position_ = std::min(resume_at_, to_take_);
       to_drop_ += position_;
       to_take_ -= position_;
@@ -42,6 +48,7 @@ class RecordQueue {
       to_drop_ -= counts;
     } else if (to_take_ > 0) {
       to_take_ -= counts;
+      if (mixer_) return mixer_->push(std::move(record), std::bind_front(&RecordQueue::release, this));
       held_.push_back(std::move(record));
       if (held_.size() > shuffle_buffer_) release_one();
     }
@@ -50,10 +57,11 @@ class RecordQueue {
   /// No more will be pushed.
   void close() {
     to_take_ = 0;
+    if (mixer_) mixer_->close(std::bind_front(&RecordQueue::release, this));
     while (!held_.empty()) release_one();
   }
 
-  bool has_its_share() const { return to_take_ == 0; }
+  bool has_its_share() const { return to_take_ == 0 || position_ >= stop_at_; }
   std::size_t size() const { return ready_.size(); }
 
   Entry pop() {
@@ -65,17 +73,23 @@ class RecordQueue {
  private:
   void release_one() {
     if (held_.size() > 1) std::swap(held_[random_.below(held_.size())], held_.back());
-    const std::uint64_t position = position_;
-    if (!held_.back().notice) ++position_;
-    if (position >= resume_at_) ready_.push_back({std::move(held_.back()), position});
+    release(std::move(held_.back()));
     held_.pop_back();
+  }
+
+  void release(Record&& record) {
+    const std::uint64_t position = position_;
+    if (!record.notice) ++position_;
+    if (position >= resume_at_ && position < stop_at_) ready_.push_back({std::move(record), position});
   }
 
   std::uint64_t to_drop_;
   std::uint64_t to_take_;
   std::uint64_t resume_at_;
+  std::uint64_t stop_at_;
   std::uint64_t position_ = 0;
   std::size_t shuffle_buffer_;
+  std::optional<ClipMixer> mixer_;
   Random random_;
   std::vector<Record> held_;
   std::deque<Entry> ready_;

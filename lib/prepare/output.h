@@ -5,7 +5,7 @@
 
 namespace feedbench {
 
-/// What `prepare` writes into its Destination: resized files, or shards.
+/// What `prepare` writes into its Destination: resized files, shards or videos.
 class Output {
  public:
   virtual ~Output() = default;
@@ -19,6 +19,8 @@ class Output {
   /// Each sample of that plan that is not skipped, in order. It may take the attachment.
   virtual void add(Sample& sample, std::int64_t label) = 0;
   virtual void finish() = 0;
+  /// Unset if they are those of the attachments.
+  virtual std::optional<std::uint64_t> written_bytes() const { return std::nullopt; }
 };
 
 /// What an Output works on. All of it outlives the Output.
@@ -33,6 +35,7 @@ struct ConversionJob {
 
 std::unique_ptr<Output> make_file_output(const ConversionJob& job);
 std::unique_ptr<Output> make_shard_output(const ConversionJob& job);
+std::unique_ptr<Output> make_video_output(const ConversionJob& job);
 
 /// After a power cut, a file that was renamed but not flushed is empty.
 bool is_whole(const std::string& path);

@@ -12,6 +12,7 @@
 #include "feedbench/core/text.h"
 #include "feedbench/prepare/recode.h"
 #include "feedbench/prepare/scratch.h"
+#include "feedbench/readers/video.h"
 #include "prepare/stamps.h"
 
 namespace feedbench {
@@ -22,6 +23,8 @@ constexpr int kUsualFewestShards = 16;
 constexpr std::uint64_t kSizedSamples = 64;
 // Smaller streams are counted, so that their shards come out even.
 constexpr double kCountedBytes = 256 << 20;
+// Of bare planes: less than most videos get.
+constexpr double kUsualVideoCompression = 20;
 constexpr const char* kClassList = "classes.txt";
 
 // A file that is not there, or can never be a sample, is a bad one. Any other may be read next
@@ -36,8 +39,9 @@ class Converter {
   Converter(const Dataset& source, const std::string& destination, PrepareOptions options)
       : source_(source),
         options_(std::move(options)),
+        makes_video_(format_of(options_.format).is_video),
         loading_(recoding_options(options_.loader,
-                                  options_.resize ? Recoding::resize : Recoding::keep_if_good,
+                                  makes_video_ ? Recoding::video : options_.resize ? Recoding::resize : Recoding::keep_if_good,
                                   options_.shorter_side)),
         destination_(checked(destination), recipe_of(source, options_)),
         old_stamps_(destination_.has_output() ? destination_.stamps() : std::nullopt),
@@ -50,7 +54,7 @@ class Converter {
   Prepared run() {
     const ConversionJob job{source_, *reader_, options_, destination_};
     const std::unique_ptr<Output> output =
-        options_.format == DatasetFormat::files ? make_file_output(job) : make_shard_output(job);
+        makes_video_ ? make_video_output(job) : options_.format == DatasetFormat::files ? make_file_output(job) : make_shard_output(job);
     result_.already_there = output->stored_samples();
     const auto stamps = is_of_first_release_ ? std::vector<std::uint64_t>() : stamps_of(job);
     if (old_stamps_) require_same_source(stamps, output->stored_units());
@@ -60,6 +64,7 @@ class Converter {
     if (!is_of_first_release_) destination_.save_stamps(stamps);
     convert(output->begin(samples), *output);
     output->finish();
+    result_.bytes = output->written_bytes().value_or(result_.bytes);
     const bool has_listed_classes =
         source_.yolo ? options_.format != DatasetFormat::files : source_.labels_are_listed;
     if (has_listed_classes && !source_.classes.empty())
@@ -110,6 +115,7 @@ class Converter {
           bytes += static_cast<double>(file.second.size()) + overhead / 2;
       }
     }
+    if (makes_video_) bytes /= kUsualVideoCompression;
     const Stats stats = trial.stats();
     double shard_bytes = 0;
     for (const Unit& unit : reader_->units()) shard_bytes += static_cast<double>(unit.size);
@@ -158,6 +164,8 @@ class Converter {
 
   void add_notes() {
     std::vector<std::string>& notes = result_.notes;
+    if (makes_video_)
+      notes.emplace_back("The copies hold only the pictures, evenly spaced in time, and no sound.");
     if (is_of_first_release_)
       notes.emplace_back(
           "Release 0.1.0 began this folder. It holds only images and labels, and has no record by "
@@ -183,6 +191,7 @@ class Converter {
 
   const Dataset& source_;
   PrepareOptions options_;
+  bool makes_video_;
   LoaderOptions loading_;
   Destination destination_;
   std::optional<std::vector<std::uint64_t>> old_stamps_;
@@ -198,11 +207,23 @@ Prepared prepare(const Dataset& source, const std::string& destination,
                  const PrepareOptions& options) {
   if (is_inside(destination, source.folders))
     throw UsageError(destination + ": it lies inside the data set, which is never written to");
-  if (options.format != DatasetFormat::files && !format_of(options.format).make_writer)
-    throw UsageError(format_of(options.format).title + " shards can be read, but not written");
+  const Format& format = format_of(options.format);
+  if (format.is_video) {
+    if (source.reader->video() == nullptr)
+      throw UsageError(source.reader->path(0) + ": only videos can be written as videos");
+    if (const std::string why = why_no_video_writer(); !why.empty()) throw UsageError(why);
+  } else if (options.format != DatasetFormat::files && !format.make_writer) {
+    throw UsageError(format.title + " shards can be read, but not written");
+  } else if (options.keyframe_interval != 0) {
+    throw UsageError(option_name("keyframe_interval", "--keyframes") + " is only for the video format");
+  }
   PrepareOptions complete = options;
+  // Frames have no bytes to keep, so they keep their size.
+  if (source.reader->video() != nullptr && !options.resize && options.shorter_side == 0 &&
+      options.format != DatasetFormat::files)
+    complete.shorter_side = Transform::kLargestSide;
   complete.resize =
-      options.resize || options.shorter_side > 0 || options.format == DatasetFormat::files;
+      options.resize || complete.shorter_side > 0 || options.format == DatasetFormat::files;
   if (!options.fewest_shards && options.shard_bytes == PrepareOptions().shard_bytes)
     complete.fewest_shards = kUsualFewestShards;
   return Converter(source, destination, std::move(complete)).run();

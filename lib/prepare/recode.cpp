@@ -47,6 +47,51 @@ class JpegRecoder final : public Decoder {
   bool keeps_shape_;
 };
 
+// BT.601 in limited range, as sixteen-bit fractions. An odd last column or row is left out.
+std::string as_ycbcr420(Bytes rgb, std::size_t stride, std::size_t width, std::size_t height) {
+  const auto level = [](int sum, int bits) { return static_cast<char>((sum + (1 << (bits - 1))) >> bits); };
+  std::string planes(width * height * 3 / 2, '\0');
+  char* cb = &planes[width * height];
+  char* cr = cb + width * height / 4;
+  for (std::size_t top = 0; top < height; top += 2) {
+    for (std::size_t left = 0; left < width; left += 2) {
+      std::array<int, 3> sum{};
+      for (std::size_t corner = 0; corner < 4; ++corner) {
+        const std::size_t x = left + corner % 2;
+        const std::size_t y = top + corner / 2;
+        const std::uint8_t* pixel = &rgb[y * stride + 3 * x];
+        planes[y * width + x] = level(16829 * pixel[0] + 33039 * pixel[1] + 6416 * pixel[2] + (16 << 16), 16);
+        for (std::size_t c = 0; c < 3; ++c) sum[c] += pixel[c];
+      }
+      *cb++ = level(-9714 * sum[0] - 19070 * sum[1] + 28784 * sum[2] + (128 << 18), 18);
+      *cr++ = level(28784 * sum[0] - 24103 * sum[1] - 4681 * sum[2] + (128 << 18), 18);
+    }
+  }
+  return planes;
+}
+
+class FrameRecoder final : public Decoder {
+ public:
+  FrameRecoder(const Transform& transform, const Limits& limits, int shorter_side)
+      : decoder_(without_random_crop(transform), limits, shorter_side) {}
+
+  Decoded decode(const Record& record, std::uint64_t seed,
+                 std::span<std::uint8_t> /*slot*/) override {
+    Decoded decoded = decoder_.decode(record, seed);
+    decoded.width = decoder_.width() / 2 * 2;
+    decoded.height = decoder_.height() / 2 * 2;
+    if (decoded.width == 0 || decoded.height == 0) throw Error("a video needs 2 x 2 pixels or more");
+    decoded.attachment = as_ycbcr420(decoder_.pixels(), std::size_t{3} * decoder_.width(),
+                                     decoded.width, decoded.height);
+    return decoded;
+  }
+
+  bool writes_pixels() const override { return false; }
+
+ private:
+  RgbDecoder decoder_;
+};
+
 // Pixels that were stored without a format, in one that loses nothing and that every library reads.
 std::string as_bmp(const Record& record) {
   constexpr std::uint32_t kHeaderBytes = 54;
@@ -91,6 +136,7 @@ class Attacher final : public Decoder {
   }
 
   bool writes_pixels() const override { return false; }
+  bool needs_pictures() const override { return decoder_->needs_pictures(); }
 
  private:
   Recoding recoding_;
@@ -115,6 +161,8 @@ LoaderOptions recoding_options(LoaderOptions options, Recoding recoding, int sho
                              const Limits& limits) -> std::unique_ptr<Decoder> {
     if (recoding == Recoding::resize)
       return std::make_unique<JpegRecoder>(transform, limits, shorter_side);
+    if (recoding == Recoding::video)
+      return std::make_unique<FrameRecoder>(transform, limits, shorter_side);
     return std::make_unique<Attacher>(transform, limits, recoding);
   };
   // Single images spread best over the threads, and keep few attachments in memory.

@@ -5,6 +5,7 @@
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/random.h"
 #include "feedbench/readers/scan.h"
+#include "feedbench/readers/video.h"
 
 namespace feedbench {
 namespace {
@@ -55,12 +56,17 @@ std::string recipe_of(const Dataset& source, const PrepareOptions& options) {
       : options.resize ? fmt::format("{}x{} {} upright={}", transform.width, transform.height,
                                      name_of(transform.fit), transform.upright)
                        : "original";
+  const VideoSet* videos = source.reader->video();
+  const std::string frames =
+      videos == nullptr ? ""
+                        : fmt::format("frame step {} clip {} keyframes {}\n", videos->facts().frame_step,
+                                      videos->facts().clip, options.keyframe_interval);
   return fmt::format(
       "feedbench prepared 1\nsource {:016x}\nformat {}\nsize {}\nshards {} shuffle={} "
-      "seed={}\n{}{}",
+      "seed={}\n{}{}{}",
       hash, name_of(options.format), size, options.shard_bytes, options.shuffle, options.seed,
       transform.bits != Transform().bits ? fmt::format("bits {}\n", transform.bits) : "",
-      options.drop_fields ? "without fields\n" : "");
+      options.drop_fields ? "without fields\n" : "", frames);
 }
 
 std::vector<std::uint64_t> stamps_of(const ConversionJob& job) {

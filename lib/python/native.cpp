@@ -58,7 +58,9 @@ class NativeLoader {
                               .limits = options.limits,
                               .split = text("split"),
                               .images = text("images"),
-                              .indexes = text("indexes")};
+                              .indexes = text("indexes"),
+ .frame_step = given["frame_step"].cast<int>(),
+ .clip = given["clip"].cast<int>()};
     const bool suits_shuffle_buffer = given["suit_shuffle_buffer"].cast<bool>();
     options.on_problem = [this](const Problem& problem) {
       messages_.push_back((problem.skipped ? "skipped " : "") + describe(problem));

@@ -219,6 +219,7 @@ class Finder {
     std::size_t images = 0;
     std::size_t named_shards = 0;
     std::size_t archives = 0;
+    std::size_t videos = 0;
     for (const ListedFolder& folder : tree.folders) {
       images += folder.images.size();
       found_.ignore("hidden, labels or metadata", folder.ignored);
@@ -226,18 +227,21 @@ class Finder {
         const auto format = shard_format_of(std::string(folder.others[i]), {});
         named_shards += format ? 1 : 0;
         archives += format && format_of(*format).is_archive ? 1 : 0;
+        videos += format && format_of(*format).is_video ? 1 : 0;
       }
     }
     std::vector<std::string>& notes = found_.dataset.notes;
     // The larger group is the data: a preview may lie among shards. Archives beside images are
-    // where those came from.
-    if (images > named_shards - archives) {
+    // where those came from. A phone saves a short video with each photo.
+    if (images > named_shards - archives || (images > 0 && images == videos)) {
       for (const ListedFolder& folder : tree.folders) found_.ignore("other", folder.others.size());
       if (named_shards > 0)
-        notes.push_back(fmt::format("{} shard files among the images were ignored.", named_shards));
+        notes.push_back(fmt::format("{} {} files among the images were ignored.", named_shards,
+                                    videos == named_shards ? "video" : "shard"));
     } else {
       if (images > 0)
-        notes.push_back(fmt::format("{} images among the shards were ignored.", images));
+        notes.push_back(fmt::format("{} images among the {} were ignored.", images,
+                                    videos == named_shards ? "videos" : "shards"));
       found_.ignore("images", images);
       if (!sort_out_by_content(tree)) return;
     }

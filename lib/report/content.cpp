@@ -9,6 +9,7 @@
 #include "feedbench/core/text.h"
 #include "feedbench/diagnose/thresholds.h"
 #include "feedbench/readers/format.h"
+#include "report/cameras.h"
 #include "report/watched.h"
 
 namespace feedbench {
@@ -30,6 +31,12 @@ std::string describe_data(const DataShape& data) {
       fmt::format("about {} and {} megapixels each", format_bytes(data.mean_bytes),
                   format_count(data.mean_megapixels));
   if (data.synthetic) return "synthetic JPEGs, " + shape;
+  if (data.is_video()) {
+    return fmt::format("{} frames{}{} of {} video{}, {}", count_of(data.samples),
+                       data.frame_step > 1 ? fmt::format(" (one in {})", data.frame_step) : "",
+                       data.clip > 1 ? fmt::format(" in clips of {}", data.clip) : "", count_of(data.files),
+                       data.files == 1 ? "" : "s", shape);
+  }
   const std::string container = data.format == name_of(DatasetFormat::files) ? "image files"
                                 : data.files == 0
                                     ? "samples"
@@ -68,7 +75,12 @@ std::vector<std::string> footnotes(const Result& result, const std::vector<Case>
   if (!repeated.empty())
     notes.push_back(fmt::format("Copies repeat images, each time as separately stored bytes: {}.",
                                 fmt::join(repeated, "; ")));
-  if (result.data && result.data->shuffle_run > 1.5) {
+  if (result.data && result.data->is_video()) {
+    if (result.settings.shuffle_buffer == 0 && result.cameras.empty() && result.data->shuffle_run > 1.5 * static_cast<double>(result.data->clip))
+      notes.emplace_back(
+          "The shuffle is coarse: it draws from a few keyframe groups at a time, each in order. "
+          "--shuffle-buffer draws at random, which decodes more frames.");
+  } else if (result.data && result.data->shuffle_run > 1.5) {
     const std::uint64_t buffer = result.settings.shuffle_buffer;
     notes.push_back(fmt::format(
         "The shuffle is coarse: it moves runs of about {} records{}.",
@@ -105,6 +117,8 @@ Section loading_section(const Result& result, const std::vector<Case>& cases) {
   table.columns = {{"reader"},       {"batch", true}, {"ms/batch", true}, {"images/s", true},
                    {"spread", true}, {"cache"},       {"limit"}};
   if (accelerator) table.columns.insert(table.columns.begin() + 5, {"GPU", true});
+  const bool video = first.frames_decoded.has_value();
+  if (video) table.columns.insert(table.columns.begin() + 5, {"decoded", true});
   if (mounts) table.columns.insert(table.columns.begin() + 1, {"mount"});
   std::vector<Case> rows = cases;
   const Pass* pytorch = result.diagnostic(name_of(PassRole::pytorch), first.reader, first.mount);
@@ -122,11 +136,14 @@ Section loading_section(const Result& result, const std::vector<Case>& cases) {
                                       pass.bottleneck};
     if (accelerator)
       cells.insert(cells.begin() + 5, or_dash(pass.accelerator_utilization, format_percent));
+    if (video)
+      cells.insert(cells.begin() + 5, pass.frames_decoded ? format_count(pass.frames_decoded_per_image()) : "-");
     if (mounts) cells.insert(cells.begin() + 1, pass.mount);
     table.rows.push_back(std::move(cells));
     table.bars.push_back(ratio(pass.batch_ms(), longest));
   }
   section.items = footnotes(result, cases);
+  if (video) section.items.insert(section.items.begin(), "decoded: frames decoded for each one delivered.");
   if (pytorch != nullptr) {
     section.items.insert(
         section.items.begin(),
@@ -435,6 +452,7 @@ Document document_of(const Result& result) {
   Document document{"feedbench report", result.verdict.sentences};
   const std::vector<Case> cases = cases_of(result);
   if (!cases.empty()) document.sections.push_back(loading_section(result, cases));
+  if (!result.cameras.empty()) document.sections.push_back(cameras_section(result.cameras));
   if (result.watched) document.sections = watched_sections(result, *result.watched);
   for (Section ceilings : {object_ceilings_section(result), ceilings_section(result)}) {
     if (!ceilings.table.rows.empty()) document.sections.push_back(std::move(ceilings));

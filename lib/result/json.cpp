@@ -74,7 +74,7 @@ void fields(Pass& value, Visit& visit) {
       FIELD(first_batch_ms), FIELD(stages), FIELD(timeline);
   FIELD(cache), FIELD(storage_bytes), FIELD(storage_operations), FIELD(nfs_rpcs),
       FIELD(nfs_round_trip_ms), FIELD(other_cpus), FIELD(other_bytes), FIELD(other_operations);
-  FIELD(requests), FIELD(retries), FIELD(refusals);
+  FIELD(requests), FIELD(retries), FIELD(refusals), FIELD(frames_decoded);
   FIELD(step_ms), FIELD(accelerator_utilization), FIELD(stall_seconds), FIELD(ranks);
   FIELD(bottleneck), FIELD(evidence), FIELD(iops_share), FIELD(bandwidth_share), FIELD(open_share),
       FIELD(warnings);
@@ -82,7 +82,7 @@ void fields(Pass& value, Visit& visit) {
 template <class Visit>
 void fields(Conversion& value, Visit& visit) {
   FIELD(reader), FIELD(mount), FIELD(resized), FIELD(packed), FIELD(images), FIELD(distinct_images),
-      FIELD(bytes_per_image), FIELD(seconds_per_image), FIELD(shorter_side);
+      FIELD(bytes_per_image), FIELD(seconds_per_image), FIELD(shorter_side), FIELD(keyframe_interval);
 }
 template <class Visit>
 void fields(DataShape& value, Visit& visit) {
@@ -91,6 +91,7 @@ void fields(DataShape& value, Visit& visit) {
   FIELD(mean_bytes), FIELD(mean_megapixels), FIELD(shuffle_run), FIELD(list_seconds),
       FIELD(other_mounts), FIELD(label_file_per_image), FIELD(reads_per_epoch),
       FIELD(list_requests);
+  FIELD(keyframe_interval), FIELD(frame_step), FIELD(clip);
 }
 template <class Visit>
 void fields(Settings& value, Visit& visit) {
@@ -98,9 +99,14 @@ void fields(Settings& value, Visit& visit) {
       FIELD(ranks), FIELD(accelerator);
 }
 template <class Visit>
+void fields(FrameTimes& value, Visit& visit) {
+  FIELD(thread_wait_ms), FIELD(decode_ms), FIELD(resize_ms), FIELD(detector_wait_ms), FIELD(step_ms);
+}
+template <class Visit>
 void fields(LiveStreams& value, Visit& visit) {
   FIELD(reader), FIELD(streams), FIELD(fps), FIELD(frames), FIELD(late_frames),
       FIELD(latency_ms_p50), FIELD(latency_ms_p99), FIELD(streams_held);
+  FIELD(batch), FIELD(seconds), FIELD(times), FIELD(limit);
 }
 template <class Visit>
 void fields(AdviceStep& value, Visit& visit) {
@@ -181,7 +187,7 @@ void fields(Result& value, Visit& visit) {
   FIELD(version), FIELD(command), FIELD(machine), FIELD(mounts), FIELD(settings), FIELD(data),
       FIELD(probes), FIELD(conversions);
   FIELD(live), FIELD(watched), FIELD(problems), FIELD(notes), FIELD(verdict), FIELD(advice),
-      FIELD(trials);
+      FIELD(trials), FIELD(cameras);
 }
 
 #undef FIELD
@@ -272,6 +278,8 @@ Json pass_row(const Pass& pass) {
   row["time_unit"] = "ms";
   row["short"] = pass.is_short();
   row["images_per_s"] = pass.images_per_s();
+  row["frames_decoded_per_image"] = nullptr;
+  if (pass.frames_decoded) row["frames_decoded_per_image"] = pass.frames_decoded_per_image();
   row["cpu_ms_per_image"] = pass.cpu_ms_per_image();
   row["batch_ms_p50"] = pass.stage(Stage::wait_batch).percentile_ms(0.5);
   row["batch_ms_p99"] = pass.stage(Stage::wait_batch).percentile_ms(0.99);

@@ -148,7 +148,7 @@ Pass merge_ranks(const std::vector<Pass>& ranks) {
     for (const auto& [name, histogram] : pass.stages) all.stages[name].merge(histogram);
     for (const auto& [name, count] : pass.nfs_rpcs) all.nfs_rpcs[name] += count;
     for (const auto known : {&Pass::storage_bytes, &Pass::storage_operations, &Pass::requests,
-                             &Pass::retries, &Pass::refusals})
+                             &Pass::retries, &Pass::refusals, &Pass::frames_decoded})
       add(all.*known, pass.*known);
     if (pass.images > 0 && pass.cache != all.cache) all.cache = name_of(CacheState::mixed);
     if (pass.accelerator_utilization) {

@@ -167,7 +167,15 @@ void InputData::survey() {
   shape.label_file_per_image = data_.yolo && data_.format == DatasetFormat::files;
   shape.reads_per_epoch = total_reads(units);
   shape.list_requests = list_requests_;
-  survey_samples(shape);
+  if (videos() != nullptr) {
+    const VideoFacts& facts = videos()->facts();
+    shape.mean_bytes = ratio(bytes_in(units), shape.samples);
+    shape.mean_megapixels = facts.mean_pixels / 1e6;
+    shape.keyframe_interval = facts.keyframe_interval;
+    shape.frame_step = facts.frame_step, shape.clip = facts.clip;
+  } else {
+    survey_samples(shape);
+  }
   if (source_.is_object_store()) {
     source_.requests_per_sample = std::max(ratio(shape.reads_per_epoch, shape.samples),
                                            ratio(shape.mean_bytes, kStreamChunkBytes));
@@ -175,7 +183,6 @@ void InputData::survey() {
   session_.result.data = shape;
 }
 
-// Preparing is not what is being measured, so it reads in the fastest way.
 LoaderOptions InputData::loading() {
   LoaderOptions options = session_.reporting(options_.loader);
   options.depth = 0;
@@ -232,6 +239,21 @@ WorkLimit InputData::sampling_limit(Recoding recoding) const {
   const TimeBudget budget({.seconds = options_.seconds});
   return {kMostSampled, budget.sampling_seconds(recoding == Recoding::resize || synthetic_),
           std::min(memory, kMostSampledBytes)};
+}
+
+const std::shared_ptr<const Reader>& InputData::groups_in_memory() {
+  if (groups_in_memory_) return groups_in_memory_;
+  session_.progress("loading a sample into memory");
+  const WorkLimit limit = sampling_limit(Recoding::keep);
+  // There is no telling how long the reads take, so they are few.
+  const std::uint64_t most_bytes = asked_samples() > 0 ? limit.bytes : limit.bytes / 8;
+  const auto seed = options_.seed + static_cast<std::uint64_t>(session_.team().rank());
+  const std::size_t most_units = source_.mount && source_.mount->is_remote() ? kMostEvictedRemotely : kMostEvicted;
+  std::vector<std::uint32_t> units = sample_plan(source_, limit.samples, false, {.seed = seed}).units;
+  std::size_t count = 0;
+  for (std::uint64_t bytes = 0; count < std::min(units.size(), most_units) && bytes <= most_bytes; ++count)
+    bytes += source_.reader->units()[units[count]].size;
+  return groups_in_memory_ = videos()->in_memory(std::span(units).first(count));
 }
 
 const SampleSet& InputData::samples_as(Recoding recoding) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "feedbench/readers/video.h"
 #include "suite/budget.h"
 #include "suite/copies.h"
 #include "suite/session.h"
@@ -20,6 +21,8 @@ class InputData {
   /// False for records without images, which can be read but not converted.
   bool has_images() const { return has_images_; }
   bool is_yolo() const { return data_.yolo.has_value(); }
+  /// Null unless the data is video.
+  const VideoSet* videos() const { return source_.reader ? source_.reader->video() : nullptr; }
   DatasetFormat format() const { return data_.format; }
   /// The reader that takes the data as it is: "raw", a format's, or the user's own.
   const std::string& native_reader() const { return source_.name; }
@@ -31,6 +34,11 @@ class InputData {
   /// Made on first use.
   const SampleSet& samples_as(Recoding recoding);
 
+  /// Some of the keyframe groups of videos. Made on first use.
+  const std::shared_ptr<const Reader>& groups_in_memory();
+  /// For preparing, which is not what is being measured, and so reads in the fastest way.
+  LoaderOptions loading();
+
   /// The most samples that a pass over copies may have: a few images say little, however often they
   /// repeat.
   std::uint64_t most_copies() const;
@@ -38,7 +46,6 @@ class InputData {
   std::uint64_t asked_samples() const;
 
  private:
-  LoaderOptions loading();
   void find_mounts();
   void survey_samples(DataShape& shape);
   WorkLimit sampling_limit(Recoding recoding) const;
@@ -53,6 +60,7 @@ class InputData {
   std::uint64_t samples_ = 0;
   std::optional<double> list_requests_;
   std::map<Recoding, SampleSet> sample_sets_;
+  std::shared_ptr<const Reader> groups_in_memory_;
 };
 
 /// A user's own reader, on the mount of its first file.

@@ -3,15 +3,12 @@
 namespace feedbench {
 namespace {
 
-// The streams that were asked for play this long, and each trial of another number less.
-constexpr double kPlaySeconds = 3;
+// For each other number of streams than was asked for.
 constexpr double kTrialSeconds = 1;
 constexpr int kMostTrials = 6;
 constexpr double kFewestTicks = 8;
 // A small data set plays several times, with the cache set anew in between, but no more than this.
 constexpr std::size_t kMostReplays = 8;
-// Streams are held if at most one frame in this many is late.
-constexpr std::uint64_t kFramesPerLateFrame = 100;
 // Frames that each decode thread may have under way.
 constexpr std::size_t kFramesPerThread = 4;
 
@@ -30,7 +27,7 @@ LiveStreams play(RunContext& run, const ReaderSetup& setup, int streams, double 
   LiveStreams live{source.name, streams, fps};
   Histogram latency;
   for (std::size_t played = 0; played < wanted;) {
-    Plan plan = run.runner.next_plan(source, wanted - played, true);
+    Plan plan = run.runner.next_plan(source, wanted - played, true, options);
     played += std::max(plan.units.size(), wanted / kMostReplays);
     plan.tick = from_seconds(1 / fps);
     plan.units_per_tick = per_tick;
@@ -55,20 +52,16 @@ LiveStreams play(RunContext& run, const ReaderSetup& setup, int streams, double 
   return live;
 }
 
-bool holds(const LiveStreams& trial) {
-  return trial.frames > 0 && trial.late_frames * kFramesPerLateFrame <= trial.frames;
-}
-
 LiveStreams play_and_search(RunContext& run, const ReaderSetup& setup) {
   const int streams = run.options.streams;
-  LiveStreams live = play(run, setup, streams, kPlaySeconds);
-  int held = holds(live) ? streams : 0;
-  int too_many = holds(live)
+  LiveStreams live = play(run, setup, streams, run.options.stream_seconds);
+  int held = live.keeps_up() ? streams : 0;
+  int too_many = live.keeps_up()
                      ? std::max(streams, static_cast<int>(setup.images_per_s / run.options.fps)) + 1
                      : streams;
   for (int trials = 0; too_many - held > 1 && trials < kMostTrials; ++trials) {
     const int tried = (held + too_many) / 2;
-    (holds(play(run, setup, tried, kTrialSeconds)) ? held : too_many) = tried;
+    (play(run, setup, tried, kTrialSeconds).keeps_up() ? held : too_many) = tried;
   }
   live.streams_held = held;
   return live;
@@ -77,6 +70,7 @@ LiveStreams play_and_search(RunContext& run, const ReaderSetup& setup) {
 }  // namespace
 
 void run_live_streams(RunContext& run) {
+  if (run.input.videos() != nullptr) return run_cameras(run);
   for (const ReaderSetup& setup : run.readers.setups()) {
     if (setup.format != DatasetFormat::files || setup.source.reader->units()[0].records != 1)
       continue;

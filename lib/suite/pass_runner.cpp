@@ -82,18 +82,18 @@ Pass merge_over(Team& team, const Pass& own) {
 
 }  // namespace
 
-Plan PassRunner::next_plan(const Source& source, std::uint64_t samples, bool exact) {
+Plan PassRunner::next_plan(const Source& source, std::uint64_t samples, bool exact, const LoaderOptions& loader) {
   const Team& team = session_.team();
   const auto ranks = static_cast<std::uint64_t>(team.size());
   if (samples != kUnlimited) samples = (samples + static_cast<std::uint64_t>(team.rank())) / ranks;
-  return sample_plan(
-      source, samples, exact,
-      {.seed = seed_, .epoch = epoch_++, .rank = team.rank(), .world_size = team.size()});
+  const PlanOptions options{.seed = seed_, .epoch = epoch_++, .rank = team.rank(), .world_size = team.size()};
+  return source.reader->video() != nullptr ? sample_frames(source, samples, exact, options, loader)
+                                           : sample_plan(source, samples, exact, options);
 }
 
 Pass PassRunner::run(const Source& source, const PassSpec& spec, std::uint64_t samples) {
   Team& team = session_.team();
-  Plan plan = next_plan(source, samples, spec.exact);
+  Plan plan = next_plan(source, samples, spec.exact, spec.loader);
   LoaderOptions options = session_.reporting(spec.loader);
   options.trace = spec.trace != nullptr;
   Loader loader(source.reader, std::move(options));
@@ -126,6 +126,7 @@ Pass PassRunner::run(const Source& source, const PassSpec& spec, std::uint64_t s
   pass.encoded_bytes = stats.encoded_bytes;
   pass.bytes_read = stats.bytes_read;
   pass.files_opened = stats[Stage::open].count;
+  if (stats.frames_decoded > 0) pass.frames_decoded = stats.frames_decoded;
   if (spec.step_seconds > 0) pass.step_ms = spec.step_seconds * 1e3;
   for (std::size_t i = 0; i < kStageNames.size(); ++i) {
     if (stats.stages[i].count > 0) pass.stages[std::string(kStageNames[i])] = stats.stages[i];

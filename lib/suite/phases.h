@@ -14,5 +14,7 @@ void run_diagnostics(RunContext& run);
 
 /// Treats the samples as frames of cameras, and finds how many the machine holds.
 void run_live_streams(RunContext& run);
+/// The same for videos, each camera with a decoder of its own.
+void run_cameras(RunContext& run);
 
 }  // namespace feedbench

@@ -16,7 +16,8 @@ class Pilots {
 
   void prepare(ReaderSetup& setup) {
     double copies = 0;
-    if (setup.origin == ReaderSetup::Origin::copies && run_.input.asked_samples() == 0) {
+    if (setup.origin == ReaderSetup::Origin::copies && setup.recoding != Recoding::video &&
+        run_.input.asked_samples() == 0) {
       auto outlook = run_.outlook_for(
           setup, *std::max_element(options_.batches.begin(), options_.batches.end()));
       const double decoding = decode_rate(setup);

@@ -7,7 +7,9 @@
 
 #include "feedbench/core/address.h"
 #include "feedbench/core/text.h"
+#include "feedbench/prepare/video_copier.h"
 #include "feedbench/readers/scan.h"
+#include "suite/video_copies.h"
 
 namespace feedbench {
 namespace {
@@ -17,6 +19,10 @@ std::vector<std::string> reader_names() {
   std::vector<std::string> names(built_in.begin(), built_in.end());
   for (const DatasetFormat format : shard_formats()) names.emplace_back(name_of(format));
   return names;
+}
+
+bool is_video_copy(std::optional<BuiltInReader> reader) {
+  return reader == BuiltInReader::video_resized || reader == BuiltInReader::video_keyframes;
 }
 
 }  // namespace
@@ -43,10 +49,9 @@ ReaderSet::ReaderSet(const RunOptions& options, Session& session, InputData& inp
     places[0] = find_place_beside({std::filesystem::current_path()}).value_or(cache_folder());
   }
   // The reader for the data as it is comes first, since advice is measured against it.
-  std::vector<std::string> readers = options.readers;
+  std::vector<std::string> readers =
+      options.readers == RunOptions().readers ? default_readers() : options.readers;
   const std::string& native = input.native_reader();
-  if (input.format() != DatasetFormat::files && readers == RunOptions().readers)
-    readers.insert(readers.begin(), native);
   std::stable_partition(readers.begin(), readers.end(),
                         [&](const std::string& reader) { return reader == native; });
   for (const std::string& place : places) {
@@ -58,6 +63,22 @@ ReaderSet::ReaderSet(const RunOptions& options, Session& session, InputData& inp
   if (setups_.empty())
     throw UsageError(fmt::format("none of the chosen readers can read this data: use {} {}",
                                  option_name("the reader", "--readers"), native));
+}
+
+std::vector<std::string> ReaderSet::default_readers() const {
+  std::vector<std::string> readers = options_.readers;
+  const std::string& native = input_.native_reader();
+  if (input_.format() != DatasetFormat::files) readers.insert(readers.begin(), native);
+  if (input_.videos() == nullptr) return readers;
+  // What a camera sends cannot be converted beforehand.
+  if (options_.streams > 0) return {native};
+  const VideoFacts& facts = input_.videos()->facts();
+  readers = {native, name_of(BuiltInReader::video_resized)};
+  if ((facts.frame_step > 1 || options_.loader.shuffle_buffer > 0) &&
+      2 * close_keyframe_interval(facts) <= facts.keyframe_interval)
+    readers.emplace_back(name_of(BuiltInReader::video_keyframes));
+  if (facts.clip == 1) readers.emplace_back(name_of(DatasetFormat::tfrecord));
+  return readers;
 }
 
 void ReaderSet::check_folder(const std::string& folder) const {
@@ -84,23 +105,34 @@ std::string ReaderSet::place_for_copies() {
   return cache;
 }
 
+std::string ReaderSet::why_left_out(const std::string& reader, const std::string& on) const {
+  const auto built_in = find_named<BuiltInReader>(reader);
+  const auto shards = find_format(reader);
+  const bool is_native = reader == input_.native_reader();
+  if (built_in == BuiltInReader::raw && !is_native)
+    return "raw is left out: the data is not image files.";
+  if (shards && !format_of(*shards).make_writer && !(is_native && on.empty()))
+    return reader + " copies are left out: such shards can be read, but not written.";
+  if (is_native || built_in == BuiltInReader::memory) return "";
+  if (!input_.has_images()) return reader + " is left out: the records hold no images.";
+  const VideoSet* videos = input_.videos();
+  if (!is_video_copy(built_in))
+    return videos != nullptr && videos->facts().clip > 1 ? reader + " is left out: images make no clips." : "";
+  const std::string why = videos == nullptr ? "the data is not video" : why_no_video_writer();
+  return why.empty() ? "" : fmt::format("{} is left out: {}.", reader, why);
+}
+
 void ReaderSet::add(const std::string& reader, const std::string& on) {
   const auto built_in = find_named<BuiltInReader>(reader);
   const auto shards = find_format(reader);
   if (!built_in && !shards) throw_unknown_name("reader", reader, reader_names());
+  if (const std::string why = why_left_out(reader, on); !why.empty()) return session_.note(why);
   const bool in_memory =
       built_in == BuiltInReader::memory || built_in == BuiltInReader::memory_decoded;
   const bool is_native = reader == input_.native_reader();
-  if (built_in == BuiltInReader::raw && !is_native)
-    return session_.note("raw is left out: the data is not image files.");
-  if (shards && !format_of(*shards).make_writer && !(is_native && on.empty()))
-    return session_.note(reader +
-                         " copies are left out: such shards can be read, but not written.");
   // For shards, `memory` holds their records as they are.
   const bool as_it_is =
       is_native || (built_in == BuiltInReader::memory && input_.format() != DatasetFormat::files);
-  if (!as_it_is && !input_.has_images())
-    return session_.note(reader + " is left out: the records hold no images.");
 
   ReaderSetup setup;
   setup.source.name = reader;
@@ -108,6 +140,14 @@ void ReaderSet::add(const std::string& reader, const std::string& on) {
                    : built_in == BuiltInReader::memory_decoded ? Recoding::pixels
                                                                : Recoding::resize;
   setup.format = shards.value_or(DatasetFormat::files);
+  if (is_video_copy(built_in)) {
+    const VideoFacts& facts = input_.videos()->facts();
+    setup.recoding = Recoding::video;
+    setup.format = input_.format();
+    setup.keyframe_interval = built_in == BuiltInReader::video_keyframes
+                                  ? close_keyframe_interval(facts)
+                                  : VideoCopier::usual_interval(facts);
+  }
   if (in_memory) {
     setup.origin = ReaderSetup::Origin::memory;
   } else if (is_native && on.empty()) {
@@ -157,7 +197,8 @@ void ReaderSet::probe(const ProbeOptions& options) {
 }
 
 Source ReaderSet::in_memory(const ReaderSetup& setup) {
-  Source source{setup.source.name, input_.samples_as(setup.recoding).samples};
+  const bool holds_groups = input_.videos() != nullptr && setup.recoding == Recoding::keep;
+  Source source{setup.source.name, holds_groups ? input_.groups_in_memory() : input_.samples_as(setup.recoding).samples};
   source.repeat_up_to = input_.most_copies();
   return source;
 }
@@ -196,6 +237,26 @@ int ReaderSet::depth_for(const ReaderSetup& setup) const {
                                                        : suited;
 }
 
+void ReaderSet::prepare_videos(ReaderSetup& setup) {
+  Source& source = setup.source;
+  Conversion made{source.name, source.mount_label()};
+  if (setup.origin == ReaderSetup::Origin::memory) {
+    source = in_memory(setup);
+    made.images = made.distinct_images = total_records(source.reader->units()).value_or(0);
+    made.bytes_per_image = session_.result.data->mean_bytes;
+  } else {
+    session_.progress(fmt::format("writing {} copies on {}", source.name, source.mount_label()));
+    const Scratch& scratch = session_.scratch_in(setup.parent);
+    const WorkLimit limit{input_.most_copies(), TimeBudget({.seconds = options_.seconds}).sampling_seconds(true),
+                          session_.room_in(scratch) / 2};
+    made.keyframe_interval = setup.keyframe_interval;
+    source.reader = write_video_copies(*input_.videos(), format_of(setup.format), input_.loading(),
+                                       scratch.path() + "/" + source.name, limit, made);
+    source.file_bytes_per_record = made.bytes_per_image;
+  }
+  session_.result.conversions.push_back(made);
+}
+
 void ReaderSet::prepare(ReaderSetup& setup, double samples, double seconds) {
   Source& source = setup.source;
   if (source.mount) source.depth = depth_for(setup);
@@ -208,6 +269,8 @@ void ReaderSet::prepare(ReaderSetup& setup, double samples, double seconds) {
     }
     return;
   }
+  if (input_.videos() != nullptr && (setup.recoding == Recoding::keep || setup.recoding == Recoding::video))
+    return prepare_videos(setup);
 
   const SampleSet& set = input_.samples_as(setup.recoding);
   Conversion made{source.name,

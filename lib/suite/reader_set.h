@@ -13,6 +13,7 @@ struct ReaderSetup {
   Recoding recoding = Recoding::keep;
   DatasetFormat format = DatasetFormat::files;
   std::string parent;  ///< Where the scratch folder for its copies goes.
+  int keyframe_interval = 0;  ///< Of copies that are videos.
 
   double images_per_s = 0;
   bool waits_for_storage = false;
@@ -41,6 +42,10 @@ class ReaderSet {
 
  private:
   void add(const std::string& reader, const std::string& on);
+  std::vector<std::string> default_readers() const;
+  /// Empty if it can run on this data.
+  std::string why_left_out(const std::string& reader, const std::string& on) const;
+  void prepare_videos(ReaderSetup& setup);
   Copies write_verified(ReaderSetup& setup, const SampleSet& set, const std::string& folder,
                         const WorkLimit& limit);
   int depth_for(const ReaderSetup& setup) const;

@@ -20,7 +20,11 @@ RunContext::RunContext(RunOptions given)
       session(options.listener, *options.team),
       input(options, session),
       readers(options, session, input),
-      runner(session, options.seed) {}
+      runner(session, options.seed) {
+  // A detector takes one frame at a time, or one of each camera.
+  if (input.videos() != nullptr && options.streams > 0 && options.batches == RunOptions().batches)
+    options.batches = options.streams > 1 ? std::vector{1, options.streams} : std::vector{1};
+}
 
 PassSpec RunContext::spec_for(const ReaderSetup& setup, PassRole role, int batch) const {
   PassSpec spec{role, options.loader, options.cold};
@@ -44,7 +48,7 @@ bool RunContext::is_on_slow_storage(const ReaderSetup& setup) const {
 }
 
 double RunContext::storage_rate(const ReaderSetup& setup) {
-  const double sample_bytes = team_mean(setup.origin == ReaderSetup::Origin::copies
+  const double sample_bytes = team_mean(setup.recoding == Recoding::video ? setup.source.file_bytes_per_record : setup.origin == ReaderSetup::Origin::copies
                                             ? input.samples_as(setup.recoding).mean_bytes()
                                             : session.result.data->mean_bytes);
   const Probe* probe = session.result.probe_of(setup.source.mount_label());

@@ -29,7 +29,7 @@ struct RunContext {
   /// The rate that the mount's ceilings allow its samples; infinite if they are not known.
   double storage_rate(const ReaderSetup& setup);
 
-  const RunOptions options;
+  RunOptions options;  ///< Constant once the data is listed.
   TimeBudget budget;
   Session session;
   InputData input;

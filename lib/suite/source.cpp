@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "feedbench/loader/loader.h"
+#include "feedbench/core/arithmetic.h"
 #include "feedbench/readers/scan.h"
+#include "feedbench/readers/video.h"
 
 namespace feedbench {
 namespace {
@@ -60,6 +61,21 @@ Plan sample_plan(const Source& source, std::uint64_t samples, bool exact,
   }
   plan.units.resize(count);
   if (exact) plan.records = std::min(plan.records, samples);
+  return plan;
+}
+
+Plan sample_frames(const Source& source, std::uint64_t samples, bool exact, PlanOptions options,
+                   const LoaderOptions& loader) {
+  // Whole groups cost what an epoch's do, but very long ones are cut.
+  constexpr std::uint64_t kFramesPerThread = 300;
+  options.clip = source.reader->video()->facts().clip;
+  if (samples == kUnlimited) return sample_plan(source, samples, exact, options);
+  samples = divide_up(samples, options.clip) * options.clip;
+  const std::span<const Unit> units = source.reader->units();
+  const auto threads = static_cast<std::uint64_t>(loader.threads);
+  const std::uint64_t group = divide_up(total_records(units).value_or(0), units.size());
+  Plan plan = sample_plan(source, std::max(samples + loader.shuffle_buffer, threads * group), false, options);
+  plan.stop_at = exact || loader.shuffle_buffer > 0 ? samples : 2 * samples + threads * kFramesPerThread;
   return plan;
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "feedbench/host/mount.h"
-#include "feedbench/loader/plan.h"
+#include "feedbench/loader/loader.h"
 
 namespace feedbench {
 
@@ -37,6 +37,11 @@ struct Source {
 /// twice, and it takes only a share of the requests that an object store has left.
 Plan sample_plan(const Source& source, std::uint64_t samples, bool exact,
                  const PlanOptions& options);
+
+/// Likewise for video. It has a keyframe group for each thread, and enough to fill the shuffle
+/// buffer, since frames are only as costly as in an epoch if they are drawn as in one.
+Plan sample_frames(const Source& source, std::uint64_t samples, bool exact, PlanOptions options,
+                   const LoaderOptions& loader);
 
 /// Evicts the files that `plan` reads, or with `cold` false reads them once.
 void set_cache(const Source& source, const Plan& plan, bool cold, const EngineFactory& make_engine);

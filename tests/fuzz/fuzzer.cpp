@@ -15,6 +15,7 @@
 #include "readers/formats/tfrecord/example.h"
 #include "readers/formats/tfrecord/framing.h"
 #include "readers/formats/tfrecord/stream.h"
+#include "readers/formats/video/track.h"
 #include "readers/layouts/coco/annotations.h"
 #include "readers/layouts/list/columns.h"
 #include "readers/layouts/list/lines.h"
@@ -195,6 +196,25 @@ void fuzz_jpeg(Bytes bytes) {
           "scaled planes match libjpeg-turbo's coefficients");
 }
 
+void fuzz_video(Bytes bytes) {
+  std::string packet;
+  require(!video::container_of(bytes) || bytes.size() >= 12, "a container has a header");
+  video::gather_packet(video::Container::transport, bytes, 300, packet);
+  require(packet.size() <= 300, "a packet has no more than its size");
+  video::Track track;
+  std::vector<std::int64_t> times;
+  for (const std::uint8_t byte : bytes) {
+    track.packets.push_back({.is_key = byte % 8 == 0, .is_hidden = byte % 8 == 1});
+    times.push_back(byte / 8);
+  }
+  track.arrange(times);
+  for (std::size_t frame = 0; frame < track.frames.size(); ++frame) {
+    const std::uint32_t own = track.frames[frame];
+    require(track.frame_of(own) == frame, "frames are in order");
+    require(track.keyframe_for(track.packets[own].order) <= own, "a keyframe comes first");
+  }
+}
+
 void fuzz_s3(Bytes bytes) {
   const std::string text(as_text(bytes));
   if (const auto page = s3::parse_page(text)) {
@@ -228,6 +248,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
       {"yolo", fuzz_yolo},
       {"yaml", fuzz_yaml},
       {"s3", fuzz_s3},
+      {"video", fuzz_video},
       {"parquet", [](Bytes bytes) { fuzz_file("a.parquet", bytes); }},
       {"arrow", [](Bytes bytes) { fuzz_file("a.arrow", bytes); }},
       {"zip", [](Bytes bytes) { fuzz_file("a.zip", bytes); }},

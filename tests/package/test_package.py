@@ -29,6 +29,8 @@ def test_the_static_binary_says_what_it_leaves_out(work):
     (work / "a.png").write_bytes(encoded(picture(), "PNG"))
     assert "leaves out OpenCV" in run(static_binary(), "run", "--decoder", "opencv", status=2).stderr
     assert "need OpenCV" in run(static_binary(), "check", work, status=1).stdout
+    (work / "a.mp4").write_bytes(b"\0\0\0\x10ftypisom\0\0\0\0")
+    assert "leaves out video" in run(static_binary(), "check", work / "a.mp4", status=2).stderr
     assert "leaves out MPI" in run(static_binary(), "run", env={"OMPI_COMM_WORLD_SIZE": "2"}, status=2).stderr
 
 

@@ -65,8 +65,8 @@ TEST_CASE("nothing to load says what was found", "[readers]") {
   const Folder folder;
   CHECK_THROWS_WITH(open_dataset({folder.path("missing")}), says("missing: No such file"));
   CHECK_THROWS_WITH(open_dataset({folder.path()}), says("it holds no files"));
-  folder.write("a.mp4", "video");
-  CHECK_THROWS_WITH(open_dataset({folder.path()}), says("1 .mp4"));
+  folder.write("a.wav", "sound");
+  CHECK_THROWS_WITH(open_dataset({folder.path()}), says("1 .wav"));
   CHECK_THROWS_AS(open_dataset({folder.path()}), UsageError);
 }
 

@@ -55,7 +55,9 @@ class AtomicFile {
 
   void append(Bytes bytes);
   /// Writes over the first bytes, as for a header that holds a count.
-  void overwrite_start(Bytes bytes);
+  void overwrite_start(Bytes bytes) { write_at(0, bytes); }
+  /// Likewise anywhere up to `size()`. It may lengthen the file.
+  void write_at(std::uint64_t offset, Bytes bytes);
   /// Replaces whatever has the name. With `durable`, the bytes reach storage first.
   void commit(bool durable = false);
   std::uint64_t size() const { return size_; }

@@ -6,7 +6,7 @@
 
 namespace feedbench {
 
-enum class ImageFormat : std::uint8_t { unknown, jpeg, png, bmp, webp, tiff, pnm };
+enum class ImageFormat : std::uint8_t { unknown, jpeg, png, bmp, webp, tiff, pnm, video };
 
 /// The format that the first 32 bytes announce.
 ImageFormat sniff_image(Bytes bytes);

@@ -7,6 +7,7 @@
 
 #include "feedbench/core/buffer.h"
 #include "feedbench/core/fields.h"
+#include "feedbench/core/picture.h"
 
 namespace feedbench {
 
@@ -50,6 +51,11 @@ struct Record {
 
   std::shared_ptr<const Extras> extras;  ///< Only from a Reader::with_fields.
   int read_error = 0;                    ///< An errno value, if the problem is a failed read.
+
+  /// Of a video's frame: the bytes of its unit, which `owner` keeps alive. `offset` is then the
+  /// frame's number, and `image` only an even share of these bytes, to count them by.
+  Bytes group;
+  const Picture* picture = nullptr;  ///< What a Decoder gets of such a frame, during its call.
 
   /// Makes `image` a copy of `bytes` that this record owns.
   void own(Bytes bytes) {

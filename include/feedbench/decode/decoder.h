@@ -38,6 +38,8 @@ class Decoder {
 
   /// False if `decode` leaves `slot` alone. Batches then have no tensor.
   virtual bool writes_pixels() const { return true; }
+  /// False if it does not look at Record::picture. A video's frames are then not decoded.
+  virtual bool needs_pictures() const { return true; }
 };
 
 using DecoderFactory = std::function<std::unique_ptr<Decoder>(const Transform&, const Limits&)>;

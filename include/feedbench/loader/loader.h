@@ -15,7 +15,7 @@
 namespace feedbench {
 
 struct LoaderOptions {
-  std::size_t batch_size = 64;
+  std::size_t batch_size = 64;  ///< In frames for video, where a multiple of the clip suits.
   bool drop_last = false;
   Transform transform;
   Limits limits;

@@ -22,6 +22,8 @@ struct PlanOptions {
   /// Give every rank the same number of samples, by repeating fewer than `world_size` of them, and
   /// the same number of batches even if samples are skipped.
   bool equal_shares = false;
+  /// Shares are whole multiples of this many records. Loader::plan sets it to a video's clip.
+  std::uint64_t clip = 1;
 };
 
 /// What one epoch reads, in order. A bad sample counts as a record wherever records are counted.
@@ -42,6 +44,10 @@ struct Plan {
   bool fill_up = false;
   /// With `fill_up` and `resume_at`: the batches that came before. Unset: as if none was skipped.
   std::optional<std::uint64_t> resume_after_batches;
+
+  /// Without a shuffle buffer, a video's clips are drawn from several keyframe groups in turn.
+  bool mixes_groups = false;
+  std::uint64_t stop_at = kUnlimited;  ///< A position: it and what follows are left out.
 };
 
 /// Pure: the same arguments give the same plan on every machine. Ranks get disjoint shares that

@@ -56,6 +56,7 @@ struct Stats {
   std::vector<TraceEvent> trace;  ///< Only with LoaderOptions::trace.
   RequestCounts sent;             ///< To an object store, for the reads that have ended.
   int found_depth = 0;            ///< See Engine::found_depth.
+  std::uint64_t frames_decoded = 0;  ///< Of video, those that were only needed for others included.
 };
 
 }  // namespace feedbench

@@ -27,6 +27,8 @@ struct PrepareOptions {
   /// A small set is cut into about this many shards, so that workers can share it. Unset: 16,
   /// unless `shard_bytes` has been changed.
   std::optional<int> fewest_shards;
+  /// For the video format, in frames. 0: that of the source, up to 250.
+  int keyframe_interval = 0;
 };
 
 struct Prepared {

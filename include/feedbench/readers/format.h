@@ -44,6 +44,8 @@ struct Format {
   /// Such files also lie in folders of other data, as an archive or as metadata, and are then
   /// ignored.
   bool gives_way = false;
+  /// Its reader has a VideoSet, and `prepare` writes it from one, with `make_video_writer`.
+  bool is_video = false;
 };
 
 /// Adds a row for the rest of the process: `open_dataset`, `prepare` and `run_suite` then use it.

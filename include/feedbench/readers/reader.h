@@ -12,6 +12,7 @@ namespace feedbench {
 
 struct Dataset;
 class Store;
+class VideoSet;
 
 /// A stream unit's bytes, in order.
 class ChunkSource {
@@ -88,6 +89,9 @@ class Reader {
 
   /// Whether `unpack` waits for an object store. A Loader then takes more threads by default.
   virtual bool waits_in_unpack() const { return false; }
+
+  /// Null unless its records are the frames of videos. It lives as long as the reader.
+  virtual const VideoSet* video() const { return nullptr; }
 };
 
 }  // namespace feedbench

@@ -32,6 +32,9 @@ struct ShardOptions {
   /// The folder or file to read in each archive. `open_dataset` takes it from a path such as
   /// "set.zip/train.csv".
   std::string inner_path;
+  /// Of videos: every so many frames is a sample, and `clip` of those in a row stay together.
+  int frame_step = 1;
+  int clip = 1;
 };
 
 /// What the readers of shard files share. A sample's key is "shard:offset".

@@ -187,9 +187,12 @@ struct Pass {
   std::optional<double> retries;
   std::optional<double> refusals;
 
+  std::optional<double> frames_decoded;  ///< Of video: see Stats.
+
   double images_per_s() const { return ratio(images, seconds); }
   double batch_ms() const { return ratio(seconds * 1e3 * batch, images); }
   double cpu_ms_per_image() const { return ratio(cpu_seconds * 1e3, images); }
+  double frames_decoded_per_image() const { return ratio(frames_decoded.value_or(0), images); }
   /// Whether its rate is too much a matter of chance and of starting up to be quoted.
   bool is_tiny() const { return images < kFewestImages; }
   bool is_short() const { return seconds < 1 || batches < 8; }
@@ -229,6 +232,7 @@ struct Conversion {
   double bytes_per_image = 0;
   double seconds_per_image = 0;  ///< Reading, converting, writing and flushing.
   int shorter_side = 0;          ///< If the resized copies keep their shape.
+  int keyframe_interval = 0;     ///< If the copies are videos.
 };
 
 struct DataShape {
@@ -248,6 +252,13 @@ struct DataShape {
   bool label_file_per_image = false;      ///< As in a YOLO set. The passes do not read those.
   std::uint64_t reads_per_epoch = 0;
   std::optional<double> list_requests;  ///< To an object store, for listing and opening.
+
+  // Of video, whose samples are frames.
+  std::optional<double> keyframe_interval;
+  std::uint64_t frame_step = 1;
+  std::uint64_t clip = 1;
+
+  bool is_video() const { return keyframe_interval.has_value(); }
 };
 
 struct Settings {
@@ -261,6 +272,15 @@ struct Settings {
   std::string accelerator;  ///< Such as "one H100 on ResNet-50"; empty without one.
 };
 
+/// Where a camera's frame spends its latency, on average.
+struct FrameTimes {
+  double thread_wait_ms = 0;
+  double decode_ms = 0;
+  double resize_ms = 0;
+  double detector_wait_ms = 0;
+  double step_ms = 0;
+};
+
 /// Frames that fall due on a clock.
 struct LiveStreams {
   std::string reader;
@@ -271,6 +291,16 @@ struct LiveStreams {
   double latency_ms_p50 = 0;
   double latency_ms_p99 = 0;
   int streams_held = 0;
+
+  // Of videos that play as cameras.
+  int batch = 0;  ///< The most frames in one step of the detector.
+  double seconds = 0;
+  std::optional<FrameTimes> times;
+  std::string limit;  ///< The Bottleneck that sets `streams_held`.
+
+  /// The share of the frames that may be late.
+  static constexpr double kLateShare = 0.01;
+  bool keeps_up() const { return frames > 0 && ratio(late_frames, frames) <= kLateShare; }
 };
 
 /// A mount while another program ran. The figures cover every process that used it.
@@ -380,6 +410,7 @@ struct Result {
   std::vector<Advice> advice;
 
   std::vector<Trial> trials;
+  std::vector<LiveStreams> cameras;  ///< At each batch size. `live` is the one of the verdict.
 
   /// Null if there is none.
   const Probe* probe_of(const std::string& mount) const;

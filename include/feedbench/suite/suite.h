@@ -78,6 +78,7 @@ struct RunOptions {
   /// To an object store, by each rank, once the data is listed. 0: 100,000, and more with more
   /// `seconds`; no limit with `samples` or `sustain_seconds`.
   std::uint64_t max_requests = 0;
+  double stream_seconds = 3;  ///< How long the `streams` play.
 };
 
 /// Measures every reader at every batch size under Google Benchmark, and diagnoses the result. One

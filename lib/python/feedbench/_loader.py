@@ -17,7 +17,7 @@ class Loader:
     """Stands in for a DataLoader: iterating gives one epoch of `(images, labels)`.
 
     `path` is a folder of images, a list or a table of them, a YOLO or COCO set, or TFRecord, tar, zip,
-    LMDB, Parquet or Arrow files, here or at an s3:// or http(s):// address. Batches are torch tensors
+    LMDB, Parquet, Arrow or video files, here or at an s3:// or http(s):// address. Batches are torch tensors
     if torch has been imported, and otherwise NumPy arrays; `output` decides it outright. They are not
     copied, and nothing overwrites one that you still hold.
 
@@ -29,6 +29,10 @@ class Loader:
     `bits` are the significant ones in 16-bit images. With a `shuffle_buffer` of 0, one is used only to
     shuffle zip, LMDB, Parquet or Arrow files that are sorted by label. Doubts about the data come as
     warnings.
+
+    Of videos, every `frame_step`th frame is a sample. With a `clip` above 1, a sample is that many of
+    them in a row, with one crop and one label: `batch_size` and `shuffle_buffer` then count clips, and
+    a batch has time as its second axis.
     """
 
     def __init__(
@@ -66,6 +70,8 @@ class Loader:
         max_scans: int = 256,
         max_record_bytes: int = 1 << 28,
         max_inflate_bytes: int = 1 << 29,
+        frame_step: int = 1,
+        clip: int = 1,
     ) -> None:
         for holds, rule in (
             (0 <= rank < world_size, "rank must be at least 0 and below world_size"),
@@ -83,6 +89,7 @@ class Loader:
                 >= 0,
                 "counts and the seed cannot be negative",
             ),
+            (1 <= frame_step <= 65536 and 1 <= clip <= 65536, "frame_step and clip must be from 1 to 65536"),
             (len(mean) == len(std) == 3, "mean and std need three values each"),
             (output in ("auto", "numpy", "torch"), "output must be auto, numpy or torch"),
             (decoder in ("turbo", "opencv"), "decoder must be turbo or opencv"),
@@ -91,20 +98,20 @@ class Loader:
                 raise _native.UsageError(rule)
         width, height = (size, size) if isinstance(size, int) else size
         options = {
-            "batch_size": batch_size, "width": width, "height": height, "fit": fit, "dtype": dtype, "layout": layout,
-            "mean": tuple(mean), "std": tuple(std), "upright": upright, "shuffle_buffer": shuffle_buffer, "drop_last": drop_last,
+            "batch_size": batch_size * clip, "width": width, "height": height, "fit": fit, "dtype": dtype, "layout": layout,
+            "mean": tuple(mean), "std": tuple(std), "upright": upright, "shuffle_buffer": shuffle_buffer * clip, "drop_last": drop_last,
             "skip_bad": skip_bad, "threads": threads, "engine": engine, "depth": depth, "prefetch": prefetch, "decoder": decoder,
             "image_key": image_key, "label_key": label_key, "max_pixels": max_pixels, "max_scans": max_scans,
             "max_record_bytes": max_record_bytes, "max_inflate_bytes": max_inflate_bytes,
             "split": split or "", "images": os.fsencode(images or ""), "indexes": os.fsencode(indexes or ""), "bits": bits,
-            "suit_shuffle_buffer": shuffle and shuffle_buffer == 0,
+            "suit_shuffle_buffer": shuffle and shuffle_buffer == 0, "frame_step": frame_step, "clip": clip,
         }  # fmt: skip
         self._native = _native.Loader(encode_paths(path), options)
         self.batch_size = batch_size
         self.drop_last = drop_last
         self.classes = [os.fsdecode(name) for name in self._native.classes()]
         self._shuffle, self._seed, self._rank, self._world_size = shuffle, seed, rank, world_size
-        self._output = output
+        self._output, self._clip = output, clip
         self._lock = threading.Lock()
         self._process = os.getpid()
         self._iteration = 0
@@ -169,7 +176,8 @@ class Loader:
     def _stage_seconds(self) -> tuple[int, dict[str, float]]:
         """This epoch's images so far, and the time that each stage took for them."""
         with self._lock:
-            return self._native.stage_seconds()
+            frames, seconds = self._native.stage_seconds()
+        return frames // self._clip, seconds
 
     def _warn(self) -> None:
         for message in self._native.take_messages():
@@ -191,6 +199,8 @@ class Loader:
                 break
             images, labels, self._position = batch
             self._batches += 1
+            if self._clip > 1:
+                images, labels = images.reshape(-1, self._clip, *images.shape[1:]), labels[:: self._clip].copy()
             yield convert(images), convert(labels)
         if iteration == self._iteration:
             self._move_to(self._epoch + 1)

@@ -8,6 +8,7 @@
 #include "feedbench/readers/format.h"
 #include "feedbench/readers/tar.h"
 #include "feedbench/readers/tfrecord.h"
+#include "feedbench/readers/video.h"
 #include "readers/formats/arrow/arrow.h"
 #include "readers/formats/lmdb/lmdb.h"
 #include "readers/formats/parquet/parquet.h"
@@ -30,6 +31,7 @@ struct FormatTable {
       lmdb_format(),
       parquet_format(),
       arrow_format(),
+      video_format(),
   };
 };
 

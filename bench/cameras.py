@@ -19,7 +19,12 @@ def check_cameras(targets: Targets, name: str, videos: Path, flags: list[object]
         live = play(count, 30)
         late = live["late_frames"] / live["frames"]
         wanted = "1% or less" if should_hold else "over 1%"
-        targets.add(f"{name}: said to hold {held}; {count} for 30 s", f"{late:.2%} late", wanted, (late <= 0.01) == should_hold)
+        targets.add(
+            f"{name}: said to hold {held}; {count} for 30 s",
+            f"{late:.2%} late",
+            wanted,
+            (late <= 0.01) == should_hold,
+        )
 
 
 def main() -> None:

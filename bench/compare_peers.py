@@ -253,7 +253,9 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--pairs", type=int, default=5, help="runs behind each ratio of feedbench to itself")
     parser.add_argument(
-        "--only", choices=["files", "formats", "video"], help="files and TFRecord, the other formats, or video"
+        "--only",
+        choices=["files", "formats", "video"],
+        help="files and TFRecord, the other formats, or video",
     )
     args = parser.parse_args()
     with work_folder() as work:

@@ -15,7 +15,8 @@ namespace {
 std::vector<std::string> writable_formats() {
   std::vector<std::string> names = {name_of(BuiltInReader::resized)};
   for (const DatasetFormat format : shard_formats()) {
-    if (format_of(format).make_writer || format_of(format).is_video) names.emplace_back(name_of(format));
+    if (format_of(format).make_writer || format_of(format).is_video)
+      names.emplace_back(name_of(format));
   }
   return names;
 }
@@ -54,7 +55,8 @@ int prepare_command(const Arguments& arguments) {
                "shrink to this shorter side, keeping the shape");
   flags.number("--shard-mib", shard_mib, 0.001, 1e6,
                "size of a shard (128, or less to make 16 shards)");
-  flags.number("--keyframes", options.keyframe_interval, 1, 1 << 20, "in a video, one every N frames (as before)");
+  flags.number("--keyframes", options.keyframe_interval, 1, 1 << 20,
+               "in a video, one every N frames (as before)");
   flags.flag("--no-shuffle", "pack in the listed order", [&] { options.shuffle = false; });
   flags.flag("--drop-fields", "leave out captions, masks, boxes and the like",
              [&] { options.drop_fields = true; });

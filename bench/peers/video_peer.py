@@ -18,7 +18,7 @@ ARGS = arguments()
 LIBRARY, ORDER = ARGS.variant.split(":")
 FILES = files_in(ARGS.data, ".mp4")
 CLIP = 16
-RANDOM_CLIPS = 64
+RANDOM_CLIPS = 32
 GAIN = (1 / (255 * torch.tensor(DEVIATION))).view(3, 1, 1)
 BIAS = (-torch.tensor(MEAN) / torch.tensor(DEVIATION)).view(3, 1, 1)
 
@@ -54,10 +54,14 @@ class PyAv:
         if first != self.next:
             time = round((first - 0.5) / self.stream.average_rate / self.stream.time_base)
             self.container.seek(max(time, 0), stream=self.stream)
-            self.frames = itertools.dropwhile(lambda frame: frame.pts < time, self.container.decode(self.stream))
+            self.frames = itertools.dropwhile(
+                lambda frame: frame.pts < time, self.container.decode(self.stream)
+            )
         self.next = first + CLIP
         pixels = [
-            self.scaler.reformat(frame, ARGS.size, ARGS.size, "rgb24", interpolation="BILINEAR", threads=1).to_ndarray()
+            self.scaler.reformat(
+                frame, ARGS.size, ARGS.size, "rgb24", interpolation="BILINEAR", threads=1
+            ).to_ndarray()
             for frame in itertools.islice(self.frames, CLIP)
         ]
         return torch.from_numpy(np.stack(pixels)).permute(0, 3, 1, 2)
@@ -70,7 +74,11 @@ def video_at(path: str) -> Any:
 
 
 def normalised_clips(worker: int) -> Iterator[Any]:
-    clips = [(path, first) for path in FILES[worker :: ARGS.threads] for first in range(0, video_at(path).count - CLIP + 1, CLIP)]
+    clips = [
+        (path, first)
+        for path in FILES[worker :: ARGS.threads]
+        for first in range(0, video_at(path).count - CLIP + 1, CLIP)
+    ]
     if ORDER == "random":
         clips = random.Random(worker).sample(clips, RANDOM_CLIPS // ARGS.threads)
     for path, first in clips:
@@ -87,7 +95,9 @@ def main() -> None:
         return time_epoch(lambda: (len(clips) * CLIP for clips, _ in itertools.islice(ours, batches)))
     own_clips = {"__iter__": lambda _: normalised_clips(torch.utils.data.get_worker_info().id)}
     samples = type("Clips", (torch.utils.data.IterableDataset,), own_clips)()
-    loader = torch.utils.data.DataLoader(samples, ARGS.batch // CLIP, num_workers=ARGS.threads, persistent_workers=True)
+    loader = torch.utils.data.DataLoader(
+        samples, ARGS.batch // CLIP, num_workers=ARGS.threads, persistent_workers=True
+    )
     return time_epoch(lambda: (len(clips) * CLIP for clips in loader))
 
 

@@ -62,8 +62,7 @@ std::string foreign_format_problem(Bytes head) {
   for (const ForeignFormat& format : kForeignFormats) {
     if (format.offset < head.size() &&
         as_text(head).substr(format.offset).starts_with(format.magic))
-      return fmt::format("it is {}, which is not supported{}", format.what,
-                         format.advice);
+      return fmt::format("it is {}, which is not supported{}", format.what, format.advice);
   }
   return "";
 }

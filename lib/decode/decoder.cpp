@@ -79,7 +79,8 @@ class ImageDecoder final : public Decoder {
               .height = picture->height,
               .orientation = picture->orientation};
     }
-    if (record.pixel_width > 0) return {ImageFormat::unknown, record.pixel_width, record.pixel_height};
+    if (record.pixel_width > 0)
+      return {ImageFormat::unknown, record.pixel_width, record.pixel_height};
     return inspect_image(record.image, limits_);
   }
 

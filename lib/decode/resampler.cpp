@@ -31,7 +31,8 @@ FilterShape shape_of(const Extent& extent, double scale, int source_size, int ou
 
 void Resampler::write(const Planes& planes, Placement place, std::uint8_t* tensor) {
   if (place.transposed) std::swap(place.x, place.y);
-  ResampleJob job{{}, planes.colour, &transform_, tensor, place.left, place.top, &scratch_, planes.matrix};
+  ResampleJob job{{},         planes.colour, &transform_, tensor,
+                  place.left, place.top,     &scratch_,   planes.matrix};
   for (std::size_t c = 0; c < planes.count(); ++c) {
     const Plane plane =
         place.transposed ? transpose(planes.plane[c], transposed_[c]) : planes.plane[c];

@@ -69,7 +69,8 @@ AdviceStep resize_step(const Result& result, const Conversion& made) {
   AdviceStep step = made.shorter_side > 0
                         ? shorter_side_step(made.shorter_side)
                         : advice_step(ChangeKind::resize, "resize to " + result.settings.size);
-  if (made.keyframe_interval > 0) step.text.replace(0, step.text.find(" to "), "encode the videos again, resized");
+  if (made.keyframe_interval > 0)
+    step.text.replace(0, step.text.find(" to "), "encode the videos again, resized");
   return step;
 }
 
@@ -85,7 +86,8 @@ std::string prepare_command(const Result& result, const Conversion& made,
           : fmt::format("--size {} --fit {}", result.settings.size, result.settings.fit);
   const DataShape data = result.data.value_or(DataShape());
   if (made.keyframe_interval > 0)
-    return fmt::format("feedbench prepare DATA {} --format {} {} --keyframes {}", destination, data.format, size, made.keyframe_interval);
+    return fmt::format("feedbench prepare DATA {} --format {} {} --keyframes {}", destination,
+                       data.format, size, made.keyframe_interval);
   return fmt::format("feedbench prepare DATA {} --format {} {}{}", destination,
                      made.packed ? made.reader : name_of(BuiltInReader::resized), size,
                      data.frame_step > 1 ? fmt::format(" --frame-step {}", data.frame_step) : "");

@@ -209,7 +209,8 @@ Verdict verdict_of(const Result& result, const Pass& pass) {
     return verdict;
   }
   verdict.sentences.push_back(feeding_sentence(result, pass));
-  if (result.data && pass.frames_decoded) verdict.sentences.push_back(keyframe_sentence(*result.data, pass));
+  if (result.data && pass.frames_decoded)
+    verdict.sentences.push_back(keyframe_sentence(*result.data, pass));
   if (result.data && !result.data->synthetic) add_epochs(result, *result.data, pass, verdict);
   if (result.data && result.data->label_file_per_image)
     add_label_files(result, *result.data, pass, verdict);

@@ -91,7 +91,9 @@ class FeedbenchAdviser {
     if (made != nullptr && made->resized && (base_made == nullptr || !base_made->resized))
       steps.push_back(resize_step(result_, *made));
     if (makes_video && find_named<BuiltInReader>(pass.reader) == BuiltInReader::video_keyframes)
-      steps.push_back(advice_step(ChangeKind::keyframes, fmt::format("put a keyframe every {} frames", made->keyframe_interval)));
+      steps.push_back(
+          advice_step(ChangeKind::keyframes,
+                      fmt::format("put a keyframe every {} frames", made->keyframe_interval)));
     if (made != nullptr && made->packed && !makes_video && pass.reader != base_.reader)
       steps.push_back(advice_step(ChangeKind::pack, "pack into " + shards_of(pass.reader)));
     if (in_memory) {

@@ -86,7 +86,9 @@ void advise_on_object_store(const Result& result, const Pass& base, AdviceList& 
   const Probe* probe = result.probe_of(base.mount);
   if (decoding == nullptr || reading == nullptr || probe == nullptr || !result.data) return;
   const Format& format = format_to_pack_in(result);
-  const std::string how = result.data->is_video() ? "aws s3 sync DATA OUT, or the like" : fmt::format("feedbench prepare DATA OUT --format {}", format.name);
+  const std::string how = result.data->is_video()
+                              ? "aws s3 sync DATA OUT, or the like"
+                              : fmt::format("feedbench prepare DATA OUT --format {}", format.name);
   // `prepare` finds its own depth, as the deeper pass has.
   const Pass* deeper = diagnostic_of(result, base, PassRole::deeper);
   const double fetching =

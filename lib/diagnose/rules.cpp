@@ -352,13 +352,16 @@ Ruling one_parser_is_full(const Evidence& seen) {
 // Only one thread at a time can decode a keyframe group.
 Ruling keyframe_groups_are_too_few(const Evidence& seen) {
   if (!seen.decodes_video || !seen.decoders || has_no_cpu_left(seen) ||
-      seen.decoders->working >= threshold::kDecodersBusy || seen.decoders->starved > threshold::kDecodersStarved ||
+      seen.decoders->working >= threshold::kDecodersBusy ||
+      seen.decoders->starved > threshold::kDecodersStarved ||
       seen.decoders->working * seen.decoders->threads < threshold::kAtCeiling)
     return {};
-  return Finding{Bottleneck::cpu,
-                 fmt::format("Limited by the CPU: one thread decodes each keyframe group, and the groups are so "
-                             "few or long that {} threads were only {} busy.",
-                             seen.decoders->threads, format_percent(seen.decoders->working))};
+  return Finding{
+      Bottleneck::cpu,
+      fmt::format(
+          "Limited by the CPU: one thread decodes each keyframe group, and the groups are so "
+          "few or long that {} threads were only {} busy.",
+          seen.decoders->threads, format_percent(seen.decoders->working))};
 }
 
 Ruling cpus_are_full(const Evidence& seen) {

@@ -38,7 +38,8 @@ ClipQueue::Visit ClipQueue::begin_visit() {
   });
   const std::size_t seat = take_seat(id, group.clips[0][0].entry.record.unit);
   Visit visit{id, seat, players_[seat].get()};
-  for (const std::uint64_t last = due(group) + reach_; due(group) <= last; group.clips.pop_front()) {
+  for (const std::uint64_t last = due(group) + reach_; due(group) <= last;
+       group.clips.pop_front()) {
     visit.frames += group.clips[0].size();
     visit.clips.push_back(std::move(group.clips[0]));
   }
@@ -56,8 +57,9 @@ std::size_t ClipQueue::take_seat(const void* group, std::uint32_t unit) {
     return std::tuple(seat.is_taken, seat.group != group, seat.group != nullptr,
                       seat.group != nullptr ? seat.last_visit : visits_ - seat.last_visit);
   };
-  const auto seat = std::min_element(seats_.begin(), seats_.end(),
-                                     [&](const Seat& a, const Seat& b) { return cost(a) < cost(b); });
+  const auto seat =
+      std::min_element(seats_.begin(), seats_.end(),
+                       [&](const Seat& a, const Seat& b) { return cost(a) < cost(b); });
   *seat = {group, seat->group == group ? seat->frames_left : units_[unit].records, ++visits_, true};
   return static_cast<std::size_t>(seat - seats_.begin());
 }

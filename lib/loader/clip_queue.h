@@ -8,8 +8,8 @@
 
 namespace feedbench {
 
-/// Clips that have their slots, and wait to be decoded. Each keyframe group is visited by one thread
-/// at a time, with the player that it had before if that is still its own. Not thread-safe.
+/// Clips that have their slots, and wait to be decoded. Each keyframe group is visited by one
+/// thread at a time, with the player that it had before if that is still its own. Not thread-safe.
 class ClipQueue {
  public:
   struct Frame {

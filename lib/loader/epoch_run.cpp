@@ -78,7 +78,8 @@ void EpochRun::on_problem(const Sample& sample, const Draft::Outcome& outcome) {
   if (lap_ > 0) return;  // The first lap has met it.
   pipeline_->with_stats([&](Stats& stats) { ++(skipped ? stats.skipped : stats.warned); });
   // A range that cannot be read loses all its records for one reason, as does a stretch of video.
-  if (std::find(latest_problems_.begin(), latest_problems_.end(), problem) != latest_problems_.end())
+  if (std::find(latest_problems_.begin(), latest_problems_.end(), problem) !=
+      latest_problems_.end())
     return;
   if (latest_problems_.size() == (parts_.video ? kMixedProblems : 1)) latest_problems_.pop_back();
   latest_problems_.push_front(problem);

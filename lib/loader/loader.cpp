@@ -59,8 +59,9 @@ LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions optio
   BufferPool read_buffers(options.read_ahead_bytes);
   BufferPool tensors(((video ? video->most_drafts() : options.prefetch) + kSpareBatches) *
                      Buffer::capacity_for(options.batch_size * image_bytes));
-  return {std::move(reader), std::move(store), std::move(options), std::move(engine),
-          std::move(decoders), image_bytes, std::move(read_buffers), std::move(tensors), video,
+  return {std::move(reader),       std::move(store),    std::move(options),
+          std::move(engine),       std::move(decoders), image_bytes,
+          std::move(read_buffers), std::move(tensors),  video,
           std::move(players)};
 }
 
@@ -115,7 +116,8 @@ std::uint64_t Loader::batches_per_epoch(int world_size) {
   if (world_size < 1) throw UsageError("the world size must be 1 or more");
   const std::uint64_t records = total_records(state_->counted_units()).value_or(0);
   const std::size_t clip = state_->clip();
-  return batches_of(divide_up(records / clip, static_cast<std::size_t>(world_size)) * clip, options());
+  return batches_of(divide_up(records / clip, static_cast<std::size_t>(world_size)) * clip,
+                    options());
 }
 
 std::optional<Batch> Loader::next() {

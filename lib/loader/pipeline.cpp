@@ -175,8 +175,8 @@ void Pipeline::run_worker(int worker) {
     // Only one thread can parse a stream or unpack a large range, so those come first: the others
     // would run dry.
     const bool can_parse = can_parse_stream();
-    const std::size_t jobs = (can_parse ? 1 : 0) + (can_decode ? records_.size() : 0) +
-                             visits + to_unpack_.size() + (can_fetch_here() ? 1 : 0);
+    const std::size_t jobs = (can_parse ? 1 : 0) + (can_decode ? records_.size() : 0) + visits +
+                             to_unpack_.size() + (can_fetch_here() ? 1 : 0);
     if (jobs > 1) worker_wake_.notify_one();
 
     if (can_parse) {
@@ -275,7 +275,8 @@ void Pipeline::unpack(int worker, Piece& piece) {
     for (Record& record : piece.records) {
       record.unit = piece.unit;
       // In the shuffle buffer a record must not keep its whole range alive.
-      if (options_.shuffle_buffer > 0 && unit.records > 1 && !parts_.video) record.own(record.image);
+      if (options_.shuffle_buffer > 0 && unit.records > 1 && !parts_.video)
+        record.own(record.image);
       if (!record.owner) record.owner = piece.buffer;
     }
     piece.buffer.reset();
@@ -349,11 +350,13 @@ void Pipeline::parse_stream(int worker) {
   stream_.reset();
 }
 
-Duration Pipeline::fill_slot(int worker, RecordQueue::Entry& entry, Draft& draft, std::size_t slot) {
+Duration Pipeline::fill_slot(int worker, RecordQueue::Entry& entry, Draft& draft,
+                             std::size_t slot) {
   auto& [record, position] = entry;
   Batch& batch = draft.batch;
   Sample& sample = batch.samples[slot];
-  sample = {record.unit, record.offset, position, record.image.size(), {}, std::move(record.extras)};
+  sample = {record.unit, record.offset,           position, record.image.size(),
+            {},          std::move(record.extras)};
   batch.labels[slot] = record.label;
   std::uint64_t place = record.offset.value_or(0);
   if (parts_.video) place /= parts_.video->clip_span();  // A clip's frames share one crop.

@@ -78,7 +78,8 @@ class Pipeline {
     return input_ended_ && records_.size() == 0;
   }
   void wake_consumer() FEEDBENCH_REQUIRES(mutex_);
-  void note_decoding(int worker, Instant begin, Instant end, Duration resizing) FEEDBENCH_REQUIRES(mutex_);
+  void note_decoding(int worker, Instant begin, Instant end, Duration resizing)
+      FEEDBENCH_REQUIRES(mutex_);
   void claim_for_clips() FEEDBENCH_REQUIRES(mutex_);
   /// Without the mutex. Returns the time that went to resizing.
   Duration fill_slot(int worker, RecordQueue::Entry& entry, Draft& draft, std::size_t slot);
@@ -87,7 +88,8 @@ class Pipeline {
   void parse_stream(int worker) FEEDBENCH_REQUIRES(mutex_);
   void decode(int worker) FEEDBENCH_REQUIRES(mutex_);
   void visit_group(int worker) FEEDBENCH_REQUIRES(mutex_);
-  void decode_clip(int worker, FramePlayer& player, ClipQueue::Clip& clip) FEEDBENCH_REQUIRES(mutex_);
+  void decode_clip(int worker, FramePlayer& player, ClipQueue::Clip& clip)
+      FEEDBENCH_REQUIRES(mutex_);
   void unpack(int worker, Piece& piece) FEEDBENCH_REQUIRES(mutex_);
   void fetch_here(int worker) FEEDBENCH_REQUIRES(mutex_);
   void idle(int worker) FEEDBENCH_REQUIRES(mutex_);

@@ -48,7 +48,8 @@ class RecordQueue {
       to_drop_ -= counts;
     } else if (to_take_ > 0) {
       to_take_ -= counts;
-      if (mixer_) return mixer_->push(std::move(record), std::bind_front(&RecordQueue::release, this));
+      if (mixer_)
+        return mixer_->push(std::move(record), std::bind_front(&RecordQueue::release, this));
       held_.push_back(std::move(record));
       if (held_.size() > shuffle_buffer_) release_one();
     }
@@ -80,7 +81,8 @@ class RecordQueue {
   void release(Record&& record) {
     const std::uint64_t position = position_;
     if (!record.notice) ++position_;
-    if (position >= resume_at_ && position < stop_at_) ready_.push_back({std::move(record), position});
+    if (position >= resume_at_ && position < stop_at_)
+      ready_.push_back({std::move(record), position});
   }
 
   std::uint64_t to_drop_;

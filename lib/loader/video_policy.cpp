@@ -35,7 +35,8 @@ VideoPolicy::VideoPolicy(const Reader& reader, const LoaderOptions& options,
   for (const Unit& unit : reader.units())
     longest_group = std::max<std::size_t>(longest_group, unit.records);
   // Without a tensor, a frame waits as an attachment, which may be a whole picture.
-  const std::uint64_t frame_bytes = image_bytes > 0 ? image_bytes : facts_.largest_pixels * 3 / 2 + 1;
+  const std::uint64_t frame_bytes =
+      image_bytes > 0 ? image_bytes : facts_.largest_pixels * 3 / 2 + 1;
   const double room = std::min(kAheadBytesPerThread * static_cast<double>(threads_),
                                kAheadMemoryShare * usable_memory_bytes());
   const auto affordable = static_cast<std::size_t>(ratio(room, frame_bytes * batch));

@@ -41,7 +41,9 @@ class Converter {
         options_(std::move(options)),
         makes_video_(format_of(options_.format).is_video),
         loading_(recoding_options(options_.loader,
-                                  makes_video_ ? Recoding::video : options_.resize ? Recoding::resize : Recoding::keep_if_good,
+                                  makes_video_      ? Recoding::video
+                                  : options_.resize ? Recoding::resize
+                                                    : Recoding::keep_if_good,
                                   options_.shorter_side)),
         destination_(checked(destination), recipe_of(source, options_)),
         old_stamps_(destination_.has_output() ? destination_.stamps() : std::nullopt),
@@ -53,8 +55,10 @@ class Converter {
 
   Prepared run() {
     const ConversionJob job{source_, *reader_, options_, destination_};
-    const std::unique_ptr<Output> output =
-        makes_video_ ? make_video_output(job) : options_.format == DatasetFormat::files ? make_file_output(job) : make_shard_output(job);
+    const std::unique_ptr<Output> output = makes_video_ ? make_video_output(job)
+                                           : options_.format == DatasetFormat::files
+                                               ? make_file_output(job)
+                                               : make_shard_output(job);
     result_.already_there = output->stored_samples();
     const auto stamps = is_of_first_release_ ? std::vector<std::uint64_t>() : stamps_of(job);
     if (old_stamps_) require_same_source(stamps, output->stored_units());
@@ -215,7 +219,8 @@ Prepared prepare(const Dataset& source, const std::string& destination,
   } else if (options.format != DatasetFormat::files && !format.make_writer) {
     throw UsageError(format.title + " shards can be read, but not written");
   } else if (options.keyframe_interval != 0) {
-    throw UsageError(option_name("keyframe_interval", "--keyframes") + " is only for the video format");
+    throw UsageError(option_name("keyframe_interval", "--keyframes") +
+                     " is only for the video format");
   }
   PrepareOptions complete = options;
   // Frames have no bytes to keep, so they keep their size.

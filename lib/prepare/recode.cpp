@@ -49,7 +49,9 @@ class JpegRecoder final : public Decoder {
 
 // BT.601 in limited range, as sixteen-bit fractions. An odd last column or row is left out.
 std::string as_ycbcr420(Bytes rgb, std::size_t stride, std::size_t width, std::size_t height) {
-  const auto level = [](int sum, int bits) { return static_cast<char>((sum + (1 << (bits - 1))) >> bits); };
+  const auto level = [](int sum, int bits) {
+    return static_cast<char>((sum + (1 << (bits - 1))) >> bits);
+  };
   std::string planes(width * height * 3 / 2, '\0');
   char* cb = &planes[width * height];
   char* cr = cb + width * height / 4;
@@ -60,7 +62,8 @@ std::string as_ycbcr420(Bytes rgb, std::size_t stride, std::size_t width, std::s
         const std::size_t x = left + corner % 2;
         const std::size_t y = top + corner / 2;
         const std::uint8_t* pixel = &rgb[y * stride + 3 * x];
-        planes[y * width + x] = level(16829 * pixel[0] + 33039 * pixel[1] + 6416 * pixel[2] + (16 << 16), 16);
+        planes[y * width + x] =
+            level(16829 * pixel[0] + 33039 * pixel[1] + 6416 * pixel[2] + (16 << 16), 16);
         for (std::size_t c = 0; c < 3; ++c) sum[c] += pixel[c];
       }
       *cb++ = level(-9714 * sum[0] - 19070 * sum[1] + 28784 * sum[2] + (128 << 18), 18);
@@ -80,7 +83,8 @@ class FrameRecoder final : public Decoder {
     Decoded decoded = decoder_.decode(record, seed);
     decoded.width = decoder_.width() / 2 * 2;
     decoded.height = decoder_.height() / 2 * 2;
-    if (decoded.width == 0 || decoded.height == 0) throw Error("a video needs 2 x 2 pixels or more");
+    if (decoded.width == 0 || decoded.height == 0)
+      throw Error("a video needs 2 x 2 pixels or more");
     decoded.attachment = as_ycbcr420(decoder_.pixels(), std::size_t{3} * decoder_.width(),
                                      decoded.width, decoded.height);
     return decoded;

@@ -58,9 +58,10 @@ std::string recipe_of(const Dataset& source, const PrepareOptions& options) {
                        : "original";
   const VideoSet* videos = source.reader->video();
   const std::string frames =
-      videos == nullptr ? ""
-                        : fmt::format("frame step {} clip {} keyframes {}\n", videos->facts().frame_step,
-                                      videos->facts().clip, options.keyframe_interval);
+      videos == nullptr
+          ? ""
+          : fmt::format("frame step {} clip {} keyframes {}\n", videos->facts().frame_step,
+                        videos->facts().clip, options.keyframe_interval);
   return fmt::format(
       "feedbench prepared 1\nsource {:016x}\nformat {}\nsize {}\nshards {} shuffle={} "
       "seed={}\n{}{}{}",

@@ -59,8 +59,8 @@ class NativeLoader {
                               .split = text("split"),
                               .images = text("images"),
                               .indexes = text("indexes"),
- .frame_step = given["frame_step"].cast<int>(),
- .clip = given["clip"].cast<int>()};
+                              .frame_step = given["frame_step"].cast<int>(),
+                              .clip = given["clip"].cast<int>()};
     const bool suits_shuffle_buffer = given["suit_shuffle_buffer"].cast<bool>();
     options.on_problem = [this](const Problem& problem) {
       messages_.push_back((problem.skipped ? "skipped " : "") + describe(problem));

@@ -34,8 +34,8 @@ std::string describe_data(const DataShape& data) {
   if (data.is_video()) {
     return fmt::format("{} frames{}{} of {} video{}, {}", count_of(data.samples),
                        data.frame_step > 1 ? fmt::format(" (one in {})", data.frame_step) : "",
-                       data.clip > 1 ? fmt::format(" in clips of {}", data.clip) : "", count_of(data.files),
-                       data.files == 1 ? "" : "s", shape);
+                       data.clip > 1 ? fmt::format(" in clips of {}", data.clip) : "",
+                       count_of(data.files), data.files == 1 ? "" : "s", shape);
   }
   const std::string container = data.format == name_of(DatasetFormat::files) ? "image files"
                                 : data.files == 0
@@ -76,7 +76,8 @@ std::vector<std::string> footnotes(const Result& result, const std::vector<Case>
     notes.push_back(fmt::format("Copies repeat images, each time as separately stored bytes: {}.",
                                 fmt::join(repeated, "; ")));
   if (result.data && result.data->is_video()) {
-    if (result.settings.shuffle_buffer == 0 && result.cameras.empty() && result.data->shuffle_run > 1.5 * static_cast<double>(result.data->clip))
+    if (result.settings.shuffle_buffer == 0 && result.cameras.empty() &&
+        result.data->shuffle_run > 1.5 * static_cast<double>(result.data->clip))
       notes.emplace_back(
           "The shuffle is coarse: it draws from a few keyframe groups at a time, each in order. "
           "--shuffle-buffer draws at random, which decodes more frames.");
@@ -137,13 +138,15 @@ Section loading_section(const Result& result, const std::vector<Case>& cases) {
     if (accelerator)
       cells.insert(cells.begin() + 5, or_dash(pass.accelerator_utilization, format_percent));
     if (video)
-      cells.insert(cells.begin() + 5, pass.frames_decoded ? format_count(pass.frames_decoded_per_image()) : "-");
+      cells.insert(cells.begin() + 5,
+                   pass.frames_decoded ? format_count(pass.frames_decoded_per_image()) : "-");
     if (mounts) cells.insert(cells.begin() + 1, pass.mount);
     table.rows.push_back(std::move(cells));
     table.bars.push_back(ratio(pass.batch_ms(), longest));
   }
   section.items = footnotes(result, cases);
-  if (video) section.items.insert(section.items.begin(), "decoded: frames decoded for each one delivered.");
+  if (video)
+    section.items.insert(section.items.begin(), "decoded: frames decoded for each one delivered.");
   if (pytorch != nullptr) {
     section.items.insert(
         section.items.begin(),

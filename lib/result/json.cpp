@@ -82,7 +82,8 @@ void fields(Pass& value, Visit& visit) {
 template <class Visit>
 void fields(Conversion& value, Visit& visit) {
   FIELD(reader), FIELD(mount), FIELD(resized), FIELD(packed), FIELD(images), FIELD(distinct_images),
-      FIELD(bytes_per_image), FIELD(seconds_per_image), FIELD(shorter_side), FIELD(keyframe_interval);
+      FIELD(bytes_per_image), FIELD(seconds_per_image), FIELD(shorter_side),
+      FIELD(keyframe_interval);
 }
 template <class Visit>
 void fields(DataShape& value, Visit& visit) {
@@ -100,7 +101,8 @@ void fields(Settings& value, Visit& visit) {
 }
 template <class Visit>
 void fields(FrameTimes& value, Visit& visit) {
-  FIELD(thread_wait_ms), FIELD(decode_ms), FIELD(resize_ms), FIELD(detector_wait_ms), FIELD(step_ms);
+  FIELD(thread_wait_ms), FIELD(decode_ms), FIELD(resize_ms), FIELD(detector_wait_ms),
+      FIELD(step_ms);
 }
 template <class Visit>
 void fields(LiveStreams& value, Visit& visit) {

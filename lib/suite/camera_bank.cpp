@@ -31,7 +31,8 @@ std::vector<std::uint32_t> units_to_play(std::span<const Unit> units) {
   std::vector<std::uint32_t> chosen;
   for (std::size_t file = 0; file < files.size(); file += divide_up(files.size(), kMostStretches)) {
     const std::vector<std::uint32_t>& own = files[file];
-    const std::size_t count = std::min(own.size(), divide_up(kFramesPerStretch, units[own[0]].records));
+    const std::size_t count =
+        std::min(own.size(), divide_up(kFramesPerStretch, units[own[0]].records));
     std::uint64_t bytes = 0;
     for (const std::uint32_t unit : std::span(own).subspan((own.size() - count) / 2, count)) {
       if (bytes < kBytesPerStretch) chosen.push_back(unit);
@@ -61,7 +62,8 @@ CameraBank::CameraBank(const Reader& reader, const LoaderOptions& options)
     held_->unpack(unit, held_->supply(unit, unused), frames);
     for (Record& frame : std::span(frames).last(units[unit].records)) frame.unit = unit;
   }
-  const DecoderFactory make = options.make_decoder ? options.make_decoder : decoder_named(options.decoder);
+  const DecoderFactory make =
+      options.make_decoder ? options.make_decoder : decoder_named(options.decoder);
   for (int i = 0; i < options.threads; ++i) {
     workers_.emplace_back().decoder = make(options.transform, options.limits);
     workers_.back().tensor.resize(options.transform.image_bytes());
@@ -74,7 +76,8 @@ void CameraBank::add_cameras(std::size_t count) {
     const std::vector<Record>& frames = footage_[number % footage_.size()];
     const double start = std::fmod(static_cast<double>(number) * kGoldenShare, 1) *
                          static_cast<double>(std::min(frames.size(), kFramesPerStretch));
-    cameras_.push_back({&frames, static_cast<std::size_t>(start), held_->video()->make_player(true)});
+    cameras_.push_back(
+        {&frames, static_cast<std::size_t>(start), held_->video()->make_player(true)});
   }
   parallel_for(cameras_.size() - first, static_cast<int>(workers_.size()),
                [&](std::size_t i) { cameras_[first + i].take_frame(); });
@@ -106,7 +109,8 @@ std::vector<PlayedFrame> CameraBank::play(const Play& play) {
         const Record record = cameras_[turn % count].take_frame();
         if ((is_good = record.problem.empty()))
           frame.resizing = to_seconds(
-              worker.decoder->decode(record, turn, {worker.tensor.data(), worker.tensor.size()}).resize_time);
+              worker.decoder->decode(record, turn, {worker.tensor.data(), worker.tensor.size()})
+                  .resize_time);
         frame.ready = seconds_since(start);
       }
       if (is_good) played.push_back(frame);

@@ -15,7 +15,8 @@ class CameraBank {
 
   struct Play {
     int cameras;
-    double period;  ///< In seconds between a camera's frames. The cameras are spread evenly over it.
+    double
+        period;  ///< In seconds between a camera's frames. The cameras are spread evenly over it.
     double seconds;
     double hopeless_delay;  ///< It ends once a frame has waited this long for a thread.
   };

@@ -20,7 +20,9 @@ constexpr double kHopelessPeriods = 4;
 // played again.
 constexpr double kLateByChance = 0.2;
 // Trials are short and see little of the videos, so one camera in this many is given up.
-constexpr int kCamerasPerSpare = 8;
+constexpr int kCamerasPerSpare = 5;
+// The search ends within one camera in this many.
+constexpr int kCamerasPerStep = 16;
 constexpr double kMostCameras = 4096;
 
 class CameraSearch {
@@ -30,7 +32,8 @@ class CameraSearch {
         options_(run.options),
         bank_(*run.input.source().reader, options_.loader),
         period_(ratio(run.input.videos()->facts().frame_step, options_.fps)) {
-    run.session.progress(fmt::format("playing {} cameras", options_.streams), options_.stream_seconds);
+    run.session.progress(fmt::format("playing {} cameras", options_.streams),
+                         options_.stream_seconds);
     const double seconds = std::max(options_.stream_seconds, kFewestPeriods * period_);
     plays_[options_.streams] = {bank_.play({options_.streams, period_, seconds, seconds})};
   }
@@ -44,16 +47,20 @@ class CameraSearch {
     for (const PlayedFrame& frame : asked) live.seconds = std::max(live.seconds, frame.due);
 
     const FrameTimes times = live.times.value_or(FrameTimes());
-    const double by_cpu = ratio(1e3 * period_ * std::min<double>(options_.loader.threads, usable_cpus()),
-                                times.decode_ms + times.resize_ms);
+    const double by_cpu =
+        ratio(1e3 * period_ * std::min<double>(options_.loader.threads, usable_cpus()),
+              times.decode_ms + times.resize_ms);
     const double step = options_.accelerator.step_seconds(batch);
     const double by_detector = step > 0 ? period_ * batch / step : kMostCameras;
-    const double by_memory = ratio(available_memory_bytes() / 2, run_.input.videos()->facts().player_bytes());
+    const double by_memory =
+        ratio(available_memory_bytes() / 2, run_.input.videos()->facts().player_bytes());
     // A busy CPU decodes faster than one that sleeps between frames.
-    const int most = static_cast<int>(std::min({1.5 * by_cpu + 1, by_detector, by_memory, kMostCameras}));
+    const int most =
+        static_cast<int>(std::min({1.5 * by_cpu + 1, by_detector, by_memory, kMostCameras}));
     int held = live.keeps_up() ? options_.streams : 0;
-    int too_many = live.keeps_up() ? std::max(most, held) + 1 : std::min(most + 1, options_.streams);
-    while (too_many - held > 1 + held / (2 * kCamerasPerSpare)) {
+    int too_many =
+        live.keeps_up() ? std::max(most, held) + 1 : std::min(most + 1, options_.streams);
+    while (too_many - held > 1 + held / kCamerasPerStep) {
       const int tried = (held + too_many) / 2;
       (holds(tried, batch) ? held : too_many) = tried;
     }
@@ -84,7 +91,8 @@ class CameraSearch {
 
   // Whether frames would be in time for a detector that is always free.
   bool decodes_in_time(int cameras) {
-    return detect(plays_[cameras].back(), {}, 1, period_ - options_.accelerator.step_seconds(1)).keeps_up();
+    return detect(plays_[cameras].back(), {}, 1, period_ - options_.accelerator.step_seconds(1))
+        .keeps_up();
   }
 
   RunContext& run_;
@@ -109,7 +117,9 @@ void run_cameras(RunContext& run) {
   result.live = first_good != result.cameras.end()
                     ? *first_good
                     : *std::max_element(result.cameras.begin(), result.cameras.end(),
-                                        [](const auto& a, const auto& b) { return a.streams_held < b.streams_held; });
+                                        [](const auto& a, const auto& b) {
+                                          return a.streams_held < b.streams_held;
+                                        });
 }
 
 }  // namespace feedbench

@@ -32,7 +32,8 @@ class Diagnostics {
     if (setup_.waits_for_storage && setup_.images_per_s < kDeeperBelowShare * storage_rate)
       read_deeper();
     if (!decodes) return;
-    // A PyTorch loader can read the data as it is, and resized files. There is no usual one for video.
+    // A PyTorch loader can read the data as it is, and resized files. There is no usual one for
+    // video.
     const bool is_resized =
         setup_.format == DatasetFormat::files && setup_.recoding == Recoding::resize;
     if ((is_native || is_resized) && !opencv_version().empty() && run_.input.videos() == nullptr)

@@ -248,10 +248,13 @@ const std::shared_ptr<const Reader>& InputData::groups_in_memory() {
   // There is no telling how long the reads take, so they are few.
   const std::uint64_t most_bytes = asked_samples() > 0 ? limit.bytes : limit.bytes / 8;
   const auto seed = options_.seed + static_cast<std::uint64_t>(session_.team().rank());
-  const std::size_t most_units = source_.mount && source_.mount->is_remote() ? kMostEvictedRemotely : kMostEvicted;
-  std::vector<std::uint32_t> units = sample_plan(source_, limit.samples, false, {.seed = seed}).units;
+  const std::size_t most_units =
+      source_.mount && source_.mount->is_remote() ? kMostEvictedRemotely : kMostEvicted;
+  std::vector<std::uint32_t> units =
+      sample_plan(source_, limit.samples, false, {.seed = seed}).units;
   std::size_t count = 0;
-  for (std::uint64_t bytes = 0; count < std::min(units.size(), most_units) && bytes <= most_bytes; ++count)
+  for (std::uint64_t bytes = 0; count < std::min(units.size(), most_units) && bytes <= most_bytes;
+       ++count)
     bytes += source_.reader->units()[units[count]].size;
   return groups_in_memory_ = videos()->in_memory(std::span(units).first(count));
 }

@@ -82,11 +82,13 @@ Pass merge_over(Team& team, const Pass& own) {
 
 }  // namespace
 
-Plan PassRunner::next_plan(const Source& source, std::uint64_t samples, bool exact, const LoaderOptions& loader) {
+Plan PassRunner::next_plan(const Source& source, std::uint64_t samples, bool exact,
+                           const LoaderOptions& loader) {
   const Team& team = session_.team();
   const auto ranks = static_cast<std::uint64_t>(team.size());
   if (samples != kUnlimited) samples = (samples + static_cast<std::uint64_t>(team.rank())) / ranks;
-  const PlanOptions options{.seed = seed_, .epoch = epoch_++, .rank = team.rank(), .world_size = team.size()};
+  const PlanOptions options{
+      .seed = seed_, .epoch = epoch_++, .rank = team.rank(), .world_size = team.size()};
   return source.reader->video() != nullptr ? sample_frames(source, samples, exact, options, loader)
                                            : sample_plan(source, samples, exact, options);
 }

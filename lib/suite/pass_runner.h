@@ -29,7 +29,8 @@ class PassRunner {
   Pass run_for(const Source& source, const PassSpec& spec, double seconds, double rate_guess = 0);
 
   /// This rank's part of a fresh sample.
-  Plan next_plan(const Source& source, std::uint64_t samples, bool exact, const LoaderOptions& loader);
+  Plan next_plan(const Source& source, std::uint64_t samples, bool exact,
+                 const LoaderOptions& loader);
 
  private:
   Session& session_;

@@ -117,7 +117,9 @@ std::string ReaderSet::why_left_out(const std::string& reader, const std::string
   if (!input_.has_images()) return reader + " is left out: the records hold no images.";
   const VideoSet* videos = input_.videos();
   if (!is_video_copy(built_in))
-    return videos != nullptr && videos->facts().clip > 1 ? reader + " is left out: images make no clips." : "";
+    return videos != nullptr && videos->facts().clip > 1
+               ? reader + " is left out: images make no clips."
+               : "";
   const std::string why = videos == nullptr ? "the data is not video" : why_no_video_writer();
   return why.empty() ? "" : fmt::format("{} is left out: {}.", reader, why);
 }
@@ -198,7 +200,8 @@ void ReaderSet::probe(const ProbeOptions& options) {
 
 Source ReaderSet::in_memory(const ReaderSetup& setup) {
   const bool holds_groups = input_.videos() != nullptr && setup.recoding == Recoding::keep;
-  Source source{setup.source.name, holds_groups ? input_.groups_in_memory() : input_.samples_as(setup.recoding).samples};
+  Source source{setup.source.name, holds_groups ? input_.groups_in_memory()
+                                                : input_.samples_as(setup.recoding).samples};
   source.repeat_up_to = input_.most_copies();
   return source;
 }
@@ -247,7 +250,8 @@ void ReaderSet::prepare_videos(ReaderSetup& setup) {
   } else {
     session_.progress(fmt::format("writing {} copies on {}", source.name, source.mount_label()));
     const Scratch& scratch = session_.scratch_in(setup.parent);
-    const WorkLimit limit{input_.most_copies(), TimeBudget({.seconds = options_.seconds}).sampling_seconds(true),
+    const WorkLimit limit{input_.most_copies(),
+                          TimeBudget({.seconds = options_.seconds}).sampling_seconds(true),
                           session_.room_in(scratch) / 2};
     made.keyframe_interval = setup.keyframe_interval;
     source.reader = write_video_copies(*input_.videos(), format_of(setup.format), input_.loading(),
@@ -269,7 +273,8 @@ void ReaderSet::prepare(ReaderSetup& setup, double samples, double seconds) {
     }
     return;
   }
-  if (input_.videos() != nullptr && (setup.recoding == Recoding::keep || setup.recoding == Recoding::video))
+  if (input_.videos() != nullptr &&
+      (setup.recoding == Recoding::keep || setup.recoding == Recoding::video))
     return prepare_videos(setup);
 
   const SampleSet& set = input_.samples_as(setup.recoding);

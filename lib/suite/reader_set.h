@@ -12,7 +12,7 @@ struct ReaderSetup {
   Origin origin = Origin::in_place;
   Recoding recoding = Recoding::keep;
   DatasetFormat format = DatasetFormat::files;
-  std::string parent;  ///< Where the scratch folder for its copies goes.
+  std::string parent;         ///< Where the scratch folder for its copies goes.
   int keyframe_interval = 0;  ///< Of copies that are videos.
 
   double images_per_s = 0;

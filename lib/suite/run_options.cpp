@@ -38,7 +38,8 @@ RunOptions validated(RunOptions options) {
   std::vector<int>& batches = options.batches;
   if (batches.empty() || *std::min_element(batches.begin(), batches.end()) < 1)
     throw UsageError("each batch size must be 1 or more");
-  if (options.streams > 0 && (options.fps <= 0 || options.stream_seconds <= 0 || options.team->size() > 1)) {
+  if (options.streams > 0 &&
+      (options.fps <= 0 || options.stream_seconds <= 0 || options.team->size() > 1)) {
     throw UsageError(fmt::format("{} needs a single rank, and an {} above 0",
                                  option_name("streams", "--streams"), option_name("fps", "--fps")));
   }

@@ -74,8 +74,10 @@ Plan sample_frames(const Source& source, std::uint64_t samples, bool exact, Plan
   const std::span<const Unit> units = source.reader->units();
   const auto threads = static_cast<std::uint64_t>(loader.threads);
   const std::uint64_t group = divide_up(total_records(units).value_or(0), units.size());
-  Plan plan = sample_plan(source, std::max(samples + loader.shuffle_buffer, threads * group), false, options);
-  plan.stop_at = exact || loader.shuffle_buffer > 0 ? samples : 2 * samples + threads * kFramesPerThread;
+  Plan plan = sample_plan(source, std::max(samples + loader.shuffle_buffer, threads * group), false,
+                          options);
+  plan.stop_at =
+      exact || loader.shuffle_buffer > 0 ? samples : 2 * samples + threads * kFramesPerThread;
   return plan;
 }
 

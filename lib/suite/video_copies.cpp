@@ -71,21 +71,25 @@ std::shared_ptr<const Reader> write_video_copies(const VideoSet& videos, const F
   std::uint64_t frames = 0;
   const auto group = static_cast<std::uint64_t>(made.keyframe_interval);
   // It ends with a whole group, since the keyframe weighs most.
-  for (; frames < clip_frames || frames % group != 0 || seconds_since(start) < limit.seconds; ++frames) {
+  for (; frames < clip_frames || frames % group != 0 || seconds_since(start) < limit.seconds;
+       ++frames) {
     const std::optional<Batch> batch = loader.next();
     if (!batch) break;
     copier.add(batch->samples[0]);
   }
   copier.finish();
-  if (frames == 0) throw UsageError(source->path(0) + ": neither this nor any other sample can be loaded");
+  if (frames == 0)
+    throw UsageError(source->path(0) + ": neither this nor any other sample can be loaded");
   const double samples = ratio(frames, facts.frame_step);
   made.seconds_per_image = seconds_since(start) / samples;
   made.bytes_per_image = static_cast<double>(copier.bytes()) / samples;
 
   const std::size_t distinct_files = files.size();
   const std::uint64_t rounds = std::max<std::uint64_t>(
-      std::min({divide_up(kMostCopiedFrames, frames), limit.samples / (frames / facts.frame_step + 1) + 1,
-                limit.bytes / copier.bytes(), kMostCopiedFiles / distinct_files}), 1);
+      std::min({divide_up(kMostCopiedFrames, frames),
+                limit.samples / (frames / facts.frame_step + 1) + 1, limit.bytes / copier.bytes(),
+                kMostCopiedFiles / distinct_files}),
+      1);
   for (std::size_t i = distinct_files; i < rounds * distinct_files; ++i)
     std::filesystem::copy_file(files.path(i % distinct_files), new_path());
   flush_file_system(folder);

@@ -63,7 +63,9 @@ def test_every_frame_is_ffmpegs(videos, everything, name):
     assert_alike(images, frames_of(videos / name), 30 if name == "odd.webm" else 35)
 
 
-@pytest.mark.parametrize("flags", [["sync", "--threads", 1], ["asio", "--threads", 5], ["auto", "--depth", 1]])
+@pytest.mark.parametrize(
+    "flags", [["sync", "--threads", 1], ["asio", "--threads", 5], ["auto", "--depth", 1]]
+)
 def test_engines_and_threads_give_the_same_bytes_and_print_nothing(videos, everything, flags):
     done = feedbench("check", videos, "--dump", "out", *SIZE, "--engine", *flags)
     assert done.stderr == "" and (np.load("out/images.npy") == everything[0]).all()
@@ -85,7 +87,9 @@ def test_a_turned_video_is_set_upright(videos, matrix, tmp_path):
         return struct.pack(">9i", a << 16, b << 16, 0, c << 16, d << 16, 0, 0, 0, 1 << 30)
 
     before, header, after = (videos / "b-frames.mp4").read_bytes().rpartition(b"tkhd")
-    path = put(tmp_path / "turned.mp4", before + header + after.replace(packed(1, 0, 0, 1), packed(*matrix), 1))
+    path = put(
+        tmp_path / "turned.mp4", before + header + after.replace(packed(1, 0, 0, 1), packed(*matrix), 1)
+    )
     assert_alike(dump(path, tmp_path / "a", *SIZE)[0], frames_of(path))
     assert_alike(dump(path, tmp_path / "b", *SIZE, "--no-orient")[0], frames_of(videos / "b-frames.mp4"))
 
@@ -97,7 +101,12 @@ def test_an_edit_list_hides_frames_and_sound_is_passed_over(videos, tmp_path):
 
 
 def test_a_group_larger_than_a_unit_is_read_as_it_is_decoded(tmp_path):
-    path = write_video(tmp_path / "long.mp4", "-c:v libx264 -g 999 -qp 0 -preset ultrafast -vf noise=alls=40:allf=t", 70, (640, 480))
+    path = write_video(
+        tmp_path / "long.mp4",
+        "-c:v libx264 -g 999 -qp 0 -preset ultrafast -vf noise=alls=40:allf=t",
+        70,
+        (640, 480),
+    )
     assert path.stat().st_size > 20e6
     assert_alike(dump(path, tmp_path / "out", *SIZE)[0], frames_of(path), 32)
 
@@ -129,7 +138,10 @@ def test_photos_stay_the_data_beside_as_many_videos(videos, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "part"),
-    [*((name, part) for name in ["b-frames.mp4", "b-frames.ts", "mpeg4.avi"] for part in [0, 0.5]), ("b-frames.mkv", 0)],
+    [
+        *((name, part) for name in ["b-frames.mp4", "b-frames.ts", "mpeg4.avi"] for part in [0, 0.5]),
+        ("b-frames.mkv", 0),
+    ],
 )
 def test_a_damaged_stretch_is_named_and_the_rest_is_whole(videos, everything, name, part, tmp_path):
     start, size = packets_of(videos / name)[13]
@@ -155,14 +167,22 @@ def test_a_clip_with_a_damaged_frame_is_left_out_whole(videos, tmp_path):
 
 def test_files_that_are_cut_short_or_no_videos_cost_only_themselves(videos, tmp_path):
     ffmpeg("-i", videos / "b-frames.mp4", "-c", "copy", "-movflags", "faststart", "fast.mp4")
-    for name, source in {"a.mp4": "fast.mp4", "b.mp4": videos / "b-frames.mp4", "c.mkv": videos / "b-frames.mkv"}.items():
+    for name, source in {
+        "a.mp4": "fast.mp4",
+        "b.mp4": videos / "b-frames.mp4",
+        "c.mkv": videos / "b-frames.mkv",
+    }.items():
         content = Path(source).read_bytes()
         put(tmp_path / "set" / name, content[: 2 * len(content) // 3])
     put(tmp_path / "set/d.mp4", f"ffconcat version 1.0\nfile '{videos}/b-frames.mp4'\n")
     put(tmp_path / "set/e.mp4", f"#EXTM3U\n#EXTINF:1,\n{videos}/b-frames.ts\n#EXT-X-ENDLIST\n")
     result = result_of("check", "set", status=1)
     reasons = {Path(problem["path"]).name: problem["reason"] for problem in result["problems"]}
-    assert "cut short" in reasons["a.mp4"] and "never finished" in reasons["b.mp4"] and "cut short" in reasons["c.mkv"]
+    assert (
+        "cut short" in reasons["a.mp4"]
+        and "never finished" in reasons["b.mp4"]
+        and "cut short" in reasons["c.mkv"]
+    )
     assert "not an MP4" in reasons["d.mp4"] and "not an MP4" in reasons["e.mp4"]
     assert 24 <= result["images"] < 80
 

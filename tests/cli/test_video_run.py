@@ -33,13 +33,20 @@ def test_frames_decoded_show_what_random_access_costs(videos):
 def test_the_advice_is_measured_and_can_be_followed(videos, work):
     flags = ["--batch", 8, "--repetitions", 1, "--frame-step", 15, "--size", 32]
     result = result_of("run", videos, *flags, "--seconds", 8, "--work-dir", work, "--markdown", "a.md")
-    assert [row["reader"] for row in rows(result)] == ["video", "video-resized", "video-keyframes", "tfrecord"]
+    assert [row["reader"] for row in rows(result)] == [
+        "video",
+        "video-resized",
+        "video-keyframes",
+        "tfrecord",
+    ]
     assert "Keyframes are 60 frames apart" in " ".join(result["verdict"]["sentences"])
     assert "secret" not in Path("a.md").read_text() and result["verdict"]["pytorch"] is None
     advice = {one["kind"]: one for one in result["advice"]}
     for kind in ["resize", "keyframes", "pack"]:
         assert advice[kind]["measured"] and advice[kind]["conversion_bytes"] > 0
-        feedbench(*({"DATA": videos, "OUT": kind}.get(word, word) for word in advice[kind]["how"].split()[1:]))
+        feedbench(
+            *({"DATA": videos, "OUT": kind}.get(word, word) for word in advice[kind]["how"].split()[1:])
+        )
     assert result_of("check", "pack")["images"] == 24
     (row,) = rows(result_of("run", "keyframes", *ONE_ROW, "--frame-step", 15, "--samples", "all"))
     assert (row["images"], row["frames_decoded_per_image"]) == (24, 1)
@@ -51,7 +58,12 @@ def test_cameras_meet_the_detectors_limit_at_each_batch_size(videos):
     flags = ["--streams", 3, "--fps", 4, "--step-ms", 110, "--stream-seconds", 2, "--batch", "1,3"]
     result = result_of("run", videos, *flags, "--no-probe", "--samples", 3, "--repetitions", 1)
     alone, together = result["cameras"]
-    assert (alone["batch"], alone["frames"], alone["streams_held"], alone["limit"]) == (1, 24, 2, "accelerator")
+    assert (alone["batch"], alone["frames"], alone["streams_held"], alone["limit"]) == (
+        1,
+        24,
+        2,
+        "accelerator",
+    )
     assert alone["late_frames"] > 12 and alone["times"]["detector_wait_ms"] > 100
     assert together["times"]["step_ms"] == pytest.approx(110) and together["times"]["decode_ms"] > 0
     assert together["latency_ms_p50"] < alone["latency_ms_p50"] and 2 <= together["streams_held"] <= 6

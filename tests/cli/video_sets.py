@@ -51,5 +51,7 @@ def numbers_in(keys):
 
 def assert_alike(ours, theirs, least=35):
     assert len(ours) == len(theirs) > 0
-    worst = min((psnr(one, other), number) for number, (one, other) in enumerate(zip(ours, theirs, strict=True)))
+    worst = min(
+        (psnr(one, other), number) for number, (one, other) in enumerate(zip(ours, theirs, strict=True))
+    )
     assert worst[0] >= least, worst

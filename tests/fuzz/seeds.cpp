@@ -35,7 +35,8 @@ int main(int /*argc*/, char** argv) {  // NOLINT(bugprone-exception-escape)
        "<Size>1</Size></Contents><CommonPrefixes><Prefix>b/</Prefix></CommonPrefixes></"
        "ListBucketResult>",
        "bytes 0-9/10", "[profile a]\ns3 =\n  b = c\n# d\n"});
-  write("video", {std::string("\x47\x41\0\x30\1\0\0\0\1\xE0\0\0\x80\0\0", 15) + std::string(173, 'a') + "\x47\1"});
+  write("video", {std::string("\x47\x41\0\x30\1\0\0\0\1\xE0\0\0\x80\0\0", 15) +
+                  std::string(173, 'a') + "\x47\1"});
   write("exif", {with_orientation(jpeg(1), 6), jpeg(2, 8, 8, {.progressive = true}),
                  "P6 1 1 255 abc", "RIFF....WEBPVP8X.........."});
   write("jpeg", {jpeg(1, 17, 9), jpeg(2, 40, 24, {50, 2, 1, false, 2}),

@@ -61,7 +61,8 @@ TEST_CASE("one plan gives the same clips whatever the threads and batches", "[lo
   const Dataset data = open_dataset({folder.path()}, {.frame_step = 2, .clip = 3});
   for (const std::size_t buffer : {0, 12, 1000}) {
     const Transform crop{.fit = Fit::random_crop};
-    const auto frames = load_frames(data, {.transform = crop, .threads = 1, .shuffle_buffer = buffer});
+    const auto frames =
+        load_frames(data, {.transform = crop, .threads = 1, .shuffle_buffer = buffer});
     REQUIRE(frames.size() == kVideoFrames);
     std::set<double> crops;
     for (std::size_t i = 0; i < frames.size(); ++i) {
@@ -69,8 +70,15 @@ TEST_CASE("one plan gives the same clips whatever the threads and batches", "[lo
       crops.insert(frames[i].place.left + frames[i].place.width);
     }
     CHECK(crops.size() > 10);
-    CHECK(frames == load_frames(data, {.batch_size = 1, .transform = crop, .threads = 6, .engine = "sync", .prefetch = 1, .shuffle_buffer = buffer}));
-    CHECK(frames == load_frames(data, {.batch_size = 7, .transform = crop, .threads = 3, .shuffle_buffer = buffer}));
+    CHECK(frames == load_frames(data, {.batch_size = 1,
+                                       .transform = crop,
+                                       .threads = 6,
+                                       .engine = "sync",
+                                       .prefetch = 1,
+                                       .shuffle_buffer = buffer}));
+    CHECK(frames ==
+          load_frames(
+              data, {.batch_size = 7, .transform = crop, .threads = 3, .shuffle_buffer = buffer}));
   }
   Loader abandoned(data.reader, {.batch_size = 3, .threads = 4});
   abandoned.start();
@@ -86,7 +94,8 @@ TEST_CASE("a video with bytes changed anywhere loads whole clips, or is refused"
   int incomplete = 0;
   for (int trial = 0; trial < 60; ++trial) {
     std::string bytes = sound;
-    for (int i = 0; i < 4; ++i) bytes[random.below(bytes.size())] = static_cast<char>(random.next());
+    for (int i = 0; i < 4; ++i)
+      bytes[random.below(bytes.size())] = static_cast<char>(random.next());
     write_file(path, as_bytes(bytes));
     try {
       const Dataset data = open_dataset({path}, {.limits = {.max_pixels = 1 << 20}, .clip = 4});

@@ -18,7 +18,11 @@ def videos(tmp_path_factory):
 
 
 def clips_of(loader):
-    return [(clip.tobytes(), label) for images, labels in loader for clip, label in zip(images, labels, strict=True)]
+    return [
+        (clip.tobytes(), label)
+        for images, labels in loader
+        for clip, label in zip(images, labels, strict=True)
+    ]
 
 
 def test_a_batch_of_clips_has_a_time_axis(videos):
@@ -44,7 +48,9 @@ def test_ranks_get_whole_clips_and_an_epoch_resumes(videos):
     whole = clips_of(feedbench.Loader(videos, 2, clip=4, **PIXELS))
     ranks = [feedbench.Loader(videos, 2, clip=4, rank=rank, world_size=4, **PIXELS) for rank in range(4)]
     shares = [clips_of(rank) for rank in ranks]
-    assert set().union(*shares) == set(whole) and {len(share) for share in shares} == {8} and len(ranks[0]) == 4
+    assert (
+        set().union(*shares) == set(whole) and {len(share) for share in shares} == {8} and len(ranks[0]) == 4
+    )
     first, second = (feedbench.Loader(videos, 2, clip=4, **PIXELS) for _ in range(2))
     next(iter(first))
     second.load_state_dict(first.state_dict())

@@ -10,8 +10,12 @@ enum class Colour : std::uint8_t { grey, ycbcr, rgb };
 
 /// A video's frame as its codec left it, in planes of 8 bits that somebody else owns.
 struct Picture {
-  int width_of(std::size_t plane) const { return ((width - 1) >> (plane > 0 ? chroma_shift_x : 0)) + 1; }
-  int height_of(std::size_t plane) const { return ((height - 1) >> (plane > 0 ? chroma_shift_y : 0)) + 1; }
+  int width_of(std::size_t plane) const {
+    return ((width - 1) >> (plane > 0 ? chroma_shift_x : 0)) + 1;
+  }
+  int height_of(std::size_t plane) const {
+    return ((height - 1) >> (plane > 0 ? chroma_shift_y : 0)) + 1;
+  }
 
   Colour colour = Colour::ycbcr;
   /// Only the first for grey. 31 bytes past each one's last pixel can be read.

@@ -53,9 +53,9 @@ struct Stats {
   std::uint64_t bytes_read = 0;     ///< From files, read-ahead included.
   std::uint64_t page_bytes = 0;     ///< The same, with each whole file rounded up to 4 KiB.
   std::array<Histogram, kStageNames.size()> stages;
-  std::vector<TraceEvent> trace;  ///< Only with LoaderOptions::trace.
-  RequestCounts sent;             ///< To an object store, for the reads that have ended.
-  int found_depth = 0;            ///< See Engine::found_depth.
+  std::vector<TraceEvent> trace;     ///< Only with LoaderOptions::trace.
+  RequestCounts sent;                ///< To an object store, for the reads that have ended.
+  int found_depth = 0;               ///< See Engine::found_depth.
   std::uint64_t frames_decoded = 0;  ///< Of video, those that were only needed for others included.
 };
 

@@ -21,10 +21,18 @@ struct NamesOf<PassRole> {
 };
 
 /// The readers of a run that are no Format's.
-enum class BuiltInReader : std::uint8_t { raw, resized, memory, memory_decoded, video_resized, video_keyframes };
+enum class BuiltInReader : std::uint8_t {
+  raw,
+  resized,
+  memory,
+  memory_decoded,
+  video_resized,
+  video_keyframes
+};
 template <>
 struct NamesOf<BuiltInReader> {
-  static constexpr std::array kNames = {"raw", "resized", "memory", "memory-decoded", "video-resized", "video-keyframes"};
+  static constexpr std::array kNames = {
+      "raw", "resized", "memory", "memory-decoded", "video-resized", "video-keyframes"};
 };
 
 enum class CacheState : std::uint8_t { unproven, cold, warm, mixed };
@@ -89,10 +97,10 @@ enum class ChangeKind : std::uint8_t {
 };
 template <>
 struct NamesOf<ChangeKind> {
-  static constexpr std::array kNames = {"reader",     "resize",   "pack",      "memory",
-                                        "move",       "depth",    "cores",     "disk",
-                                        "read-ahead", "workers",  "transform", "persistent-workers",
-                                        "affinity",   "prefetch", "decoder",   "loader", "extract", "keyframes"};
+  static constexpr std::array kNames = {
+      "reader",   "resize",   "pack",       "memory",  "move",      "depth",
+      "cores",    "disk",     "read-ahead", "workers", "transform", "persistent-workers",
+      "affinity", "prefetch", "decoder",    "loader",  "extract",   "keyframes"};
 };
 
 }  // namespace feedbench

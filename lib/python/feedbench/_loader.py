@@ -200,7 +200,10 @@ class Loader:
             images, labels, self._position = batch
             self._batches += 1
             if self._clip > 1:
-                images, labels = images.reshape(-1, self._clip, *images.shape[1:]), labels[:: self._clip].copy()
+                images, labels = (
+                    images.reshape(-1, self._clip, *images.shape[1:]),
+                    labels[:: self._clip].copy(),
+                )
             yield convert(images), convert(labels)
         if iteration == self._iteration:
             self._move_to(self._epoch + 1)

@@ -38,7 +38,8 @@ std::optional<Container> container_of(Bytes head) {
   return std::nullopt;
 }
 
-std::pair<int, int> gather_packet(Container container, Bytes cells, std::size_t size, std::string& packet) {
+std::pair<int, int> gather_packet(Container container, Bytes cells, std::size_t size,
+                                  std::string& packet) {
   constexpr std::size_t kPesHeaderBytes = 9;
   const std::size_t stride = cell_bytes(container);
   packet.clear();

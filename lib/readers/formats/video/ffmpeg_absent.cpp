@@ -6,7 +6,8 @@
 namespace feedbench {
 
 std::string why_no_video_writer() {
-  return "this build leaves out video: build with Debian's libavformat-dev, or conda-forge's ffmpeg";
+  return "this build leaves out video: build with Debian's libavformat-dev, or conda-forge's "
+         "ffmpeg";
 }
 
 std::unique_ptr<VideoWriter> make_video_writer(const std::string& /*path*/,

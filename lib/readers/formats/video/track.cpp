@@ -34,10 +34,12 @@ void Track::arrange(std::vector<std::int64_t> times) {
                      i + 1 < keyframes.size() ? frames.begin() + keyframes[i + 1] : frames.end(),
                      [&](std::uint32_t a, std::uint32_t b) { return times[a] < times[b]; });
   }
-  for (std::uint32_t order = 0; order < frames.size(); ++order) packets[frames[order]].order = order;
+  for (std::uint32_t order = 0; order < frames.size(); ++order)
+    packets[frames[order]].order = order;
 
   for (auto packet = packets.begin(); packet != packets.end(); ++packet) {
-    const auto from = packet - std::min<std::ptrdiff_t>(packet - packets.begin(), kDeepestReordering);
+    const auto from =
+        packet - std::min<std::ptrdiff_t>(packet - packets.begin(), kDeepestReordering);
     const auto ahead = std::count_if(
         from, packet, [&](const Packet& earlier) { return earlier.order > packet->order; });
     reorder_depth = std::max(reorder_depth, static_cast<int>(ahead));

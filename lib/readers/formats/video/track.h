@@ -49,8 +49,8 @@ struct Track {
   std::vector<std::uint32_t> frames;     ///< The packet of each.
   std::vector<std::uint32_t> keyframes;  ///< Likewise.
   bool has_times = false;                ///< Without them, pictures are told apart by counting.
-  int reorder_depth = 0;                 ///< The most pictures that are decoded ahead of their turn.
-  std::size_t frames_without_key = 0;    ///< At the start, and not among `frames`.
+  int reorder_depth = 0;               ///< The most pictures that are decoded ahead of their turn.
+  std::size_t frames_without_key = 0;  ///< At the start, and not among `frames`.
 };
 
 }  // namespace feedbench::video

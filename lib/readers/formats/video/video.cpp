@@ -36,9 +36,9 @@ std::vector<std::string> label_by_folder(const Store& store, FileTable& files) {
     const std::string key = files.key(i);
     const std::string_view top = top_folder_of(key);
     if (top.empty()) continue;
-    files.set_label(i, std::lower_bound(classes.begin(), classes.end(),
-                                        top.substr(0, top.size() - 1)) -
-                           classes.begin());
+    files.set_label(
+        i, std::lower_bound(classes.begin(), classes.end(), top.substr(0, top.size() - 1)) -
+               classes.begin());
   }
   return classes;
 }

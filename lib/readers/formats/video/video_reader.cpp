@@ -40,10 +40,10 @@ class VideoReader::UnitPlayer final : public FramePlayer {
     const Track& track = reader_.videos_->tracks[reader_.units_[record.unit].file];
     const std::uint64_t decoded_before = player_.frames_decoded();
     try {
-      picture_ = player_.play(
-          {track, record.offset.value_or(0), reader_.facts_.frame_step,
-           reader_.groups_[record.unit].last_packet,
-           [&](std::uint32_t packet) { return fetch(record, track, packet, work); }});
+      picture_ = player_.play({track, record.offset.value_or(0), reader_.facts_.frame_step,
+                               reader_.groups_[record.unit].last_packet, [&](std::uint32_t packet) {
+                                 return fetch(record, track, packet, work);
+                               }});
       record.picture = &picture_;
     } catch (const Damage& damage) {
       record.problem = damage.what();
@@ -88,7 +88,8 @@ class VideoReader::UnitPlayer final : public FramePlayer {
 VideoReader::VideoReader(std::shared_ptr<const Videos> videos, ShardOptions options)
     : videos_(std::move(videos)),
       options_(std::move(options)),
-      facts_{static_cast<std::size_t>(options_.frame_step), static_cast<std::size_t>(options_.clip)} {
+      facts_{static_cast<std::size_t>(options_.frame_step),
+             static_cast<std::size_t>(options_.clip)} {
   std::uint64_t keyframes = 0;
   double pixels = 0;
   for (std::uint32_t file = 0; file < videos_->tracks.size(); ++file) {

@@ -18,7 +18,9 @@ class VideoReader final : public Reader, public VideoSet {
   VideoReader(std::shared_ptr<const Videos> videos, ShardOptions options);
 
   std::span<const Unit> units() const override { return units_; }
-  std::string path(std::size_t unit) const override { return videos_->files.path(units_[unit].file); }
+  std::string path(std::size_t unit) const override {
+    return videos_->files.path(units_[unit].file);
+  }
   std::string key(std::size_t unit, std::optional<std::uint64_t> offset) const override;
   std::string file_name(std::size_t unit, std::optional<std::uint64_t> offset) const override;
   void unpack(std::size_t unit, Bytes bytes, std::vector<Record>& records) const override;

@@ -33,7 +33,8 @@ class FfmpegCodec final : public Codec {
     int result = av_.avcodec_parameters_to_context(context.get(), &wanted);
     context->thread_count = 1;
     context->max_pixels = static_cast<std::int64_t>(std::min<std::uint64_t>(max_pixels_, INT_MAX));
-    // Only then does it tell of damage. Other decoders do anyway, and would also refuse sound files.
+    // Only then does it tell of damage. Other decoders do anyway, and would also refuse sound
+    // files.
     if (wanted.codec_id == AV_CODEC_ID_HEVC) context->err_recognition |= AV_EF_EXPLODE;
     if (result >= 0) result = av_.avcodec_open2(context.get(), decoder, nullptr);
     if (result < 0) throw Damage("its codec's header is damaged: " + text_of(result));

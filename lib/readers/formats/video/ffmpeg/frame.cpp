@@ -57,8 +57,8 @@ void narrow_plane(const AVFrame& frame, const AVPixFmtDescriptor& format, int co
 }  // namespace
 
 Picture FfmpegFrame::picture(Buffer& scratch) const {
-  constexpr std::uint64_t kUnsupported = AV_PIX_FMT_FLAG_PAL | AV_PIX_FMT_FLAG_BAYER |
-                                         AV_PIX_FMT_FLAG_FLOAT | AV_PIX_FMT_FLAG_HWACCEL;
+  constexpr std::uint64_t kUnsupported =
+      AV_PIX_FMT_FLAG_PAL | AV_PIX_FMT_FLAG_BAYER | AV_PIX_FMT_FLAG_FLOAT | AV_PIX_FMT_FLAG_HWACCEL;
   const AVFrame& frame = *frame_;
   const AVPixFmtDescriptor* format =
       ffmpeg().av_pix_fmt_desc_get(static_cast<AVPixelFormat>(frame.format));

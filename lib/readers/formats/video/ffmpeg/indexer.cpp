@@ -125,8 +125,9 @@ class Indexer {
   Packet& add_packet(std::int64_t offset, int size, bool is_key) {
     Packet& packet = track_.packets.emplace_back();
     packet.is_key = is_key ? 1 : 0;
-    if (offset < 0 || static_cast<std::uint64_t>(size) >
-                          std::min<std::uint64_t>(limits_.max_record_bytes, Packet::kLargestBytes)) {
+    if (offset < 0 ||
+        static_cast<std::uint64_t>(size) >
+            std::min<std::uint64_t>(limits_.max_record_bytes, Packet::kLargestBytes)) {
       packet.is_damaged = 1;
     } else {
       packet.offset = static_cast<std::uint64_t>(offset);
@@ -155,7 +156,8 @@ class Indexer {
       const auto count = static_cast<int>(track_.packets.size());
       if (const AVIndexEntry* next =
               is_indexed ? av_.avformat_index_get_entry(stream_, count) : nullptr)
-        input_.pretend(static_cast<std::uint64_t>(next->pos), static_cast<std::uint64_t>(next->size));
+        input_.pretend(static_cast<std::uint64_t>(next->pos),
+                       static_cast<std::uint64_t>(next->size));
       const Silence silence(format_.get());
       result = av_.av_read_frame(format_.get(), packet.get());
       input_.rethrow_failure();

@@ -30,8 +30,8 @@ Bytes Input::view(std::uint64_t offset, std::uint64_t size) {
   const std::uint64_t end = window_offset_ + window_.size();
   if (offset < window_offset_ || offset + size > end) {
     const bool follows = offset >= window_offset_ && offset <= end;
-    block_bytes_ =
-        std::clamp<std::uint64_t>(follows ? 2 * block_bytes_ : 0, kIoBufferBytes, kLargestBlockBytes);
+    block_bytes_ = std::clamp<std::uint64_t>(follows ? 2 * block_bytes_ : 0, kIoBufferBytes,
+                                             kLargestBlockBytes);
     const std::uint64_t kept = follows ? std::min(offset - window_offset_, kKeptBehindBytes) : 0;
     window_.erase(0, follows ? offset - kept - window_offset_ : window_.size());
     window_offset_ = offset - kept;

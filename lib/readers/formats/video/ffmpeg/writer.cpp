@@ -71,8 +71,10 @@ class Mp4Writer final : public VideoWriter {
     codec_->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
     codec_->log_level_offset = AV_LOG_TRACE;  // Its own threads log too.
     AVDictionary* options = nullptr;
-    for (const auto& [name, value] : {std::pair{"preset", "veryfast"}, {"tune", "fastdecode"},
-                                      {"crf", "18"}, {"sc_threshold", "0"}})
+    for (const auto& [name, value] : {std::pair{"preset", "veryfast"},
+                                      {"tune", "fastdecode"},
+                                      {"crf", "18"},
+                                      {"sc_threshold", "0"}})
       av_.av_dict_set(&options, name, value, 0);
     const int result = av_.avcodec_open2(codec_.get(), encoder, &options);
     av_.av_dict_free(&options);
@@ -144,7 +146,8 @@ namespace feedbench {
 std::string why_no_video_writer() {
   return video::ffmpeg().avcodec_find_encoder_by_name(video::kEncoder) != nullptr
              ? ""
-             : "writing video needs an FFmpeg with x264, as Debian's and conda-forge's GPL build are";
+             : "writing video needs an FFmpeg with x264, as Debian's and conda-forge's GPL build "
+               "are";
 }
 
 std::unique_ptr<VideoWriter> make_video_writer(const std::string& path,

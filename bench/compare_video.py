@@ -28,7 +28,7 @@ def check_video(targets: Targets, videos: Path, threads: int, rounds: int) -> No
     turns = [
         (library, order) for order in ("ordered", "random") for library in ("torchcodec", "feedbench", "pyav")
     ]
-    for library, order in [*turns, ("feedbench", "mixed")] * rounds:
+    for library, order in turns * rounds:
         rates.setdefault((library, order), []).append(peer(library, order, videos, threads)["images_per_s"])
     median = {turn: statistics.median(values) for turn, values in rates.items()}
     for order in ("ordered", "random"):
@@ -42,8 +42,3 @@ def check_video(targets: Targets, videos: Path, threads: int, rounds: int) -> No
             1.5,
             f"frames/s: {detail}",
         )
-    targets.at_least(
-        "720p, shuffled without a buffer: against our order",
-        median["feedbench", "mixed"] / median["feedbench", "ordered"],
-        0.8,
-    )

@@ -1,6 +1,6 @@
 """Frames in order, or clips at random: torchcodec and PyAV in a DataLoader, and feedbench's Loader.
 
-The variant is LIBRARY:ORDER, with the order `ordered`, `random`, or for feedbench also `mixed`.
+The variant is LIBRARY:ORDER, with the order `ordered` or `random`.
 """
 
 import importlib

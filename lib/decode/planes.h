@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "feedbench/core/buffer.h"
+#include "feedbench/core/clock.h"
 #include "feedbench/core/picture.h"
 
 namespace feedbench {
@@ -67,6 +68,7 @@ inline ColourMatrix matrix_of(const Picture& picture) {
           blue_per_cb};
 }
 
+/// Each plane spans the whole picture, also at an odd size: so FFmpeg writes and reads them.
 inline Planes planes_of(const Picture& picture) {
   Planes planes{picture.colour};
   if (picture.colour == Colour::ycbcr) planes.matrix = matrix_of(picture);
@@ -75,8 +77,8 @@ inline Planes planes_of(const Picture& picture) {
                        picture.strides[c],
                        picture.width_of(c),
                        picture.height_of(c),
-                       c > 0 ? 1.0 / (1 << picture.chroma_shift_x) : 1,
-                       c > 0 ? 1.0 / (1 << picture.chroma_shift_y) : 1};
+                       ratio(picture.width_of(c), picture.width),
+                       ratio(picture.height_of(c), picture.height)};
   }
   return planes;
 }

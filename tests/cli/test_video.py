@@ -59,8 +59,7 @@ def of_file(loaded, name):
 def test_every_frame_is_ffmpegs(videos, everything, name):
     images, numbers = of_file(everything, name)
     assert numbers == list(range(40))
-    # FFmpeg stretches the chroma of an odd size.
-    assert_alike(images, frames_of(videos / name), 30 if name == "odd.webm" else 35)
+    assert_alike(images, frames_of(videos / name))
 
 
 @pytest.mark.parametrize(

@@ -254,7 +254,7 @@ void ReaderSet::prepare_videos(ReaderSetup& setup) {
                           TimeBudget({.seconds = options_.seconds}).sampling_seconds(true),
                           session_.room_in(scratch) / 2};
     made.keyframe_interval = setup.keyframe_interval;
-    source.reader = write_video_copies(*input_.videos(), format_of(setup.format), input_.loading(),
+    source.reader = write_video_copies(*input_.videos(), input_.loading(),
                                        scratch.path() + "/" + source.name, limit, made);
     source.file_bytes_per_record = made.bytes_per_image;
   }

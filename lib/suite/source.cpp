@@ -67,7 +67,7 @@ Plan sample_plan(const Source& source, std::uint64_t samples, bool exact,
 Plan sample_frames(const Source& source, std::uint64_t samples, bool exact, PlanOptions options,
                    const LoaderOptions& loader) {
   // Whole groups cost what an epoch's do, but very long ones are cut.
-  constexpr std::uint64_t kFramesPerThread = 300;
+  constexpr std::uint64_t kGroupFramesPerThread = 300;
   options.clip = source.reader->video()->facts().clip;
   if (samples == kUnlimited) return sample_plan(source, samples, exact, options);
   samples = divide_up(samples, options.clip) * options.clip;
@@ -77,7 +77,7 @@ Plan sample_frames(const Source& source, std::uint64_t samples, bool exact, Plan
   Plan plan = sample_plan(source, std::max(samples + loader.shuffle_buffer, threads * group), false,
                           options);
   plan.stop_at =
-      exact || loader.shuffle_buffer > 0 ? samples : 2 * samples + threads * kFramesPerThread;
+      exact || loader.shuffle_buffer > 0 ? samples : 2 * samples + threads * kGroupFramesPerThread;
   return plan;
 }
 

@@ -47,7 +47,7 @@ int close_keyframe_interval(const VideoFacts& facts) {
   return static_cast<int>(divide_up(kClosestKeyframes, span) * span);
 }
 
-std::shared_ptr<const Reader> write_video_copies(const VideoSet& videos, const Format& format,
+std::shared_ptr<const Reader> write_video_copies(const VideoSet& videos,
                                                  const LoaderOptions& loading,
                                                  const std::string& folder, const WorkLimit& limit,
                                                  Conversion& made) {
@@ -98,7 +98,8 @@ std::shared_ptr<const Reader> write_video_copies(const VideoSet& videos, const F
   const ShardOptions options{.limits = loading.limits,
                              .frame_step = static_cast<int>(facts.frame_step),
                              .clip = static_cast<int>(facts.clip)};
-  std::shared_ptr<const Reader> copies = format.open(std::move(files), options, unwanted_notes);
+  std::shared_ptr<const Reader> copies =
+      video_format().open(std::move(files), options, unwanted_notes);
   made.images = total_records(copies->units()).value_or(0);
   made.distinct_images = made.images / rounds;
   return copies;

@@ -12,7 +12,7 @@ int close_keyframe_interval(const VideoFacts& facts);
 /// Encodes some of `videos` again for `limit.seconds`, as `prepare` would, at the size of `loading`
 /// and with the keyframe interval of `made`. Repeats them in the new folder `folder` within the
 /// rest of `limit`, and fills in `made`. Throws UsageError if no clip can be had.
-std::shared_ptr<const Reader> write_video_copies(const VideoSet& videos, const Format& format,
+std::shared_ptr<const Reader> write_video_copies(const VideoSet& videos,
                                                  const LoaderOptions& loading,
                                                  const std::string& folder, const WorkLimit& limit,
                                                  Conversion& made);

@@ -57,7 +57,7 @@ void Listing::for_each(const Store::EachEntry& each) const {
   }
 }
 
-void Catalog::add(std::map<std::string, Listing> by_folder) {
+void Catalog::add(std::map<std::string, Listing>&& by_folder) {
   for (auto& [folder, listing] : by_folder) listing.finish();
   const MutexLock lock(mutex_);
   for (auto& [folder, listing] : by_folder)

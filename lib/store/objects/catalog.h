@@ -45,7 +45,7 @@ struct Pin {
 /// What a store has learned of its objects. Any thread may call it.
 class Catalog {
  public:
-  void add(std::map<std::string, Listing> by_folder);
+  void add(std::map<std::string, Listing>&& by_folder);
   /// Null if it has not been listed.
   std::shared_ptr<const Listing> listing_of(const std::string& folder) const;
 

@@ -98,6 +98,7 @@ bool list_keys(const PageSource& source, const std::string& prefix, std::vector<
                bool may_cut, const std::function<void(const ListedKey&)>& each) {
   bool relies_on_order = spans.size() > 1 || !spans[0].last.empty();
   std::vector<Cursor> cursors;
+  cursors.reserve(spans.size());
   for (KeySpan& span : spans) cursors.push_back({std::move(span)});
   std::set<std::pair<std::string, std::string>> tokens_used;
   // A cut may be in vain, and costs a request. So a listing of two pages gets none.

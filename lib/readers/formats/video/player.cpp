@@ -133,7 +133,8 @@ bool Player::send_next(Run& run, const Request& request) {
 
 bool Player::take(Run& run, Codec::Reply reply) {
   frames_decoded_ += reply.outputs.size();
-  if (reply.has_failed && !bears_fault(run, run.next_packet - 1)) return false;
+  if (reply.has_failed && run.next_packet > run.key && !bears_fault(run, run.next_packet - 1))
+    return false;
   for (Codec::Output& output : reply.outputs) {
     const bool is_known = output.packet >= run.key && output.packet < run.next_packet;
     const auto packet = is_known ? static_cast<std::uint32_t>(output.packet) : run.next_packet - 1;

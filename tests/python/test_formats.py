@@ -496,4 +496,5 @@ def test_each_format_loads_from_a_bucket_as_from_a_disk(source, name):
     with bucket(objects_in(path.parent)) as store:
         far = loaded(f"s3://data/{name}")
     assert far == loaded(path)
-    assert len(store.requests) < (len(far[0]) if path.suffix in (".csv", ".json") else 0) + 120
+    # A table's images are fetched one by one, after a search for where they lie.
+    assert len(store.requests) < (len(far[0]) + 300 if path.suffix in (".csv", ".json") else 120)

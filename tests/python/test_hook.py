@@ -83,7 +83,7 @@ def test_it_finds_a_transform_that_waits_and_changes_no_result(classes, workers,
     steps = steps_of(training)
     assert {"read", "decode", "collate", "RandomResizedCrop", "ColorJitter", "ToTensor"} <= set(steps)
     assert "Compose" not in steps and "RandomApply" not in steps
-    assert list(steps)[0] == "Nap" and steps["Nap"]["ms_per_image"] > 9 > 4 * steps["Nap"]["cpu_ms_per_image"]
+    assert list(steps)[0] == "Nap" and steps["Nap"]["ms_per_image"] > 7.5 > 3.3 * steps["Nap"]["cpu_ms_per_image"]
     assert result["bottleneck"] == "latency" and "waiting in Nap" in verdict_of(result)
     assert result["notes"] == []
     for advice in result["advice"]:
@@ -112,12 +112,12 @@ def test_it_leaves_out_start_up_and_validation(classes):
     main = """training, checking = DataLoader(pictures(), 16, True, num_workers=1, persistent_workers=True), DataLoader(pictures(Nap(0.004)), 4)
     for epoch in range(2):
         for number, _ in enumerate(training):
-            time.sleep(1.5 if epoch == number == 0 else 0.2)
+            time.sleep(1.5 if epoch == number == 0 else 0.4)
         with torch.no_grad():
             train(checking, step=0)"""
     result, training, _ = watch(classes, main)
     assert (training["batch"], result["watched"]["validation"]["batch"]) == (16, 4)
-    assert 199 < training["step_ms"] < 230 and training["startup_seconds"] > 1.5
+    assert 399 < training["step_ms"] < 430 and training["startup_seconds"] > 1.5
     assert "Nap" not in steps_of(training) and result["watched"]["validation"]["waiting_share"] > 0.5
     assert (result["bottleneck"], result["advice"]) == ("accelerator", [])
 

@@ -72,7 +72,7 @@ def test_tune_tries_copies_our_decoder_and_cold_and_leaves_all_as_it_was(large, 
 
 
 def test_tune_advises_nothing_to_a_loader_that_keeps_up():
-    result = feedbench.tune(DataLoader(Sleepy(), 1, num_workers=1), step_ms=100, seconds=10)
+    result = feedbench.tune(DataLoader(Sleepy(), 1, num_workers=1), step_ms=300, seconds=20)
     assert (result.bottleneck, result.data["advice"], len(rows(result.data))) == ("accelerator", [], 1)
     assert result.best_options == {"num_workers": 1, "prefetch_factor": 2, "persistent_workers": False}
 

@@ -83,7 +83,10 @@ def test_it_finds_a_transform_that_waits_and_changes_no_result(classes, workers,
     steps = steps_of(training)
     assert {"read", "decode", "collate", "RandomResizedCrop", "ColorJitter", "ToTensor"} <= set(steps)
     assert "Compose" not in steps and "RandomApply" not in steps
-    assert list(steps)[0] == "Nap" and steps["Nap"]["ms_per_image"] > 7.5 > 3.3 * steps["Nap"]["cpu_ms_per_image"]
+    assert (
+        list(steps)[0] == "Nap"
+        and steps["Nap"]["ms_per_image"] > 7.5 > 3.3 * steps["Nap"]["cpu_ms_per_image"]
+    )
     assert result["bottleneck"] == "latency" and "waiting in Nap" in verdict_of(result)
     assert result["notes"] == []
     for advice in result["advice"]:

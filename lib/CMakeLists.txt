@@ -29,7 +29,8 @@ endfunction()
 
 feedbench_library(loader core io host store readers decode loader)
 # Highway includes these again for each instruction set.
-set_property(SOURCE decode/kernels.cpp decode/idct.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+set_property(SOURCE decode/kernels.cpp decode/idct.cpp decode/stuffing.cpp
+  PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(feedbench_loader
   PUBLIC Threads::Threads
   PRIVATE feedbench_dep::uring feedbench_dep::jpeg feedbench_dep::hwy feedbench_dep::isal

@@ -1,175 +1,171 @@
 #include "decode/block_reader.h"
 
 #include <algorithm>
-
-#include "decode/idct.h"
+#include <utility>
 
 namespace feedbench::baseline {
 namespace {
 
-using Entry = PairTable::Entry;
+// Few enough that all streams' blocks stay in the L2 cache, and that a flat stretch still fits.
+constexpr std::size_t kUsualStreamBlocks = BlockStream::kMostBlocks / 4;
+// A blind stream with less than this would hardly have fallen into step.
+constexpr std::uint64_t kShortestBlindBits = 4096;
 
-// Where the n-th coefficient in zigzag order lies in a BlockGroup.
-constexpr std::array<std::uint16_t, 64> kPlaces = [] {
-  std::array<std::uint16_t, 64> places{};
-  std::size_t n = 0;
-  for (int diagonal = 0; diagonal < 15; ++diagonal) {
-    for (int step = 0; step <= diagonal; ++step) {
-      const int y = diagonal % 2 == 1 ? step : diagonal - step;
-      if (y < 8 && diagonal - y < 8)
-        places[n++] = static_cast<std::uint16_t>((y * 8 + diagonal - y) * kGroupBlocks);
-    }
-  }
-  return places;
-}();
-
-// The one AC symbol at the top of `bits`. An invalid one is kTooLong.
-[[gnu::always_inline]] inline Entry one_symbol(const Code& code, std::uint64_t bits) {
-  const Symbol symbol = code.decode(bits);
-  const unsigned size = symbol.value & 15U;
-  const auto run = static_cast<std::uint8_t>(symbol.value >> 4);
-  if (symbol.length == 0 || (size == 0 && run != 0 && run != 15))
-    return {0, PairTable::kTooLong, {}, {}};
-  const auto value = static_cast<std::int16_t>(coefficient(bits << symbol.length, size));
-  return {static_cast<std::uint8_t>(symbol.length + size),
-          static_cast<std::uint8_t>(run + 1 + (symbol.value == 0 ? PairTable::kEndsBlock : 0)),
-          {run, run},
-          {value, value}};
+// Up to seven bits of padding follow an interval's last code.
+std::uint64_t before_padding(std::uint64_t end_bit) {
+  return end_bit - std::min<std::uint64_t>(end_bit, 7);
 }
 
-// A window on the stream whose refill needs no branch, and does not wait for the latest look-up.
-class Bits {
- public:
-  Bits(const std::uint8_t* data, std::uint64_t position) : next_(data + position / 8) {
-    refill();
-    consume(position % 8);
-  }
-
-  // To 56 bits or more.
-  void refill() {
-    word_ |= load_big_endian(next_) >> count_;
-    next_ += (63 - count_) / 8;
-    count_ |= 56;
-  }
-
-  void consume(std::uint64_t bits) {
-    word_ <<= bits;
-    count_ -= bits;
-  }
-
-  std::uint64_t word() const { return word_; }
-  std::uint64_t position(const std::uint8_t* data) const {
-    return static_cast<std::uint64_t>(next_ - data) * 8 - count_;
-  }
-
- private:
-  const std::uint8_t* next_;
-  std::uint64_t word_ = 0;
-  std::uint64_t count_ = 0;
-};
-
-[[gnu::always_inline]] inline void apply(const Entry& entry, std::size_t at, std::int16_t* block,
-                                         Bits& bits) {
-  bits.consume(entry.bits);
-  block[kPlaces[at + entry.places[0]]] = entry.values[0];
-  block[kPlaces[at + entry.places[1]]] = entry.values[1];
+// The first place of `ahead` from where `behind` is on; null if it has none.
+const Cursor* next_place(const BlockStream& behind, const BlockStream& ahead) {
+  const auto place =
+      std::partition_point(ahead.trail.begin(), ahead.trail.end(),
+                           [&](const Cursor& been) { return been.position < behind.position; });
+  return place != ahead.trail.end() ? &*place : nullptr;
 }
 
-[[gnu::always_inline]] inline bool read_ac(const PairTable& table, std::int16_t* block,
-                                           Bits& bits) {
-  for (std::size_t at = 1;;) {
-    const Entry* entry = nullptr;
-    std::size_t next = 0;
-    // One branch per look-up covers the block's end and every special case.
-    const auto step = [&]() __attribute__((always_inline)) {
-      entry = &table.entries[bits.word() >> (64 - PairTable::kBits)];
-      next = at + entry->advance;
-      if (next >= 64) return false;
-      apply(*entry, at, block, bits);
-      at = next;
-      return true;
-    };
-    static_assert(5 * PairTable::kBits <= 56);
-    do {
-      bits.refill();
-    } while (step() && step() && step() && step() && step());  // NOLINT(misc-redundant-expression)
-
-    if (next % PairTable::kEndsBlock <= 64) [[likely]] {
-      apply(*entry, at, block, bits);
-      return true;
-    }
-    bits.refill();
-    const Entry single = one_symbol(table.codes.ac, bits.word());
-    next = at + single.advance;
-    if (next % PairTable::kEndsBlock > 64) return false;
-    apply(single, at, block, bits);
-    if (next >= 64) return true;
-    at = next;
-  }
+bool has_met(const BlockStream& behind, const Cursor* place) {
+  return place != nullptr && place->position == behind.position && place->at == behind.at;
 }
 
-[[gnu::always_inline]] inline bool read_run(const std::uint8_t* data, std::uint64_t end_bit,
-                                            std::span<const BlockSlot> slots, std::size_t begin,
-                                            std::size_t end, ScanState& state) {
-  Bits bits(data, state.position);
-  for (std::size_t mcu = begin; mcu < end; ++mcu) {
-    for (const BlockSlot& slot : slots) {
-      const std::size_t number = mcu * slot.step;
-      std::int16_t* block =
-          slot.first + number / kGroupBlocks * 64 * kGroupBlocks + number % kGroupBlocks;
-      bits.refill();
-      const Symbol dc = slot.table->codes.dc.decode(bits.word());
-      if (dc.length == 0 || dc.value > kMaxDcBits) return false;
-      std::uint32_t& prediction = state.predictions[slot.component];
-      prediction += static_cast<std::uint32_t>(coefficient(bits.word() << dc.length, dc.value));
-      block[0] = static_cast<std::int16_t>(prediction);
-      bits.consume(dc.length + dc.value);
-      if (!read_ac(*slot.table, block, bits)) return false;
-    }
-    if (bits.position(data) > end_bit) return false;
-  }
-  state.position = bits.position(data);
-  return true;
+// Has `behind` go on to the next place where it may meet `ahead`, unless it has just done so.
+void chase(BlockStream& behind, const BlockStream& ahead) {
+  const Cursor* place = next_place(behind, ahead);
+  if (place != nullptr && !has_met(behind, place))
+    behind.stop = std::max(place->position, behind.position + 1);
 }
-
-#ifdef __x86_64__
-[[gnu::target("bmi2")]] bool read_run_with_bmi2(const std::uint8_t* data, std::uint64_t end_bit,
-                                                std::span<const BlockSlot> slots, std::size_t begin,
-                                                std::size_t end, ScanState& state) {
-  return read_run(data, end_bit, slots, begin, end, state);
-}
-#endif
 
 }  // namespace
 
-void PairTable::build() {
-  std::array<Entry, 1 << kBits> singles;
-  for (std::size_t index = 0; index < singles.size();) {
-    Entry entry = one_symbol(codes.ac, std::uint64_t{index} << (64 - kBits));
-    if (entry.bits == 0 || entry.bits > kBits) entry = {kBits + 1, kTooLong, {}, {}};
-    const std::size_t alike = entry.bits > kBits ? 1 : std::size_t{1} << (kBits - entry.bits);
-    std::fill_n(&singles[index], alike, entry);
-    index += alike;
+bool BlockReader::start(const Frame& frame, std::size_t wanted_mcus) {
+  frame_ = &frame;
+  wanted_mcus_ = wanted_mcus;
+  interval_mcus_ = frame.interval_ends.size() > 1 ? frame.restart_interval : frame.mcus();
+  interval_ = read_mcus_ = position_ = taken_ = 0;
+  predictions_ = {};
+  ready_.clear();
+  return stepper_.assign(frame);
+}
+
+std::span<std::int16_t* const> BlockReader::take(std::size_t count) {
+  const bool has_short_intervals =
+      frame_->interval_ends.size() > 1 &&
+      interval_mcus_ * stepper_.mcu_size() <= 64 * BlockStream::kMostBlocks;
+  while (ready_.size() < taken_ + count) {
+    keep_untaken();
+    if (!(has_short_intervals ? read_intervals() : read_blindly())) return {};
   }
-  for (std::size_t index = 0; index < singles.size(); ++index) {
-    const Entry& first = singles[index];
-    const Entry& second = singles[(index << first.bits) % singles.size()];
-    Entry& entry = entries[index] = first;
-    if (first.advance >= kTooLong || first.bits + second.bits > kBits) continue;
-    entry.bits = static_cast<std::uint8_t>(first.bits + second.bits);
-    entry.advance = static_cast<std::uint8_t>(first.advance + second.advance);
-    entry.places[1] = static_cast<std::uint8_t>(first.advance + second.places[0]);
-    entry.values[1] = second.values[0];
+  taken_ += count;
+  return std::span(ready_).subspan(taken_ - count, count);
+}
+
+// The streams are about to overwrite them.
+void BlockReader::keep_untaken() {
+  const std::size_t size = stepper_.mcu_size();
+  kept_.resize(std::max(kept_.size(), kMostTaken * size));
+  ready_.erase(ready_.begin(),
+               ready_.begin() + static_cast<std::ptrdiff_t>(std::exchange(taken_, 0)));
+  for (std::size_t i = 0; i < ready_.size(); ++i) {
+    std::memmove(&kept_[i * size], ready_[i], size * sizeof(std::int16_t));
+    ready_[i] = &kept_[i * size];
   }
 }
 
-bool read_mcus(const std::uint8_t* data, std::uint64_t end_bit, std::span<const BlockSlot> slots,
-               std::size_t begin, std::size_t end, ScanState& state) {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("bmi2"))
-    return read_run_with_bmi2(data, end_bit, slots, begin, end, state);
-#endif
-  return read_run(data, end_bit, slots, begin, end, state);
+std::size_t BlockReader::interval_end() const {
+  return std::min((interval_ + 1) * interval_mcus_, frame_->mcus());
+}
+
+void BlockReader::run(std::size_t count, bool are_blind) {
+  while (true) {
+    std::array<BlockStream*, StreamStepper::kMostStreams> running{};
+    std::size_t size = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      BlockStream& stream = streams_[i];
+      if (are_blind && i + 1 < count && !stream.is_running()) chase(stream, streams_[i + 1]);
+      if (stream.is_running()) running[size++] = &stream;
+    }
+    if (size == 0) return;
+    stepper_.run({running.data(), size});
+  }
+}
+
+// Each block's first coefficient was a difference so far.
+void BlockReader::append(std::int16_t* first, const std::int16_t* end) {
+  const std::size_t size = stepper_.mcu_size();
+  for (std::int16_t* mcu = first; mcu < end; mcu += size, ++read_mcus_) ready_.push_back(mcu);
+  std::int16_t* prediction = predictions_.data();
+  std::size_t begin = 0;
+  for (const Frame::Component& component : frame_->components) {
+    const std::size_t stop = begin + 64 * component.blocks_across * component.blocks_down;
+    std::int16_t value = *prediction;
+    for (std::int16_t* mcu = first; mcu < end; mcu += size) {
+      for (std::size_t at = begin; at < stop; at += 64)
+        mcu[at] = value = static_cast<std::int16_t>(value + mcu[at]);
+    }
+    *prediction++ = value;
+    begin = stop;
+  }
+}
+
+// Takes the stream's MCUs from `first` on, with the one that it is in and any that end the
+// interval.
+bool BlockReader::finish(BlockStream& stream, std::int16_t* first) {
+  const std::uint64_t end_bit = frame_->interval_ends[interval_];
+  if (stream.at > 0) stepper_.finish_mcu(stream);
+  append(first, stream.mcu);
+  while (ends_at(stream.position, end_bit) && read_mcus_ < interval_end()) {
+    stepper_.finish_mcu(stream);
+    append(stream.mcu - stepper_.mcu_size(), stream.mcu);
+  }
+  position_ = stream.position;
+  if (read_mcus_ < interval_end()) return position_ < end_bit;
+  if (read_mcus_ > interval_end() || !ends_at(position_, end_bit)) return false;
+  ++interval_;
+  position_ = end_bit;
+  predictions_ = {};
+  return true;
+}
+
+bool BlockReader::read_intervals() {
+  const std::vector<std::uint64_t>& ends = frame_->interval_ends;
+  const std::size_t first = interval_;
+  const std::size_t count = std::min(streams_.size(), ends.size() - first);
+  for (std::size_t i = 0; i < count; ++i)
+    streams_[i].start(i == 0 ? position_ : ends[first + i - 1], before_padding(ends[first + i]));
+  run(count, false);
+  for (std::size_t i = 0; i < count; ++i) {
+    BlockStream& stream = streams_[i];
+    if (!finish(stream, stream.first_mcu()) || stream.fault_end > 0 || interval_ != first + i + 1)
+      return false;
+  }
+  return true;
+}
+
+bool BlockReader::read_blindly() {
+  const std::uint64_t last_bit = before_padding(frame_->interval_ends[interval_]);
+  const std::size_t mcus_left = interval_end() - read_mcus_;
+  // In even parts, and a little more than is wanted, so that the last part is no sliver.
+  const std::size_t wanted = std::min(mcus_left, (wanted_mcus_ - read_mcus_) * 17 / 16 + 1);
+  const std::size_t parts =
+      divide_up(wanted * stepper_.mcu_size(), 64 * kUsualStreamBlocks * streams_.size());
+  const std::uint64_t bits =
+      divide_up((last_bit - std::min(position_, last_bit)) * wanted, mcus_left * parts);
+  const auto count = std::clamp<std::size_t>(bits / kShortestBlindBits, 1, streams_.size());
+  for (std::size_t i = 0; i < count; ++i)
+    streams_[i].start(position_ + bits * i / count, position_ + bits * (i + 1) / count);
+  run(count, true);
+
+  Cursor from{position_, streams_[0].first_mcu(), 0};
+  for (std::size_t i = 0;; ++i) {
+    BlockStream& stream = streams_[i];
+    const Cursor* place = i + 1 < count ? next_place(stream, streams_[i + 1]) : nullptr;
+    if (!has_met(stream, place))
+      return finish(stream, from.mcu) && stream.fault_end <= from.position;
+    append(from.mcu, stream.mcu);
+    if (stream.fault_end > from.position || read_mcus_ >= interval_end()) return false;
+    from = *place;
+    std::copy_n(stream.mcu, stream.at, from.mcu);
+  }
 }
 
 }  // namespace feedbench::baseline

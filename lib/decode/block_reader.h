@@ -1,49 +1,47 @@
 #pragma once
 
-#include <span>
-
-#include "decode/huffman.h"
+#include "decode/block_streams.h"
 
 namespace feedbench::baseline {
 
-/// Decodes up to two AC coefficients, magnitude bits included, with one look-up.
-struct PairTable {
-  static constexpr int kBits = 11;
-  static constexpr unsigned kEndsBlock = 128;  ///< Added to the advance by an EOB code.
-  static constexpr unsigned kTooLong =
-      64;  ///< An advance that leaves any block: decode by other means.
+/// Gives the coefficients of a frame's MCUs in order, decoding a few hundred at a time.
+///
+/// With short restart intervals, each stream takes one. Otherwise all but the first start blindly:
+/// Huffman codes soon fall into step, and a stream's results count from where the one before it
+/// arrives in the same state.
+class BlockReader {
+ public:
+  static constexpr std::size_t kMostTaken = 16;
 
-  struct Entry {
-    std::uint8_t bits;
-    std::uint8_t advance;
-    std::array<std::uint8_t, 2> places;  ///< From the current one, in zigzag order.
-    std::array<std::int16_t, 2> values;
-  };
+  /// It reads little past the first `wanted_mcus`. False if the frame's codes are unusable.
+  bool start(const Frame& frame, std::size_t wanted_mcus);
 
-  /// Fills the entries from `codes`.
-  void build();
+  /// The next MCUs, laid out as a Cursor's, until the next call. Empty if the scan has a flaw.
+  std::span<std::int16_t* const> take(std::size_t count);
 
-  Codes codes;
-  std::array<Entry, 1 << kBits> entries{};
+ private:
+  void keep_untaken();
+  bool read_intervals();
+  bool read_blindly();
+  void run(std::size_t count, bool are_blind);
+  void append(std::int16_t* first, const std::int16_t* end);
+  bool finish(BlockStream& stream, std::int16_t* first);
+  std::size_t interval_end() const;
+
+  const Frame* frame_ = nullptr;
+  StreamStepper stepper_;
+  std::array<BlockStream, StreamStepper::kMostStreams> streams_;
+
+  std::size_t wanted_mcus_ = 0;
+  std::size_t interval_mcus_ = 0;
+  std::size_t interval_ = 0;
+  std::size_t read_mcus_ = 0;
+  std::uint64_t position_ = 0;
+  std::array<std::int16_t, 3> predictions_{};
+
+  std::vector<std::int16_t*> ready_;
+  std::size_t taken_ = 0;
+  std::vector<std::int16_t> kept_;
 };
-
-/// Where one block of an MCU goes.
-struct BlockSlot {
-  const PairTable* table;
-  std::size_t component;
-  std::int16_t* first;  ///< Its first coefficient in a BlockGroup, for the first MCU of a run.
-  std::size_t step;     ///< Blocks from one MCU to the next. Those past 16 go on in the next group.
-};
-
-/// What carries over from one run of MCUs to the next.
-struct ScanState {
-  std::uint64_t position = 0;  ///< In bits.
-  std::array<std::uint32_t, 3> predictions{};
-};
-
-/// Decodes MCUs number `begin` to `end` of a run of 16 into groups that were zero. False at an
-/// invalid code, or once past `end_bit`.
-bool read_mcus(const std::uint8_t* data, std::uint64_t end_bit, std::span<const BlockSlot> slots,
-               std::size_t begin, std::size_t end, ScanState& state);
 
 }  // namespace feedbench::baseline

@@ -40,8 +40,7 @@ bool DcDecoder::fill_plane(const Frame& frame, std::size_t c, std::size_t first_
     places[i] = i / component.blocks_across * stride + i % component.blocks_across;
 
   const std::uint32_t* starts = scan_.block_starts() + first_block;
-  const std::size_t interval =
-      frame.restart_interval > 0 ? frame.restart_interval : mcus_across * frame.mcus_down;
+  const std::size_t interval = frame.restart_interval > 0 ? frame.restart_interval : frame.mcus();
   std::size_t until_restart = interval;
   std::int64_t prediction = 0;
   std::uint64_t levels_seen = 0;

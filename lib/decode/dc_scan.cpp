@@ -193,7 +193,7 @@ bool Scan::scan_blindly(std::size_t count) {
 
 bool Scan::locate_blocks(const Frame& frame, std::span<const Tables* const> tables, int streams) {
   frame_ = &frame;
-  blocks_ = frame.mcus_across * frame.mcus_down * tables.size();
+  blocks_ = frame.mcus() * tables.size();
   nodes_.resize(2 * tables.size());
   for (std::size_t i = 0; i < tables.size(); ++i) {
     const std::array<const Node*, 2> next = {&nodes_[2 * i + 1],

@@ -1,5 +1,7 @@
 #include "decode/frame.h"
 
+#include "decode/stuffing.h"
+
 namespace feedbench::baseline {
 namespace {
 
@@ -32,21 +34,17 @@ bool Frame::unstuff(Bytes scan) {
   data.resize(0);
   data.resize(scan.size() + kPaddingBytes);
   interval_ends.clear();
-  std::size_t size = 0;
-  for (std::string_view rest = as_text(scan);;) {
-    const std::size_t run = rest.find('\xFF');
-    if (run == std::string_view::npos || run + 1 == rest.size()) return false;
-    std::memcpy(data.data() + size, rest.data(), run + 1);
-    const auto marker = static_cast<std::uint8_t>(rest[run + 1]);
-    rest.remove_prefix(run + 2);
-    size += run + (marker == 0 ? 1 : 0);
-    if (marker == 0) continue;
+  const std::uint8_t* const end = scan.data() + scan.size();
+  std::uint8_t* out = data.data();
+  for (const std::uint8_t* in = scan.data();; in += 2) {
+    copy_to_marker(in, end, out);
+    if (end - in < 2) return false;
     const std::size_t expected_restart = JPEG_RST0 + interval_ends.size() % 8;
-    interval_ends.push_back(size * 8);
-    if (marker == JPEG_EOI) break;
-    if (marker != expected_restart) return false;
+    interval_ends.push_back(8 * (out - data.data()));
+    if (in[1] == JPEG_EOI) break;
+    if (in[1] != expected_restart) return false;
   }
-  std::memset(data.data() + size, 0, kPaddingBytes);
+  std::memset(out, 0, kPaddingBytes);
   return true;
 }
 
@@ -84,12 +82,11 @@ bool Frame::load(const jpeg_decompress_struct& info) {
     blocks_per_mcu += component.blocks_across * component.blocks_down;
     components.push_back(component);
   }
-  const std::size_t mcus = mcus_across * mcus_down;
   const Bytes scan(info.src->next_input_byte, info.src->bytes_in_buffer);
   // A block takes two bits at least, so a false size sets no memory aside.
-  return blocks_per_mcu <= D_MAX_BLOCKS_IN_MCU && mcus * blocks_per_mcu <= scan.size() * 4 &&
+  return blocks_per_mcu <= D_MAX_BLOCKS_IN_MCU && mcus() * blocks_per_mcu <= scan.size() * 4 &&
          unstuff(scan) &&
-         interval_ends.size() == (restart_interval == 0 ? 1 : divide_up(mcus, restart_interval));
+         interval_ends.size() == (restart_interval == 0 ? 1 : divide_up(mcus(), restart_interval));
 }
 
 }  // namespace feedbench::baseline

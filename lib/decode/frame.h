@@ -39,6 +39,8 @@ struct Frame {
     return true;
   }
 
+  std::size_t mcus() const { return mcus_across * mcus_down; }
+
   /// A plane in which each MCU is `across` by `down` pixels.
   Plane plane(const std::uint8_t* pixels, std::size_t stride, std::size_t across,
               std::size_t down) const;

@@ -20,6 +20,50 @@ constexpr std::size_t kLanes = hn::MaxLanes(kFloats);
 using Floats = hn::Vec<hn::CappedTag<float, kGroupBlocks>>;
 using Eight = std::array<Floats, 8>;
 
+// Writes all the blocks' first coefficients, then all their second ones, and so on, row by row.
+#if HWY_TARGET == HWY_SCALAR
+void gather(const BlockGroup& group, std::int16_t* HWY_RESTRICT out) {
+  for (std::size_t n = 0; n < 64; ++n) {
+    for (std::size_t block = 0; block < kGroupBlocks; ++block)
+      out[kZigzag[n] * kGroupBlocks + block] = group[block][n];
+  }
+}
+#else
+template <class Tag>
+HWY_INLINE auto load_eights(Tag tag, const std::int16_t* const* blocks, std::size_t first) {
+  if constexpr (hn::MaxLanes(Tag()) == 8) {
+    return hn::LoadU(tag, blocks[0] + first);
+  } else {
+    const hn::Half<Tag> half;
+    return hn::Combine(tag, hn::LoadU(half, blocks[8] + first), hn::LoadU(half, blocks[0] + first));
+  }
+}
+
+void gather(const BlockGroup& group, std::int16_t* HWY_RESTRICT out) {
+  const hn::CappedTag<std::int16_t, kGroupBlocks> tag;
+  for (std::size_t block = 0; block < kGroupBlocks; block += hn::Lanes(tag)) {
+    for (std::size_t first = 0; first < 64; first += 8) {
+      std::array<hn::Vec<decltype(tag)>, 8> v;
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < 8; ++i) v[i] = load_eights(tag, &group[block + i], first);
+        // Three perfect shuffles transpose 8 x 8 values.
+#pragma GCC unroll 3
+      for (int shuffle = 0; shuffle < 3; ++shuffle) {
+        const auto before = v;
+#pragma GCC unroll 4
+        for (std::size_t i = 0; i < 4; ++i) {
+          v[2 * i] = hn::InterleaveLower(tag, before[i], before[i + 4]);
+          v[2 * i + 1] = hn::InterleaveUpper(tag, before[i], before[i + 4]);
+        }
+      }
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < 8; ++i)
+        hn::Store(v[i], tag, out + kZigzag[first + i] * kGroupBlocks + block);
+    }
+  }
+}
+#endif
+
 // Arai, Agui and Nakajima's 8-point IDCT. Neighbouring results are then added, down to kOutputs.
 template <std::size_t kOutputs>
 HWY_INLINE void transform(Eight& v) {
@@ -59,7 +103,7 @@ HWY_INLINE void transform(Eight& v) {
 }
 
 template <std::size_t kDown>
-void transform_columns(std::int16_t* HWY_RESTRICT coefficients,
+void transform_columns(const std::int16_t* HWY_RESTRICT coefficients,
                        const float* HWY_RESTRICT multipliers, float* HWY_RESTRICT rows) {
   for (std::size_t x = 0; x < 8; ++x) {
     Eight v;
@@ -110,7 +154,7 @@ void transform_rows(const float* HWY_RESTRICT rows, std::size_t down,
   }
 }
 
-void transform_group(BlockGroup& group, const Multipliers& multipliers, std::size_t across,
+void transform_group(const BlockGroup& group, const Multipliers& multipliers, std::size_t across,
                      std::size_t down, std::uint8_t* out, std::size_t stride) {
   const auto columns = down == 8   ? transform_columns<8>
                        : down == 4 ? transform_columns<4>
@@ -118,12 +162,13 @@ void transform_group(BlockGroup& group, const Multipliers& multipliers, std::siz
   const auto rows = across == 8   ? transform_rows<8>
                     : across == 4 ? transform_rows<4>
                                   : transform_rows<2>;
+  alignas(64) std::array<std::int16_t, 64 * kGroupBlocks> coefficients;
+  gather(group, coefficients.data());
   alignas(64) std::array<float, 64 * kLanes> between;
   for (std::size_t block = 0; block < kGroupBlocks; block += kLanes) {
-    columns(group.coefficients.data() + block, multipliers.data(), between.data());
+    columns(coefficients.data() + block, multipliers.data(), between.data());
     rows(between.data(), down, out + block * across, stride);
   }
-  group.coefficients.fill(0);
 }
 
 }  // namespace feedbench::baseline::HWY_NAMESPACE
@@ -146,7 +191,7 @@ Multipliers make_multipliers(const std::uint16_t* quantisers, std::size_t across
   return multipliers;
 }
 
-void inverse_dct(BlockGroup& group, const Multipliers& multipliers, std::size_t across,
+void inverse_dct(const BlockGroup& group, const Multipliers& multipliers, std::size_t across,
                  std::size_t down, std::uint8_t* out, std::size_t stride) {
   HWY_DYNAMIC_DISPATCH(transform_group)(group, multipliers, across, down, out, stride);
 }

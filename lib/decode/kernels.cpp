@@ -1,5 +1,6 @@
 #include "decode/kernels.h"
 
+#include <algorithm>
 #include <cstring>
 #include <type_traits>
 
@@ -33,6 +34,7 @@ constexpr hn::ScalableTag<std::int32_t> kInts;
 constexpr hn::ScalableTag<float> kFloats;
 constexpr std::size_t kLanes = hn::MaxLanes(kInts);
 using Floats = hn::Vec<hn::ScalableTag<float> >;
+using Ints = hn::Vec<hn::ScalableTag<std::int32_t> >;
 
 std::size_t lanes() { return kLanes; }
 
@@ -52,16 +54,36 @@ void blend(const std::uint8_t* top, std::size_t stride, const std::int16_t* HWY_
   }
 }
 
+// The first source pixel of output row `y`.
+const std::uint8_t* top_row(const ResampleJob::Channel& channel, std::size_t y) {
+  return channel.plane.pixels +
+         static_cast<std::size_t>(channel.down->first[y]) * channel.plane.stride +
+         channel.across->lowest;
+}
+
 void filter_down(const ResampleJob::Channel& channel, std::size_t y, std::int16_t* out) {
   static constexpr std::array kBlends = {blend<0>, blend<1>, blend<2>, blend<3>, blend<4>};
   const Filter& down = *channel.down;
   const Filter& across = *channel.across;
   const int taps = down.taps[y];
   kBlends[taps <= 4 ? static_cast<std::size_t>(taps) : 0](
-      channel.plane.pixels + static_cast<std::size_t>(down.first[y]) * channel.plane.stride +
-          across.lowest,
-      channel.plane.stride, &down.weights[y * down.max_taps], taps,
+      top_row(channel, y), channel.plane.stride, &down.weights[y * down.max_taps], taps,
       static_cast<std::size_t>(across.highest - across.lowest), out);
+}
+
+// One group's outputs, from its first pair of pixels and its part of PackedFilter::vectors.
+HWY_INLINE Ints filter_group(const std::int16_t* pixels, const std::int32_t* vector, int steps) {
+  const auto lanes = hn::SetTableIndices(kInts, vector);
+  auto sum = hn::Zero(kInts);
+  auto other_sum = hn::Zero(kInts);
+  for (int step = 0; step < steps; ++step, pixels += 2) {
+    vector += kLanes;
+    const auto pairs = hn::TableLookupLanes(hn::BitCast(kInts, hn::LoadU(kShorts, pixels)), lanes);
+    sum = hn::ReorderWidenMulAccumulate(kInts, hn::BitCast(kShorts, pairs),
+                                        hn::BitCast(kShorts, hn::Load(kInts, vector)), sum,
+                                        other_sum);
+  }
+  return hn::RearrangeToOddPlusEven(sum, other_sum);
 }
 
 template <int kSteps>
@@ -71,20 +93,9 @@ HWY_INLINE void filter_groups(const PackedFilter& filter, const std::int16_t* HW
   const int steps = kSteps > 0 ? kSteps : filter.steps;
   const std::size_t group_size = filter.group_size;
   for (const int first_pair : filter.first_pairs) {
-    const auto lanes = hn::SetTableIndices(kInts, vector);
-    vector += kLanes;
-    const std::int16_t* pixels = row + std::ptrdiff_t{2} * first_pair;
-    auto sum = hn::Zero(kInts);
-    auto other_sum = hn::Zero(kInts);
-    for (int step = 0; step < steps; ++step, pixels += 2, vector += kLanes) {
-      const auto pairs =
-          hn::TableLookupLanes(hn::BitCast(kInts, hn::LoadU(kShorts, pixels)), lanes);
-      sum = hn::ReorderWidenMulAccumulate(kInts, hn::BitCast(kShorts, pairs),
-                                          hn::BitCast(kShorts, hn::Load(kInts, vector)), sum,
-                                          other_sum);
-    }
     // Lanes past the group's end hold nothing, and the next group overwrites them.
-    hn::StoreU(hn::RearrangeToOddPlusEven(sum, other_sum), kInts, out);
+    hn::StoreU(filter_group(row + std::ptrdiff_t{2} * first_pair, vector, steps), kInts, out);
+    vector += (1 + steps) * kLanes;
     out += group_size;
   }
 }
@@ -110,6 +121,43 @@ void filter_across(const PackedFilter& filter, const std::int16_t* row, std::siz
   }
 }
 
+// A row of each channel, after both passes.
+struct ResizedRows {
+  HWY_INLINE Ints load(std::size_t channel, std::size_t x) const {
+    return hn::Load(kInts, rows[channel] + x);
+  }
+
+  std::array<std::int32_t*, 3> rows;
+};
+
+// The same for an image that has its size already, and whose chroma alone is stretched. With no
+// stores in between, the work hides behind those of the tensor.
+struct PreResizedRows {
+  static constexpr int kSteps = 2;
+
+  static bool suits(const ResampleJob& job) {
+    const auto& [luma, blue, red] = job.channels;
+    return job.colour == Colour::ycbcr && luma.packed->copies &&
+           std::all_of(luma.down->taps.begin(), luma.down->taps.end(),
+                       [](int taps) { return taps == 1; }) &&
+           luma.across->first.size() % kLanes == 0 && blue.packed == red.packed &&
+           blue.packed->steps == kSteps && blue.packed->group_size == kLanes;
+  }
+
+  HWY_INLINE Ints load(std::size_t channel, std::size_t x) const {
+    static_assert(kResampledUnit == 1 << 20);
+    const hn::Rebind<std::uint8_t, decltype(kInts)> bytes;
+    if (channel == 0) return hn::ShiftLeft<20>(hn::PromoteTo(kInts, hn::LoadU(bytes, luma + x)));
+    return filter_group(chroma[channel - 1] + std::ptrdiff_t{2} * first_pairs[x / kLanes],
+                        vectors + (1 + kSteps) * x, kSteps);
+  }
+
+  const std::uint8_t* luma;
+  std::array<const std::int16_t*, 2> chroma;  // After going down.
+  const int* first_pairs;
+  const std::int32_t* vectors;
+};
+
 HWY_INLINE Floats to_level(Floats value) {
   return hn::Round(hn::Min(hn::Max(value, hn::Zero(kFloats)), hn::Set(kFloats, 255.0F)));
 }
@@ -128,7 +176,8 @@ class RowWriter {
     }
   }
 
-  void write(const std::array<std::int32_t*, 3> rows, std::size_t width, Value* out) const {
+  template <class Rows>
+  void write(const Rows rows, std::size_t width, Value* out) const {
     const RowWriter local = *this;  // Stores through `out` cannot alias a copy.
     // A batch is far larger than the caches, so whole lines go around them.
     const bool stream =
@@ -163,15 +212,16 @@ class RowWriter {
     }
   }
 
-  HWY_INLINE void compute(const std::array<std::int32_t*, 3>& rows, std::size_t x, Values& red,
-                          Values& green, Values& blue) const {
+  template <class Rows>
+  HWY_INLINE void compute(const Rows& rows, std::size_t x, Values& red, Values& green,
+                          Values& blue) const {
     const Floats unit = hn::Set(kFloats, 1 / kResampledUnit);
     const Floats centre = hn::Set(kFloats, convert_ ? 128.0F : 0.0F);
-    Floats a = hn::MulAdd(hn::ConvertTo(kFloats, hn::Load(kInts, rows[0] + x)),
+    Floats a = hn::MulAdd(hn::ConvertTo(kFloats, rows.load(0, x)),
                           hn::Set(kFloats, matrix_.luma_gain / kResampledUnit),
                           hn::Set(kFloats, matrix_.luma_bias));
-    Floats b = hn::MulSub(hn::ConvertTo(kFloats, hn::Load(kInts, rows[1] + x)), unit, centre);
-    Floats c = hn::MulSub(hn::ConvertTo(kFloats, hn::Load(kInts, rows[2] + x)), unit, centre);
+    Floats b = hn::MulSub(hn::ConvertTo(kFloats, rows.load(1, x)), unit, centre);
+    Floats c = hn::MulSub(hn::ConvertTo(kFloats, rows.load(2, x)), unit, centre);
     if (convert_) {
       const Floats luma = a;
       const Floats cb = b;
@@ -185,7 +235,8 @@ class RowWriter {
     blue = finish(c, 2);
   }
 
-  HWY_INLINE void write_vector(const std::array<std::int32_t*, 3>& rows, std::size_t x, Value* out,
+  template <class Rows>
+  HWY_INLINE void write_vector(const Rows& rows, std::size_t x, Value* out,
                                std::size_t plane) const {
     Values red;
     Values green;
@@ -200,8 +251,8 @@ class RowWriter {
     }
   }
 
-  HWY_INLINE void write_line(const std::array<std::int32_t*, 3>& rows, std::size_t x,
-                             Value* out) const {
+  template <class Rows>
+  HWY_INLINE void write_line(const Rows& rows, std::size_t x, Value* out) const {
     for (std::size_t i = 0; i < kLineLanes; i += kLanes) {
       if constexpr (std::is_same_v<Value, float>) {
         Values red;
@@ -243,16 +294,29 @@ void resample_into(const ResampleJob& job) {
   auto* const blended = reinterpret_cast<std::int16_t*>(base + 3 * padded(width));
 
   const RowWriter<Value, kLayout> writer(job);
-  for (std::size_t y = 0; y < job.channels[0].down->first.size(); ++y) {
-    // All three go down first, so that their stores have landed before the unaligned loads.
-    for (std::size_t c = 0; c < planes; ++c)
-      filter_down(job.channels[c], y, blended + c * padded(source_width));
-    for (std::size_t c = 0; c < planes; ++c)
-      filter_across(*job.channels[c].packed, blended + c * padded(source_width), width, rows[c]);
+  const bool is_pre_resized = PreResizedRows::suits(job);
+  const ResampleJob::Channel& luma = job.channels[0];
+  const std::size_t row_size = padded(source_width);
+  for (std::size_t y = 0; y < luma.down->first.size(); ++y) {
     const std::size_t pixel =
         (static_cast<std::size_t>(job.top) + y) * static_cast<std::size_t>(job.transform->width) +
         static_cast<std::size_t>(job.left);
-    writer.write(rows, width, reinterpret_cast<Value*>(job.tensor) + pixel * writer.kStep);
+    Value* const out = reinterpret_cast<Value*>(job.tensor) + pixel * writer.kStep;
+    // All go down first, so that their stores have landed before the unaligned loads.
+    for (std::size_t c = is_pre_resized ? 1 : 0; c < planes; ++c)
+      filter_down(job.channels[c], y, blended + c * row_size);
+    if (is_pre_resized) {
+      const PackedFilter& filter = *job.channels[1].packed;
+      writer.write(PreResizedRows{top_row(luma, y),
+                                  {blended + row_size, blended + 2 * row_size},
+                                  filter.first_pairs.data(),
+                                  reinterpret_cast<const std::int32_t*>(filter.vectors.data())},
+                   width, out);
+      continue;
+    }
+    for (std::size_t c = 0; c < planes; ++c)
+      filter_across(*job.channels[c].packed, blended + c * row_size, width, rows[c]);
+    writer.write(ResizedRows{rows}, width, out);
   }
   hwy::FlushStream();
 }

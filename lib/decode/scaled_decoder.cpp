@@ -1,11 +1,23 @@
 #include "decode/scaled_decoder.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace feedbench::baseline {
+namespace {
+
+// From each MCU, the kAcross blocks that start at coefficient `first`.
+template <std::size_t kAcross>
+BlockGroup blocks_of(const std::int16_t* const* mcus, std::size_t first) {
+  BlockGroup group;
+  for (std::size_t i = 0; i < kGroupBlocks; ++i)
+    group[i] = mcus[i / kAcross] + first + 64 * (i % kAcross);
+  return group;
+}
+
+}  // namespace
 
 void ScaledDecoder::lay_out(const Frame& frame, unsigned divisor, Planes& planes) {
-  slots_.clear();
   for (std::size_t c = 0; c < frame.components.size(); ++c) {
     const Frame::Component& component = frame.components[c];
     Output& output = outputs_[c];
@@ -21,47 +33,26 @@ void ScaledDecoder::lay_out(const Frame& frame, unsigned divisor, Planes& planes
     planes.plane[c] =
         frame.plane(output.pixels.data(), output.stride, component.blocks_across * output.across,
                     component.blocks_down * output.down);
-
-    const std::size_t first_group = slots_.size();
-    for (std::size_t y = 0; y < component.blocks_down; ++y) {
-      std::int16_t* row = groups_[first_group + y * component.blocks_across].coefficients.data();
-      for (std::size_t x = 0; x < component.blocks_across; ++x)
-        slots_.push_back({&tables_[component.table_owner], c, row + x, component.blocks_across});
-    }
   }
-}
-
-bool ScaledDecoder::read_run(const Frame& frame, std::size_t first_mcu, std::size_t count) {
-  const std::size_t total = frame.mcus_across * frame.mcus_down;
-  const std::size_t interval = frame.restart_interval > 0 ? frame.restart_interval : total;
-  for (std::size_t done = 0; done < count;) {
-    const std::size_t number = (first_mcu + done) / interval;
-    const std::size_t interval_end = std::min((number + 1) * interval, total) - first_mcu;
-    const std::size_t stop = std::min(count, interval_end);
-    const std::uint64_t end_bit = frame.interval_ends[number];
-    if (!read_mcus(frame.data.data(), end_bit, slots_, done, stop, state_)) return false;
-    if (stop == interval_end) {
-      if (!ends_at(state_.position, end_bit)) return false;
-      state_ = {end_bit, {}};
-    }
-    done = stop;
-  }
-  return true;
 }
 
 void ScaledDecoder::transform_run(const Frame& frame, std::size_t row, std::size_t column,
-                                  std::size_t count) {
-  BlockGroup* group = groups_.data();
+                                  std::span<std::int16_t* const> mcus) {
+  BlockGroup padded;
+  std::fill(std::copy(mcus.begin(), mcus.end(), padded.begin()), padded.end(), mcus[0]);
+  std::size_t first_block = 0;
   for (std::size_t c = 0; c < frame.components.size(); ++c) {
-    const Frame::Component& component = frame.components[c];
+    const std::size_t across = frame.components[c].blocks_across;
+    const std::size_t down = frame.components[c].blocks_down;
+    const auto group_of = across == 1 ? blocks_of<1> : across == 2 ? blocks_of<2> : blocks_of<4>;
     Output& output = outputs_[c];
-    for (std::size_t y = 0; y < component.blocks_down; ++y, group += component.blocks_across) {
-      std::uint8_t* out = output.pixels.data() +
-                          (row * component.blocks_down + y) * output.down * output.stride +
-                          column * component.blocks_across * output.across;
-      for (std::size_t i = 0; i < divide_up(count * component.blocks_across, kGroupBlocks); ++i) {
-        inverse_dct(group[i], output.multipliers, output.across, output.down,
-                    out + i * kGroupBlocks * output.across, output.stride);
+    for (std::size_t y = 0; y < down; ++y, first_block += across) {
+      std::uint8_t* out = output.pixels.data() + (row * down + y) * output.down * output.stride +
+                          column * across * output.across;
+      for (std::size_t mcu = 0; mcu < mcus.size();
+           mcu += kGroupBlocks / across, out += kGroupBlocks * output.across) {
+        const BlockGroup group = group_of(&padded[mcu], 64 * first_block);
+        inverse_dct(group, output.multipliers, output.across, output.down, out, output.stride);
       }
     }
   }
@@ -69,23 +60,21 @@ void ScaledDecoder::transform_run(const Frame& frame, std::size_t row, std::size
 
 bool ScaledDecoder::decode(const Frame& frame, unsigned divisor, const Extent& x, const Extent& y,
                            Planes& planes) {
-  if (!frame.assign(tables_)) return false;
+  static_assert(kGroupBlocks <= BlockReader::kMostTaken);
+  const auto rows = std::min(frame.mcus_down,
+                             static_cast<std::size_t>(std::ceil(ratio(y.end(), frame.mcu_height))));
+  if (!reader_.start(frame, rows * frame.mcus_across)) return false;
   lay_out(frame, divisor, planes);
-  state_ = {};
   const auto overlaps = [](const Extent& wanted, std::size_t begin, std::size_t end) {
     return static_cast<double>(begin) < wanted.end() && static_cast<double>(end) > wanted.begin;
   };
-  for (std::size_t row = 0;
-       row < frame.mcus_down && static_cast<double>(row * frame.mcu_height) < y.end(); ++row) {
+  for (std::size_t row = 0; row < rows; ++row) {
     for (std::size_t column = 0; column < frame.mcus_across; column += kGroupBlocks) {
-      const std::size_t count = std::min(kGroupBlocks, frame.mcus_across - column);
-      const bool wanted = overlaps(y, row * frame.mcu_height, (row + 1) * frame.mcu_height) &&
-                          overlaps(x, column * frame.mcu_width, (column + count) * frame.mcu_width);
-      if (wanted && !groups_are_zero_) groups_.fill({});
-      groups_are_zero_ = false;
-      if (!read_run(frame, row * frame.mcus_across + column, count)) return false;
-      if (wanted) transform_run(frame, row, column, count);
-      groups_are_zero_ = wanted;
+      const auto mcus = reader_.take(std::min(kGroupBlocks, frame.mcus_across - column));
+      if (mcus.empty()) return false;
+      if (overlaps(y, row * frame.mcu_height, (row + 1) * frame.mcu_height) &&
+          overlaps(x, column * frame.mcu_width, (column + mcus.size()) * frame.mcu_width))
+        transform_run(frame, row, column, mcus);
     }
   }
   return true;

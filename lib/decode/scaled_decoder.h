@@ -11,7 +11,7 @@ namespace feedbench::baseline {
 /// Decodes at full, half or quarter scale, to within a level or two of libjpeg.
 class ScaledDecoder {
  public:
-  /// `divisor` is 1, 2 or 4. Only what `x` and `y` cover is transformed, and nothing below is read.
+  /// `divisor` is 1, 2 or 4. Only what `x` and `y` cover is transformed, and little below is read.
   /// The planes last until the next call. False for anything unusual or damaged.
   bool decode(const Frame& frame, unsigned divisor, const Extent& x, const Extent& y,
               Planes& planes);
@@ -26,15 +26,11 @@ class ScaledDecoder {
   };
 
   void lay_out(const Frame& frame, unsigned divisor, Planes& planes);
-  bool read_run(const Frame& frame, std::size_t first_mcu, std::size_t count);
-  void transform_run(const Frame& frame, std::size_t row, std::size_t column, std::size_t count);
+  void transform_run(const Frame& frame, std::size_t row, std::size_t column,
+                     std::span<std::int16_t* const> mcus);
 
-  std::array<PairTable, 3> tables_;
+  BlockReader reader_;
   std::array<Output, 3> outputs_;
-  std::array<BlockGroup, D_MAX_BLOCKS_IN_MCU> groups_;  // For a run of 16 MCUs.
-  bool groups_are_zero_ = false;
-  std::vector<BlockSlot> slots_;
-  ScanState state_;
 };
 
 }  // namespace feedbench::baseline

@@ -39,10 +39,13 @@ TEST_CASE("the resize kernels match the scalar reference on every target", "[dec
       for (std::uint8_t& value : pixels) value = static_cast<std::uint8_t>(random.next());
       Planes planes = rgb_planes(pixels.data(), width, height);
       planes.colour = static_cast<Colour>(random.below(3));
-      if (planes.colour == Colour::ycbcr)
-        planes.plane[2] = {
-            planes.plane[2].pixels, planes.plane[2].stride, (width + 1) / 2, height, 0.5, 1};
-      const Placement place = place_image(width, height, size(8), transform, random.next());
+      const bool as_prepared = round % 12 == 9;
+      if (as_prepared) planes.colour = Colour::ycbcr;
+      for (std::size_t c = as_prepared ? 1 : 2; c < 3 && planes.colour == Colour::ycbcr; ++c)
+        planes.plane[c] = {
+            planes.plane[c].pixels, planes.plane[c].stride, (width + 1) / 2, height, 0.5, 1};
+      const Placement place =
+          place_image(width, height, as_prepared ? 1 : size(8), transform, random.next());
 
       Buffer fast(transform.image_bytes());
       Buffer plain(transform.image_bytes());

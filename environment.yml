@@ -18,10 +18,14 @@ dependencies:
   - libarchive
   - libboost-headers
   - libcurl
+  - libdeflate
   - libhwy
   - libjpeg-turbo
   - libopencv >=5
+  - libpng
+  - libtiff
   - liburing
+  - libwebp-base
   - lz4-c
   - nlohmann_json
   - openssl

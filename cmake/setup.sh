@@ -6,7 +6,7 @@ environment_flags=()
 test_python=/usr/bin/python3
 
 library_packages=(g++ cmake ninja-build liburing-dev libboost-dev libjpeg62-turbo-dev libhwy-dev libisal-dev
-  libopencv-imgcodecs-dev libopencv-imgproc-dev libarchive-dev libcli11-dev nlohmann-json3-dev
+  libpng-dev libwebp-dev libtiff-dev libdeflate-dev libopencv-imgcodecs-dev libopencv-imgproc-dev libarchive-dev libcli11-dev nlohmann-json3-dev
   libfmt-dev libbenchmark-dev libyaml-cpp-dev libsimdjson-dev libsnappy-dev libzstd-dev liblz4-dev
   libcurl4-openssl-dev libssl-dev libpugixml-dev libavformat-dev)
 # Without one of these, the tests that need it skip.
@@ -15,7 +15,7 @@ test_packages=(python3-pytest python3-pil python3-numpy python3-scipy libbenchma
   nfs-kernel-server fio iproute2 chromium libopenmpi-dev openmpi-bin openssl ffmpeg)
 
 declare -A conda_packages=(
-  [peers/torch]="python=3.12 pytorch-cpu>=2.13 torchvision=*=cpu* pillow opencv>=5 lightning ultralytics datasets pyarrow python-lmdb pip scikit-build-core pybind11 pytest benchmark ffmpeg fmt isa-l libarchive libboost-headers libcurl libhwy liburing lz4-c nlohmann_json pugixml simdjson snappy yaml-cpp zstd cmake ninja"
+  [peers/torch]="python=3.12 pytorch-cpu>=2.13 torchvision=*=cpu* pillow opencv>=5 lightning ultralytics datasets pyarrow python-lmdb pip scikit-build-core pybind11 pytest benchmark ffmpeg fmt isa-l libarchive libboost-headers libcurl libdeflate libhwy libpng libtiff liburing libwebp-base lz4-c nlohmann_json pugixml simdjson snappy yaml-cpp zstd cmake ninja"
   [peers/tf]="python=3.12 tensorflow-cpu"
   [peers/dali]="nvidia-dali-python numpy"
   [peers/video]="python=3.12 pytorch-cpu torchcodec=*=cpu* av numpy"

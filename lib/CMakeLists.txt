@@ -29,11 +29,12 @@ endfunction()
 
 feedbench_library(loader core io host store readers decode loader)
 # Highway includes these again for each instruction set.
-set_property(SOURCE decode/kernels.cpp decode/idct.cpp decode/stuffing.cpp
+set_property(SOURCE decode/kernels.cpp decode/idct.cpp decode/stuffing.cpp decode/raster/rows.cpp
   PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(feedbench_loader
   PUBLIC Threads::Threads
-  PRIVATE feedbench_dep::uring feedbench_dep::jpeg feedbench_dep::hwy feedbench_dep::isal
+  PRIVATE feedbench_dep::uring feedbench_dep::hwy feedbench_dep::isal
+    feedbench_dep::png feedbench_dep::tiff feedbench_dep::webp feedbench_dep::deflate feedbench_dep::jpeg
     feedbench_dep::archive feedbench_dep::fmt feedbench_dep::yaml feedbench_dep::simdjson
     feedbench_dep::snappy feedbench_dep::zstd feedbench_dep::lz4 feedbench_dep::pugixml ${CMAKE_DL_LIBS}
     $<BUILD_INTERFACE:feedbench_dep::boost> $<BUILD_INTERFACE:feedbench_dep::curl>

@@ -15,7 +15,7 @@ target_compile_options(test_support PUBLIC -O1)
 target_link_libraries(test_support PUBLIC
   $<IF:$<BOOL:${FEEDBENCH_SUITE}>,feedbench::suite,feedbench::loader>
   $<IF:$<VERSION_GREATER_EQUAL:${Catch2_VERSION},3>,Catch2::Catch2WithMain,Catch2::Catch2>
-  feedbench_dep::jpeg feedbench_dep::hwy feedbench_dep::archive ZLIB::ZLIB)
+  feedbench_dep::deflate feedbench_dep::jpeg feedbench_dep::hwy feedbench_dep::archive ZLIB::ZLIB)
 
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_executable(unit_tests ${sources})

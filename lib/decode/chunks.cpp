@@ -25,26 +25,43 @@ std::string riff_chunk(std::string_view name, std::string_view body) {
 
 }  // namespace
 
+std::optional<PngChunk> PngChunks::next() {
+  constexpr std::size_t kCrcBytes = 4;
+  const std::size_t body = at_ + kChunkHeaderBytes;
+  const std::size_t size = load_number(png_, at_, 4, true);
+  if (body + size + kCrcBytes > png_.size()) return std::nullopt;
+  at_ = body + size + kCrcBytes;
+  return PngChunk{as_text(png_).substr(body - 4, 4), png_.subspan(body, size),
+                  static_cast<std::uint32_t>(load_number(png_, body + size, kCrcBytes, true))};
+}
+
 Bytes find_png_chunk(Bytes png, std::string_view name) {
-  for (std::size_t at = 8; at + kChunkHeaderBytes <= png.size();) {
-    const std::size_t size = load_number(png, at, 4, true);
-    if (size > png.size() - at - kChunkHeaderBytes) break;
-    if (as_text(png).substr(at + 4, 4) == name) return png.subspan(at + kChunkHeaderBytes, size);
-    at += kChunkHeaderBytes + size + 4;  // And its CRC.
+  PngChunks chunks(png);
+  while (const std::optional<PngChunk> chunk = chunks.next()) {
+    if (chunk->name == name) return chunk->body;
   }
   return {};
 }
 
 Bytes find_webp_chunk(Bytes webp, std::string_view name) { return find_riff_chunk(webp, 12, name); }
 
-std::string first_frame_of_webp(Bytes webp) {
+WebpPicture first_picture_of_webp(Bytes webp) {
   constexpr std::size_t kFrameHeaderBytes = 16;
   const Bytes frame = find_webp_chunk(webp, "ANMF");
-  for (const char* coding : {"VP8 ", "VP8L"}) {
-    if (const Bytes body = find_riff_chunk(frame, kFrameHeaderBytes, coding); !body.empty())
-      return riff_chunk("RIFF", "WEBP" + riff_chunk(coding, as_text(body)));
-  }
-  return "";
+  if (frame.empty() && load_number(webp, 4, 4, false) + kChunkHeaderBytes > webp.size()) return {};
+  const auto find = [&](std::string_view name) {
+    return frame.empty() ? find_webp_chunk(webp, name)
+                         : find_riff_chunk(frame, kFrameHeaderBytes, name);
+  };
+  const Bytes lossy = find("VP8 ");
+  return {lossy.empty() ? find("VP8L") : lossy, lossy.empty(), !frame.empty()};
+}
+
+std::string first_frame_of_webp(Bytes webp) {
+  const WebpPicture picture = first_picture_of_webp(webp);
+  if (!picture.is_frame || picture.body.empty()) return "";
+  return riff_chunk(
+      "RIFF", "WEBP" + riff_chunk(picture.is_lossless ? "VP8L" : "VP8 ", as_text(picture.body)));
 }
 
 }  // namespace feedbench

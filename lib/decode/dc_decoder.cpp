@@ -43,7 +43,7 @@ bool DcDecoder::fill_plane(const Frame& frame, std::size_t c, std::size_t first_
   const std::size_t interval = frame.restart_interval > 0 ? frame.restart_interval : frame.mcus();
   std::size_t until_restart = interval;
   std::int64_t prediction = 0;
-  std::uint64_t levels_seen = 0;
+  DcLevels levels;
   for (std::size_t row = 0; row < frame.mcus_down; ++row) {
     std::uint8_t* out = pixels_[c].data() + row * component.blocks_down * stride;
     for (std::size_t mcu = 0; mcu < mcus_across;
@@ -52,14 +52,12 @@ bool DcDecoder::fill_plane(const Frame& frame, std::size_t c, std::size_t first_
         const std::uint64_t bits = peek(data, starts[i]);
         const Symbol symbol = code.decode(bits);
         prediction += coefficient(bits << symbol.length, symbol.value);
-        const std::int64_t level = (prediction * quantiser + 4) >> 3;
-        levels_seen |= static_cast<std::uint64_t>(level + 512);
-        out[places[i]] = static_cast<std::uint8_t>(std::clamp<std::int64_t>(level + 128, 0, 255));
+        out[places[i]] = levels.of(prediction, quantiser);
       }
       if (--until_restart == 0) prediction = 0, until_restart = interval;
     }
   }
-  return levels_seen < 1024;  // Beyond this libjpeg wraps around, and no real picture goes there.
+  return levels.are_sane();
 }
 
 }  // namespace feedbench::baseline

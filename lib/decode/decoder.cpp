@@ -5,6 +5,7 @@
 #include "decode/jpeg_decoder.h"
 #include "decode/memory_share.h"
 #include "decode/opencv.h"
+#include "decode/raster/formats.h"
 #include "decode/resampler.h"
 #include "feedbench/decode/image_header.h"
 
@@ -29,6 +30,22 @@ Transform shrunk_to_shorter_side(Transform transform, int shorter_side, int widt
   transform.height = std::max(1, static_cast<int>(std::lround(scale * height)));
   transform.fit = Fit::stretch;
   return transform;
+}
+
+void decode_raster(Bytes image, const ImageHeader& header, const Placement& place, Raster& raster) {
+  switch (header.format) {
+    case ImageFormat::png:
+      if (!decode_plain_png(image, header, raster)) decode_png_with_libpng(image, header, raster);
+      return;
+    case ImageFormat::webp:
+      return decode_webp(image, header, place.y, raster);
+    case ImageFormat::tiff:
+      return decode_tiff(image, header, raster);
+    case ImageFormat::bmp:
+      return decode_bmp(image, header, raster);
+    default:
+      return decode_pnm(image, header, raster);
+  }
 }
 
 }  // namespace
@@ -61,14 +78,17 @@ class ImageDecoder final : public Decoder {
     const MemoryShare memory(header,
                              !is_pixels && (opencv_only_ || header.format != ImageFormat::jpeg));
     if (!memory.is_scarce()) return decode_with(codecs_, record, header, seed, get_slot);
-    Codecs short_lived;
+    Codecs short_lived(transform().bits);
     return decode_with(short_lived, record, header, seed, get_slot);
   }
 
  private:
   // They keep their buffers from image to image.
   struct Codecs {
+    explicit Codecs(int bits) : raster(bits) {}
+
     JpegDecoder jpeg;
+    Raster raster;
     OpenCvImage opencv;
   };
 
@@ -101,6 +121,10 @@ class ImageDecoder final : public Decoder {
     } else if (is_jpeg && !opencv_only_) {
       planes = codecs.jpeg.decode(record.image, place);
       decoded.warning = codecs.jpeg.warning();
+    } else if (!opencv_only_) {
+      decode_raster(record.image, header, place, codecs.raster);
+      planes = codecs.raster.planes();
+      decoded.warning = codecs.raster.warning();
     } else {
       if (is_jpeg && !jpeg_is_complete(record.image)) throw Error(JpegErrors::kCutShort);
       decoded.warning = codecs.opencv.decode(record.image, header, transform().bits);
@@ -110,7 +134,7 @@ class ImageDecoder final : public Decoder {
 
     decoded.frame = place.frame;
     const Instant decoded_at = Clock::now();
-    if (!planes && opencv_only_) codecs.opencv.resize(place);
+    if (!planes) codecs.opencv.resize(place);
     resampler_->write(planes ? *planes : codecs.opencv.planes(), place, get_slot());
     decoded.resize_time = Clock::now() - decoded_at;
     return decoded;
@@ -131,7 +155,7 @@ class ImageDecoder final : public Decoder {
   Limits limits_;
   bool opencv_only_;
   int shorter_side_;
-  Codecs codecs_;
+  Codecs codecs_{transform().bits};
 };
 
 struct RgbDecoder::State {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "decode/huffman.h"
@@ -11,7 +12,7 @@ namespace feedbench::baseline {
 /// Zeros after a frame's data: more than one MCU of any content can consume.
 inline constexpr std::size_t kPaddingBytes = 3072;
 
-/// A baseline JPEG with one interleaved scan, ready for entropy decoding.
+/// A JPEG and one of its scans, ready for entropy decoding.
 struct Frame {
   struct Component {
     std::size_t blocks_across = 1;  ///< In one MCU.
@@ -23,9 +24,15 @@ struct Frame {
     std::size_t table_owner = 0;
   };
 
-  /// `info` has read the header from memory, and no more. False for any other kind of JPEG, and for
-  /// one whose restart and end markers are not exactly where they belong.
+  /// `info` has read the header from memory, and no more. False unless it is baseline with one
+  /// interleaved scan, whose restart and end markers are exactly where they belong.
   bool load(const jpeg_decompress_struct& info);
+
+  /// The first step of that: the sizes and quantisers, of any grey or three-colour Huffman JPEG.
+  bool load_layout(const jpeg_decompress_struct& info);
+  /// The second: the scan of `scan_mcus` that `rest` starts with. Returns the marker that ends it;
+  /// 0 if none does, or if its restart markers do not fit `restart_interval`.
+  int load_scan(Bytes rest, std::size_t scan_mcus);
 
   /// Brings `tables`, one per component, up to date with the codes. False if those are unusable.
   template <class Tables>
@@ -56,9 +63,22 @@ struct Frame {
 
   Buffer data;                               ///< The scan without stuffing and markers.
   std::vector<std::uint64_t> interval_ends;  ///< In bits.
+};
+
+/// The pixels that libjpeg's 1 x 1 IDCT makes of DC coefficients.
+class DcLevels {
+ public:
+  std::uint8_t of(std::int64_t coefficient, std::int64_t quantiser) {
+    const std::int64_t level = (coefficient * quantiser + 4) >> 3;
+    seen_ |= static_cast<std::uint64_t>(level + 512);
+    return static_cast<std::uint8_t>(std::clamp<std::int64_t>(level + 128, 0, 255));
+  }
+
+  /// Beyond this libjpeg wraps around, and no real picture goes there.
+  bool are_sane() const { return seen_ < 1024; }
 
  private:
-  bool unstuff(Bytes scan);
+  std::uint64_t seen_ = 0;
 };
 
 /// An interval's last block must end in its last byte.

@@ -6,7 +6,9 @@
 
 #include "decode/byte_order.h"
 #include "decode/chunks.h"
+#include "decode/jpeg_markers.h"
 #include "decode/libjpeg.h"
+#include "decode/raster/formats.h"
 #include "decode/tiff.h"
 #include "feedbench/core/names.h"
 #include "feedbench/core/text.h"
@@ -24,37 +26,6 @@ std::uint32_t load(Bytes bytes, std::size_t at, std::size_t size, bool big_endia
 int exif_orientation(Bytes exif) {
   return tiff::orientation_of(exif.subspan(as_text(exif).starts_with("Exif\0\0"sv) ? 6 : 0));
 }
-
-// Steps from marker to marker, over stray bytes and entropy-coded data alike.
-class JpegMarkers {
- public:
-  static constexpr int kEndOfImage = 0xD9;
-  static constexpr int kStartOfScan = 0xDA;
-
-  explicit JpegMarkers(Bytes image) : image_(image) {}
-
-  // Zero at the end of the data.
-  int next() {
-    while ((at_ = as_text(image_).find('\xFF', at_)) < image_.size() - 1) {
-      const int marker = image_[++at_];
-      if (marker == kEndOfImage) return marker;
-      if (marker <= 1 || marker == 0xFF || (marker >= 0xD0 && marker <= 0xD8)) continue;
-      const std::size_t length = std::max(load(image_, at_ + 1, 2, true), 2U);
-      if (at_ + 1 + length > image_.size()) break;
-      body_ = image_.subspan(at_ + 3, length - 2);
-      at_ += 1 + length;
-      return marker;
-    }
-    return 0;
-  }
-
-  Bytes body() const { return body_; }
-
- private:
-  Bytes image_;
-  Bytes body_;
-  std::size_t at_ = 2;
-};
 
 struct Size {
   std::uint64_t width = 0;
@@ -109,17 +80,6 @@ Size read_bmp(Bytes image) {
   return {load(image, 18, 4, false), static_cast<std::uint64_t>(std::abs(height))};
 }
 
-Size read_pnm(Bytes image) {
-  std::vector<std::uint32_t> numbers;
-  for (const std::string_view line : split(as_text(image).substr(2, 4096), "\r\n")) {
-    for (const std::string_view word : split(line.substr(0, line.find('#')))) {
-      numbers.push_back(parse_number<std::uint32_t>(word).value_or(0));
-      if (numbers.size() == 2) return {numbers[0], numbers[1]};
-    }
-  }
-  return {};
-}
-
 std::string why_no_image(Bytes image) {
   const std::string head = lower_case(trim(as_text(image).substr(0, 64)));
   if (image.empty()) return "it is empty";
@@ -168,7 +128,7 @@ ImageHeader inspect_image(Bytes image, const Limits& limits) {
       tiff::require_colours(image);
       break;
     case ImageFormat::pnm:
-      size = read_pnm(image);
+      size = {size_of_pnm(image)[0], size_of_pnm(image)[1]};
       break;
   }
   if (size.width == 0 || size.height == 0) throw Error("its header is cut short or gives no size");

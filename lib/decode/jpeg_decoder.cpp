@@ -58,13 +58,19 @@ Planes JpegDecoder::decode(Bytes image, const Placement& place) {
   const std::optional<Colour> colour = planar_colour(info_);
   if (!colour) return read_converted();
   Planes planes;
-  const bool decoded = frame_.load(info_) &&
-                       (info_.scale_denom == 8 ? dc_decoder_.decode(frame_, planes)
-                                               : scaled_decoder_.decode(frame_, info_.scale_denom,
-                                                                        place.x, place.y, planes));
-  if (!decoded) planes = read_raw(image, place);
+  if (!decode_ourselves(image, place, planes)) planes = read_raw(image, place);
   planes.colour = *colour;
   return planes;
+}
+
+bool JpegDecoder::decode_ourselves(Bytes image, const Placement& place, Planes& planes) {
+  const bool needs_only_dc = info_.scale_denom == 8;
+  if (info_.progressive_mode != 0)
+    return needs_only_dc && progressive_decoder_.decode(image, info_, planes);
+  if (!frame_.load(info_)) return false;
+  return needs_only_dc
+             ? dc_decoder_.decode(frame_, planes)
+             : scaled_decoder_.decode(frame_, info_.scale_denom, place.x, place.y, planes);
 }
 
 // Without upsampling or colour conversion: both are cheaper after the resize.

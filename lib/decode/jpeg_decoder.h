@@ -2,12 +2,14 @@
 
 #include "decode/dc_decoder.h"
 #include "decode/placement.h"
+#include "decode/progressive_dc.h"
 #include "decode/scaled_decoder.h"
 
 namespace feedbench {
 
 /// Decodes a JPEG into planes, as small and as little of it as a Placement allows.
-/// Flawless baseline files take our own decoders, and all others libjpeg-turbo.
+/// Flawless files take our own decoders if they are baseline or wanted at 1/8, and all others
+/// libjpeg-turbo.
 class JpegDecoder {
  public:
   JpegDecoder() { info_.err = errors_.manager(); }
@@ -22,6 +24,7 @@ class JpegDecoder {
   std::string warning() const { return errors_.warning(); }
 
  private:
+  bool decode_ourselves(Bytes image, const Placement& place, Planes& planes);
   Planes read_raw(Bytes image, const Placement& place);
   Planes read_converted();
 
@@ -29,6 +32,7 @@ class JpegDecoder {
   jpeg_decompress_struct info_{};
   baseline::Frame frame_;
   baseline::DcDecoder dc_decoder_;
+  baseline::ProgressiveDcDecoder progressive_decoder_;
   baseline::ScaledDecoder scaled_decoder_;
   std::array<Buffer, 3> pixels_;
 };

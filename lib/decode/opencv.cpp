@@ -1,14 +1,12 @@
 #include "decode/opencv.h"
 
-#include <fmt/format.h>
-
-#include <bit>
 #include <cmath>
 #include <opencv2/core.hpp>
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
 #include "decode/chunks.h"
+#include "decode/raster/raster.h"
 #include "decode/tiff.h"
 #include "feedbench/core/error.h"
 #include "feedbench/decode/decoder.h"
@@ -17,23 +15,13 @@ namespace feedbench {
 
 namespace {
 
-// An image that leaves two of its bits unused comes out at a quarter of its brightness.
-constexpr int kSuspectUnusedBits = 2;
-
 std::string narrow_to_8_bits(cv::Mat& image, int bits) {
   double largest = 0;
   cv::minMaxIdx(image.reshape(1), nullptr, &largest);
   const double step = 1 << (bits - 8);
   // The offset makes rounding cut the low bits off.
   image.convertTo(image, CV_8U, 1 / step, (1 / step - 1) / 2);
-  const int used = static_cast<int>(std::bit_width(static_cast<unsigned>(largest)));
-  const std::string option = option_name("bits", "--bits");
-  if (used > bits)
-    return fmt::format("its values take {} bits, more than {} says, and were clipped", used,
-                       option);
-  if (bits < 16 || used == 0 || used > bits - kSuspectUnusedBits) return "";
-  return fmt::format("its 16-bit values take only {} bits, so their high bytes are dark: see {}",
-                     used, option);
+  return depth_warning(static_cast<unsigned>(largest), bits);
 }
 
 }  // namespace
@@ -69,11 +57,11 @@ std::string OpenCvImage::decode(Bytes image, const ImageHeader& header, int bits
     throw Error("OpenCV cannot decode it: " + error.err);
   }
   if (bgr.empty()) {
-    const std::string unusual = is_tiff ? tiff::unusual_kind(image) : "";
-    throw Error(unusual.empty() ? "the image data is damaged or cut short" : unusual);
+    const std::string unusual = is_tiff ? tiff::unusual_kind(image, false) : "";
+    throw Error(unusual.empty() ? kDamagedImage : unusual);
   }
   if (!rewritten.empty() && (width() != header.width || height() != header.height))
-    throw Error("an animation whose first frame does not fill it is not supported");
+    throw Error(kPartialFirstFrame);
   std::string warning = bgr.depth() == CV_16U ? narrow_to_8_bits(bgr, bits) : "";
   if (bgr.channels() == 4) cv::cvtColor(bgr, bgr, cv::COLOR_mRGBA2RGBA);
   if (bgr.channels() != 3)

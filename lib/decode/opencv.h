@@ -8,7 +8,7 @@
 
 namespace feedbench {
 
-/// One image at a time through OpenCV. In a build without it, `decode` throws Error.
+/// One image at a time, for the `opencv` decoder. In a build without it, `decode` throws Error.
 class OpenCvImage {
  public:
   OpenCvImage();

@@ -19,7 +19,7 @@ void OpenCvImage::resize(Placement& /*place*/) {}
 Planes OpenCvImage::planes() { return {}; }
 
 std::string OpenCvImage::decode(Bytes /*image*/, const ImageHeader& /*header*/, int /*bits*/) {
-  throw Error("formats other than JPEG need OpenCV, which this build leaves out");
+  throw Error("this build leaves out OpenCV");
 }
 // NOLINTEND(readability-convert-member-functions-to-static)
 

@@ -75,14 +75,15 @@ void require_colours(Bytes tiff) {
   if (bands > 4) throw Error(fmt::format("TIFF with {} bands is not supported", bands));
 }
 
-std::string unusual_kind(Bytes tiff) {
+std::string unusual_kind(Bytes tiff, bool reads_packed_bits) {
   // None, the fax codes, LZW, JPEG, Deflate and PackBits.
   constexpr std::array kUsual = {1U, 2U, 3U, 4U, 5U, 7U, 8U, 32946U, 32773U};
   const std::uint32_t compression = find_tiff_tag(tiff, kCompression).value_or(1);
   const std::uint32_t bits = find_tiff_tag(tiff, kBitsPerSample).value_or(1);
   if (std::count(kUsual.begin(), kUsual.end(), compression) == 0)
     return fmt::format("TIFF with compression {} is not supported", compression);
-  if (bits != 1 && bits != 8 && bits != 16)
+  const bool is_packed = bits == 2 || bits == 4 || bits > 8;
+  if (bits != 1 && bits != 8 && bits != 16 && !(is_packed && reads_packed_bits))
     return fmt::format("{}-bit TIFF is not supported", bits);
   return "";
 }

@@ -18,7 +18,7 @@ int orientation_of(Bytes tiff);
 void require_colours(Bytes tiff);
 
 /// Why a decoder may refuse a file that is sound; empty if it is of a usual kind.
-std::string unusual_kind(Bytes tiff);
+std::string unusual_kind(Bytes tiff, bool reads_packed_bits);
 
 /// Whether its colours are stored multiplied by an alpha band.
 bool is_premultiplied(Bytes tiff);

@@ -5,6 +5,7 @@
 #include "support/catch.h"
 #include "support/fixtures.h"
 #include "support/jpeg_oracle.h"
+#include "support/png_oracle.h"
 
 namespace feedbench::test {
 namespace {
@@ -63,6 +64,21 @@ TEST_CASE("the resize kernels match the scalar reference on every target", "[dec
       }
       REQUIRE(largest < 1.01);
       REQUIRE(std::count(fast.data() + fast.size(), fast.data() + fast.size() + 64, 0x55) == 64);
+    }
+  });
+}
+
+TEST_CASE("PNG rows are unfiltered and split as libpng does on every target", "[decode]") {
+  on_every_target([] {
+    Random random(4);
+    for (int round = 0; round < 100; ++round) {
+      CAPTURE(round);
+      // Few levels make ties between the neighbours.
+      std::vector<std::uint8_t> noise(997);
+      for (std::size_t i = 0; i < noise.size(); ++i)
+        noise[i] = static_cast<std::uint8_t>(random.below(round % 2 == 0 || i < 4 ? 256 : 5));
+      const std::string image = png_of_noise(noise);
+      REQUIRE(is_like_libpng(as_bytes(image), inspect_image(as_bytes(image), {})) == true);
     }
   });
 }

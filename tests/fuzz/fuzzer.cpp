@@ -1,16 +1,12 @@
 // libFuzzer's entry for each of our parsers. Besides crashes, each checks what must always hold.
 
 #include <cstdlib>
-#include <iostream>
 #include <map>
 #include <utility>
 
-#include "decode/chunks.h"
-#include "decode/tiff.h"
 #include "feedbench/core/address.h"
 #include "feedbench/core/text.h"
-#include "feedbench/decode/decoder.h"
-#include "feedbench/decode/image_header.h"
+#include "fuzz/fuzzer.h"
 #include "readers/formats/tar/stream.h"
 #include "readers/formats/tfrecord/example.h"
 #include "readers/formats/tfrecord/framing.h"
@@ -23,17 +19,10 @@
 #include "store/http/message.h"
 #include "store/s3/listing.h"
 #include "store/s3/settings.h"
-#include "support/jpeg_oracle.h"
 #include "support/one_file.h"
 
 namespace feedbench {
 namespace {
-
-void require(bool holds, const char* what) {
-  if (holds) return;
-  std::cerr << "broken: " << what << "\n";
-  std::abort();
-}
 
 class SlicedSource final : public ChunkSource {
  public:
@@ -164,38 +153,6 @@ void fuzz_yolo(Bytes bytes) {
   labels.move(extras, {1.2, -0.3, -1.5, 1.1});  // Throws if what it writes cannot be read.
 }
 
-// EXIF and the other headers, and then the whole decoder behind them.
-void fuzz_exif(Bytes bytes) {
-  find_tiff_tag(bytes, 0x0112);
-  const std::string stored = tiff::with_pixels_as_stored(bytes);
-  require(stored.empty() || stored.size() == bytes.size(), "tags are changed in place");
-  first_frame_of_webp(bytes);
-  const Transform transform{.width = 5, .height = 3, .fit = static_cast<Fit>(bytes.size() % 4)};
-  static std::array<float, 45> tensor;
-  try {
-    const Limits limits{.max_pixels = 1 << 14, .max_scans = 20};
-    const ImageHeader header = inspect_image(bytes, limits);
-    require(
-        header.orientation >= 1 && header.orientation <= 8 && header.width > 0 && header.height > 0,
-        "a sane header");
-    if (header.format == ImageFormat::jpeg)
-      decoder_named("turbo")(transform, limits)
-          ->decode({.image = bytes}, 0,
-                   {reinterpret_cast<std::uint8_t*>(tensor.data()), sizeof tensor});
-  } catch (const Error&) {
-    return;
-  }
-}
-
-void fuzz_jpeg(Bytes bytes) {
-  if (bytes.empty()) return;
-  test::JpegOracle oracle(bytes);
-  require(oracle.dc_error(1 + static_cast<int>(bytes.size() % 4)).value_or(0) == 0,
-          "DC planes equal libjpeg-turbo's");
-  require(oracle.scaled_error(1U << bytes.size() % 3).value_or(0) <= 1,
-          "scaled planes match libjpeg-turbo's coefficients");
-}
-
 void fuzz_video(Bytes bytes) {
   std::string packet;
   require(!video::container_of(bytes) || bytes.size() >= 12, "a container has a header");
@@ -244,6 +201,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
       {"list", fuzz_list},
       {"exif", fuzz_exif},
       {"jpeg", fuzz_jpeg},
+      {"png", fuzz_png},
+      {"raster", fuzz_raster},
       {"coco", fuzz_coco},
       {"yolo", fuzz_yolo},
       {"yaml", fuzz_yaml},

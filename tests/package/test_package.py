@@ -3,7 +3,9 @@
 import os
 import shutil
 
-from helpers import ROOT, encoded, need_root, picture, rows, run, strict_json
+import numpy as np
+from helpers import ROOT, dump, encoded, need_root, picture, put, rows, run, strict_json
+from image_kinds import lossless_kinds
 from mock_store import bucket, certificate_for
 
 
@@ -13,7 +15,7 @@ def static_binary():
 
 def test_the_static_binary_runs_the_main_job_as_nobody_in_a_bare_chroot(work):
     need_root()
-    assert static_binary().stat().st_size < 15e6
+    assert static_binary().stat().st_size < 20e6
     shutil.copy(static_binary(), work / "feedbench")
     for name in ("proc", "sys"):
         (work / name).mkdir()
@@ -26,12 +28,19 @@ def test_the_static_binary_runs_the_main_job_as_nobody_in_a_bare_chroot(work):
 
 
 def test_the_static_binary_says_what_it_leaves_out(work):
-    (work / "a.png").write_bytes(encoded(picture(), "PNG"))
     assert "leaves out OpenCV" in run(static_binary(), "run", "--decoder", "opencv", status=2).stderr
-    assert "need OpenCV" in run(static_binary(), "check", work, status=1).stdout
     (work / "a.mp4").write_bytes(b"\0\0\0\x10ftypisom\0\0\0\0")
     assert "leaves out video" in run(static_binary(), "check", work / "a.mp4", status=2).stderr
     assert "leaves out MPI" in run(static_binary(), "run", env={"OMPI_COMM_WORLD_SIZE": "2"}, status=2).stderr
+
+
+def test_the_static_binary_decodes_every_kind_of_image_as_the_usual_one_does(work):
+    kinds = lossless_kinds() | {"lossy.webp": encoded(picture(), "WEBP")}
+    for name, content in kinds.items():
+        put(work / "set" / name, content)
+    run(static_binary(), "check", work / "set", "--dump", work / "static", "--size", 40)
+    images = dump(work / "set", work / "usual", "--size", 40)[0]
+    assert len(images) == len(kinds) and np.array_equal(np.load(work / "static/images.npy"), images)
 
 
 def test_the_deb_holds_a_working_binary_and_names_its_libraries(work):

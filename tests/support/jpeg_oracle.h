@@ -6,11 +6,12 @@
 #include <optional>
 
 #include "decode/dc_decoder.h"
+#include "decode/progressive_dc.h"
 #include "decode/scaled_decoder.h"
 
 namespace feedbench::test {
 
-/// Compares our baseline decoders with libjpeg-turbo, for the tests and the fuzzer.
+/// Compares our JPEG decoders with libjpeg-turbo, for the tests and the fuzzer.
 class JpegOracle {
  public:
   explicit JpegOracle(Bytes image) {
@@ -22,7 +23,9 @@ class JpegOracle {
         jpeg_read_header(&info_, TRUE);
       });
       loaded_ = frame_.load(info_);
-      if (loaded_) errors_.guard([&] { coefficients_ = jpeg_read_coefficients(&info_); });
+      has_progressive_planes_ = progressive_.decode(image, info_, progressive_planes_);
+      if (loaded_ || has_progressive_planes_)
+        errors_.guard([&] { coefficients_ = jpeg_read_coefficients(&info_); });
     } catch (const Error&) {
       coefficients_ = nullptr;
     }
@@ -36,11 +39,14 @@ class JpegOracle {
     const auto decoder = std::make_unique<baseline::DcDecoder>(streams);
     Planes planes;
     if (!loaded_ || !decoder->decode(frame_, planes)) return std::nullopt;
-    return largest_error(planes, [](const JCOEF* block, const UINT16* quantisers,
-                                    const Plane& plane, std::size_t x, std::size_t y) {
-      return std::abs(plane.pixels[y * plane.stride + x] -
-                      std::clamp(((block[0] * quantisers[0] + 4) >> 3) + 128, 0, 255));
-    });
+    return largest_error(planes, dc_difference);
+  }
+
+  /// The same of a progressive file. Also unset where libjpeg finds a flaw, which may lie in an AC
+  /// scan.
+  std::optional<int> progressive_dc_error() {
+    if (!has_progressive_planes_ || !is_flawless()) return std::nullopt;
+    return largest_error(progressive_planes_, dc_difference);
   }
 
   /// The same against the textbook IDCT of libjpeg's coefficients, averaged down to our planes'
@@ -79,6 +85,14 @@ class JpegOracle {
   }
 
  private:
+  static int dc_difference(const JCOEF* block, const UINT16* quantisers, const Plane& plane,
+                           std::size_t x, std::size_t y) {
+    return std::abs(plane.pixels[y * plane.stride + x] -
+                    std::clamp(((block[0] * quantisers[0] + 4) >> 3) + 128, 0, 255));
+  }
+
+  bool is_flawless() const { return coefficients_ != nullptr && errors_.warning().empty(); }
+
   static double basis(std::size_t frequency, std::size_t pixel, std::size_t pixels) {
     const std::size_t merged = 8 / pixels;
     double sum = 0;
@@ -89,9 +103,10 @@ class JpegOracle {
 
   template <class BlockError>
   int largest_error(const Planes& planes, BlockError error_of) {
-    if (coefficients_ == nullptr || !errors_.warning().empty()) return 999;
+    if (!is_flawless()) return 999;
     int largest = 0;
-    for (component_ = 0; component_ < frame_.components.size(); ++component_) {
+    for (component_ = 0; component_ < static_cast<std::size_t>(info_.num_components);
+         ++component_) {
       const jpeg_component_info& component = info_.comp_info[component_];
       for (JDIMENSION y = 0; y < component.height_in_blocks; ++y) {
         JBLOCKARRAY row = info_.mem->access_virt_barray(reinterpret_cast<j_common_ptr>(&info_),
@@ -109,6 +124,9 @@ class JpegOracle {
   jpeg_decompress_struct info_{};
   baseline::Frame frame_;
   bool loaded_ = false;
+  baseline::ProgressiveDcDecoder progressive_;
+  Planes progressive_planes_;
+  bool has_progressive_planes_ = false;
   jvirt_barray_ptr* coefficients_ = nullptr;
   std::size_t component_ = 0;
 };

@@ -45,7 +45,7 @@ class Decoder {
 using DecoderFactory = std::function<std::unique_ptr<Decoder>(const Transform&, const Limits&)>;
 
 enum class DecoderKind : std::uint8_t {
-  turbo,   ///< JPEG at the smallest scale that covers the output, and OpenCV for other formats.
+  turbo,   ///< Ours: JPEG at the smallest scale that covers the output, and no OpenCV.
   opencv,  ///< A full decode and cv::resize.
   none,    ///< Nothing, which leaves only I/O.
 };

@@ -23,6 +23,15 @@ std::vector<std::pair<std::string, std::string>> SampleField::as_files() const {
   return {{name, std::visit(in_digits, values)}};
 }
 
+std::size_t SampleField::size_bytes() const {
+  std::size_t bytes =
+      std::visit([](const auto& list) { return list.size() * sizeof list[0]; }, values);
+  if (const Texts* texts = std::get_if<Texts>(&values)) {
+    for (const std::string& text : *texts) bytes += text.size();
+  }
+  return bytes;
+}
+
 const SampleField* Extras::find(std::string_view name) const {
   const auto found = std::find_if(fields.begin(), fields.end(),
                                   [&](const SampleField& field) { return field.name == name; });

@@ -38,6 +38,7 @@ EngineChoice choose_engine(const std::string& name, int depth) {
 
   // A read may hold two descriptors, one still closing; the program needs a few as well.
   EngineChoice choice{name, std::clamp((spare_descriptors() - 16) / 2, 1, depth), ""};
+  choice.can_be_split = true;
   if (choice.depth < depth) {
     choice.note =
         fmt::format("The limit on open files (ulimit -n) lowers the depth to {}.", choice.depth);

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "feedbench/core/random.h"
-#include "feedbench/core/record.h"
+#include "loader/entry.h"
 
 namespace feedbench {
 
@@ -15,13 +17,14 @@ class ClipMixer {
       : clip_(clip), most_lanes_(lanes), has_lane_per_clip_(has_lane_per_clip), random_(seed) {}
 
   template <class Release>
-  void push(Record record, const Release& release) {
+  void push(Entry entry, const Release& release) {
     if (!filling_.empty() &&
-        (has_lane_per_clip_ ? filling_.size() == clip_ : filling_.back().unit != record.unit)) {
+        (has_lane_per_clip_ ? filling_.size() == clip_
+                            : filling_.back().record->unit != entry.record->unit)) {
       end_lane();
       while (lanes_.size() >= most_lanes_) draw(release);
     }
-    filling_.push_back(std::move(record));
+    filling_.push_back(std::move(entry));
   }
 
   /// No more will be pushed.
@@ -29,19 +32,22 @@ class ClipMixer {
   void close(const Release& release) {
     // A clip that is cut short comes last, so that the others keep their places.
     const auto cut = filling_.end() - static_cast<std::ptrdiff_t>(filling_.size() % clip_);
-    std::vector<Record> rest(std::make_move_iterator(cut), std::make_move_iterator(filling_.end()));
+    Entries rest(std::make_move_iterator(cut), std::make_move_iterator(filling_.end()));
     filling_.erase(cut, filling_.end());
     if (!filling_.empty()) end_lane();
     while (!lanes_.empty()) draw(release);
-    for (Record& record : rest) release(std::move(record));
+    for (Entry& entry : rest) release(std::move(entry));
   }
 
  private:
-  void end_lane() { lanes_.emplace_back(filling_.rbegin(), filling_.rend()), filling_.clear(); }
+  void end_lane() {
+    std::reverse(filling_.begin(), filling_.end());
+    lanes_.push_back(std::exchange(filling_, {}));
+  }
 
   template <class Release>
   void draw(const Release& release) {
-    std::vector<Record>& lane = lanes_[random_.below(lanes_.size())];
+    Entries& lane = lanes_[random_.below(lanes_.size())];
     for (std::size_t i = 0; i < clip_ && !lane.empty(); ++i, lane.pop_back())
       release(std::move(lane.back()));
     if (!lane.empty()) return;
@@ -53,8 +59,8 @@ class ClipMixer {
   std::size_t most_lanes_;
   bool has_lane_per_clip_;
   Random random_;
-  std::vector<Record> filling_;
-  std::vector<std::vector<Record>> lanes_;  // Each with its next record last.
+  Entries filling_;
+  std::vector<Entries> lanes_;  // Each with its next record last.
 };
 
 }  // namespace feedbench

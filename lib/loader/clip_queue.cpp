@@ -18,7 +18,7 @@ void ClipQueue::add(Frame frame) {
 
 void ClipQueue::end_clip() {
   if (gathering_.empty()) return;
-  Group& group = groups_[gathering_[0].entry.record.owner.get()];
+  Group& group = groups_[gathering_[0].entry.record->owner.get()];
   group.clips.push_back(std::exchange(gathering_, {}));
   ++waiting_clips_;
 }
@@ -36,7 +36,7 @@ ClipQueue::Visit ClipQueue::begin_visit() {
   auto& [id, group] = *std::min_element(groups_.begin(), groups_.end(), [&](auto& a, auto& b) {
     return due(a.second) < due(b.second);
   });
-  const std::size_t seat = take_seat(id, group.clips[0][0].entry.record.unit);
+  const std::size_t seat = take_seat(id, group.clips[0][0].entry.record->unit);
   Visit visit{id, seat, players_[seat].get()};
   for (const std::uint64_t last = due(group) + reach_; due(group) <= last;
        group.clips.pop_front()) {
@@ -44,7 +44,7 @@ ClipQueue::Visit ClipQueue::begin_visit() {
     visit.clips.push_back(std::move(group.clips[0]));
   }
   std::sort(visit.clips.begin(), visit.clips.end(), [](const Clip& a, const Clip& b) {
-    return a[0].entry.record.offset < b[0].entry.record.offset;
+    return a[0].entry.record->offset < b[0].entry.record->offset;
   });
   waiting_clips_ -= visit.clips.size();
   group.is_visited = true;

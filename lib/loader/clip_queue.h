@@ -13,7 +13,7 @@ namespace feedbench {
 class ClipQueue {
  public:
   struct Frame {
-    RecordQueue::Entry entry;
+    Entry entry;
     DraftQueue::Claim claim;
   };
   using Clip = std::vector<Frame>;

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <algorithm>
-#include <deque>
 
 #include "feedbench/loader/batch.h"
+#include "loader/queue.h"
 
 namespace feedbench {
 
@@ -16,10 +16,20 @@ struct Draft {
     int read_error = 0;
   };
 
-  Batch batch;
-  std::vector<Outcome> outcomes;
+  explicit Draft(std::size_t slots) { resize(slots); }
+
+  void resize(std::size_t slots) {
+    outcomes.resize(slots);
+    batch.samples.resize(slots);
+    batch.labels.resize(slots);
+  }
+
+  // What changes under the lock comes first, in one cache line.
   std::size_t claimed = 0;
   std::size_t done = 0;
+  Instant ready_at;
+  std::vector<Outcome> outcomes;
+  Batch batch;
 };
 
 /// Hands out slots in order, in a bounded number of drafts. Not thread-safe, except that a claimed
@@ -40,6 +50,10 @@ class DraftQueue {
         tensors_(tensors) {}
 
   bool has_slot() const { return is_filling() || drafts_.size() < max_drafts_; }
+  std::size_t free_slots() const {
+    return (is_filling() ? drafts_.back()->outcomes.size() - drafts_.back()->claimed : 0) +
+           (max_drafts_ - std::min(drafts_.size(), max_drafts_)) * batch_size_;
+  }
 
   Claim claim(std::size_t most) {
     if (!is_filling()) open_draft();
@@ -52,7 +66,7 @@ class DraftQueue {
 
   void finish(const Claim& claim, std::size_t holes, Instant now) {
     claim.draft->done += claim.count;
-    claim.draft->batch.ready_at = std::max(claim.draft->batch.ready_at, now);
+    claim.draft->ready_at = std::max(claim.draft->ready_at, now);
     live_samples_ -= holes;
   }
 
@@ -65,9 +79,11 @@ class DraftQueue {
 
   bool empty() const { return drafts_.empty(); }
 
-  std::unique_ptr<Draft> pop() {
-    std::unique_ptr<Draft> draft = std::move(drafts_.front());
-    drafts_.pop_front();
+  /// `blank` takes its place later. It is given, so that it need not be made under a lock.
+  std::unique_ptr<Draft> pop(std::unique_ptr<Draft> blank) {
+    blanks_.push_back(std::move(blank));
+    std::unique_ptr<Draft> draft = drafts_.pop();
+    draft->batch.ready_at = draft->ready_at;
     return draft;
   }
 
@@ -80,23 +96,24 @@ class DraftQueue {
     // After holes, one shorter draft brings later ones back in line with the batches, and ends the
     // copying.
     const std::size_t slots = batch_size_ - live_samples_ % batch_size_;
-    auto draft = std::make_unique<Draft>();
-    draft->outcomes.resize(slots);
-    draft->batch.samples.resize(slots);
-    draft->batch.labels.resize(slots);
+    if (blanks_.empty()) blanks_.push_back(std::make_unique<Draft>(slots));
+    std::unique_ptr<Draft> draft = std::move(blanks_.back());
+    blanks_.pop_back();
+    draft->resize(slots);
     draft->batch.image_bytes = image_bytes_;
     if (image_bytes_ > 0) {
       draft->batch.tensor = tensors_.acquire();
       draft->batch.tensor->resize(batch_size_ * image_bytes_);
     }
-    drafts_.push_back(std::move(draft));
+    drafts_.push(std::move(draft));
   }
 
   std::size_t batch_size_;
   std::size_t image_bytes_;
   std::size_t max_drafts_;
   BufferPool& tensors_;
-  std::deque<std::unique_ptr<Draft>> drafts_;
+  Queue<std::unique_ptr<Draft>> drafts_;
+  std::vector<std::unique_ptr<Draft>> blanks_;
   std::uint64_t live_samples_ = 0;
 };
 

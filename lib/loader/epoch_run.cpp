@@ -76,7 +76,7 @@ void EpochRun::on_problem(const Sample& sample, const Draft::Outcome& outcome) {
     throw Error(describe(problem));
   }
   if (lap_ > 0) return;  // The first lap has met it.
-  pipeline_->with_stats([&](Stats& stats) { ++(skipped ? stats.skipped : stats.warned); });
+  pipeline_->count([&](Stats& stats) { ++(skipped ? stats.skipped : stats.warned); });
   // A range that cannot be read loses all its records for one reason, as does a stretch of video.
   if (std::find(latest_problems_.begin(), latest_problems_.end(), problem) !=
       latest_problems_.end())
@@ -129,7 +129,7 @@ std::optional<Batch> EpochRun::take() {
   pipeline_->note_consumer_wait(asked, now);
   std::uint64_t encoded_bytes = 0;
   for (const Sample& sample : batch->samples) encoded_bytes += sample.encoded_bytes;
-  pipeline_->with_stats([&](Stats& stats) {
+  pipeline_->count([&](Stats& stats) {
     ++stats.batches;
     stats.images += batch->size();
     stats.encoded_bytes += encoded_bytes;

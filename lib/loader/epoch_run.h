@@ -15,9 +15,7 @@ class EpochRun {
   /// After `wait_until` has returned true.
   std::optional<Batch> take();
 
-  Stats stats() const {
-    return pipeline_->with_stats([](const Stats& stats) { return stats; });
-  }
+  Stats stats() const { return pipeline_->stats(); }
 
  private:
   void start_lap(Plan plan, Stats stats);

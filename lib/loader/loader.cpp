@@ -8,6 +8,7 @@
 #include "feedbench/host/machine.h"
 #include "feedbench/readers/scan.h"
 #include "loader/epoch_run.h"
+#include "loader/sharing.h"
 
 namespace feedbench {
 namespace {
@@ -17,6 +18,7 @@ constexpr std::size_t kSpareBatches = 3;
 // Under a tight memory limit there are fewer threads, and less is read ahead.
 constexpr double kBytesPerThread = 32 << 20;
 constexpr double kReadAheadShare = 1.0 / 16;
+constexpr double kParsedAheadShare = 1.0 / 8;
 // For a reader whose threads each wait for a request.
 constexpr int kWaitingThreads = 64;
 
@@ -36,7 +38,7 @@ LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions optio
       std::min(options.read_ahead_bytes, static_cast<std::size_t>(kReadAheadShare * memory));
   const auto threads = static_cast<std::size_t>(options.threads);
   const bool is_prefetch_open = options.prefetch == 0;
-  if (is_prefetch_open) options.prefetch = 1 + divide_up(2 * threads, options.batch_size);
+  if (is_prefetch_open) options.prefetch = batches_ahead(threads, options.batch_size);
   if (!options.make_decoder) options.make_decoder = decoder_named(options.decoder);
 
   std::vector<std::unique_ptr<Decoder>> decoders(threads);
@@ -59,10 +61,21 @@ LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions optio
   BufferPool read_buffers(options.read_ahead_bytes);
   BufferPool tensors(((video ? video->most_drafts() : options.prefetch) + kSpareBatches) *
                      Buffer::capacity_for(options.batch_size * image_bytes));
-  return {std::move(reader),       std::move(store),    std::move(options),
-          std::move(engine),       std::move(decoders), image_bytes,
-          std::move(read_buffers), std::move(tensors),  video,
-          std::move(players)};
+  const int fetchers = fetchers_for(options.threads, engine);
+  const std::uint64_t parsed_ahead_bytes = std::min(
+      threads * options.read_ahead_bytes, static_cast<std::size_t>(kParsedAheadShare * memory));
+  return {std::move(reader),
+          std::move(store),
+          std::move(options),
+          std::move(engine),
+          std::move(decoders),
+          image_bytes,
+          std::move(read_buffers),
+          std::move(tensors),
+          video,
+          std::move(players),
+          fetchers,
+          parsed_ahead_bytes};
 }
 
 }  // namespace

@@ -11,8 +11,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Inflating this much takes longer than decoding an image.
-constexpr std::size_t kLargePieceBytes = 8 << 20;
+// Other threads may be waiting for these records, so unpacking comes in short helpings.
+constexpr Duration kUnpackingTime = 50us;
+constexpr std::size_t kLargestHelping = 32;
+// A run leaves the window at once, and is then no longer counted.
+constexpr std::uint64_t kLargestRunBytes = 1 << 20;
 
 bool all_supplied(const Reader& reader, const Plan& plan) {
   const std::span<const Unit> units = reader.units();
@@ -41,19 +44,35 @@ Pipeline::Pipeline(LoaderParts& parts, Plan plan, Stats stats)
       plan_(std::move(plan)),
       workers_fetch_(parts.engine.blocking || all_supplied(reader_, plan_)),
       most_drafts_(parts.video ? parts.video->drafts_for(plan_) : options_.prefetch),
-      stats_(std::move(stats)),
+      ledgers_(options_.threads + parts.fetchers + 1),
+      sleepers_(ledgers_.size()),
       records_(plan_, reader_.units(), options_.shuffle_buffer,
                parts.video ? parts.video->mixer_for(plan_) : std::nullopt),
       window_(reader_, plan_, options_,
               static_cast<std::size_t>(workers_fetch_ ? options_.threads : parts.engine.depth),
-              parts.read_buffers, stats_.started),
+              stats.started),
       drafts_(options_.batch_size, parts.image_bytes, most_drafts_, parts.tensors),
       clips_(parts.players, reader_.units(), parts.video ? parts.video->clip() : 1,
-             most_drafts_ * options_.batch_size / 2) {
+             most_drafts_ * options_.batch_size / 2),
+      streams_(options_.threads, plan_.tick == Duration::zero() ? parts.parsed_ahead_bytes : 0,
+               Clock::now()) {
+  count([&](Stats& own) { own = std::move(stats); });
+  // All threads must find slots while the consumer's batch is waiting, and one more each.
+  const std::size_t slots_each = (most_drafts_ - 1) * options_.batch_size / options_.threads;
+  const std::size_t most_decoded = parts.image_bytes > 0
+                                       ? std::clamp<std::size_t>(slots_each, 2, kLargestHelping) - 1
+                                       : options_.batch_size;
+  for (int number = 0; number < options_.threads; ++number)
+    workers_.push_back({number,
+                        ledgers_[number],
+                        sleepers_[number],
+                        {kUnpackingTime, kLargestHelping},
+                        {time_between_turns(options_.threads), most_decoded}});
   // Each doubling of the window would take a round trip.
   if (parts.store->meter() != nullptr) window_.open_wide();
   try {
-    if (!workers_fetch_) spawn([this] { run_fetcher(); });
+    for (int fetcher = 0; fetcher < parts.fetchers && !workers_fetch_; ++fetcher)
+      spawn([this, fetcher] { run_fetcher(fetcher); });
     for (int worker = 0; worker < options_.threads; ++worker)
       spawn([this, worker] { run_worker(worker); });
   } catch (...) {
@@ -77,8 +96,9 @@ Pipeline::~Pipeline() {
 void Pipeline::stop() {
   const MutexLock lock(mutex_);
   stopping_ = true;
-  for (auto* wake : {&fetcher_wake_, &worker_wake_, &chunk_wake_, &consumer_wake_})
-    wake->notify_all();
+  for (const Role who : {Role::fetcher, Role::worker, Role::parser, Role::consumer})
+    wakeups_.wake_all(who);
+  wakeups_.send(mutex_);
 }
 
 void Pipeline::spawn(std::function<void()> body) {
@@ -95,274 +115,188 @@ void Pipeline::spawn(std::function<void()> body) {
   });
 }
 
-void Pipeline::note(Stage stage, int thread, Instant begin, Instant end) {
-  stats_.stages[static_cast<std::size_t>(stage)].add(end - begin);
-  if (options_.trace) stats_.trace.push_back({stage, thread, begin, end});
+Stats Pipeline::stats() {
+  Stats sum;
+  for (Ledger& ledger : ledgers_) ledger.add_to(sum);
+  std::stable_sort(sum.trace.begin(), sum.trace.end(),
+                   [](const TraceEvent& a, const TraceEvent& b) { return a.end < b.end; });
+  return sum;
+}
+
+void Pipeline::note(Stats& stats, Stage stage, int thread, Instant begin, Instant end) const {
+  stats.stages[static_cast<std::size_t>(stage)].add(end - begin);
+  if (options_.trace) stats.trace.push_back({stage, thread, begin, end});
+}
+
+void Pipeline::note(Worker& worker, Stage stage, Instant begin, Instant end) const {
+  worker.ledger.write([&](Stats& stats) { note(stats, stage, worker.number, begin, end); });
 }
 
 void Pipeline::note_consumer_wait(Instant begin, Instant end) {
-  const MutexLock lock(mutex_);
-  note(Stage::wait_batch, TraceEvent::kConsumer, begin, end);
+  count([&](Stats& stats) { note(stats, Stage::wait_batch, TraceEvent::kConsumer, begin, end); });
 }
 
-void Pipeline::run_fetcher() {
-  const std::unique_ptr<Engine> engine = parts_.store->make_engine(parts_.engine);
-  std::vector<Read*> issued;
-  std::vector<Read*> finished;
-  const MutexLock lock(mutex_);
-  while (!stopping_ && !input_ended_) {
-    while (window_.can_issue()) {
-      Piece& piece = window_.issue();
-      if (piece.kind == Unit::Kind::supplied) {
-        on_fetched(piece, TraceEvent::kEngine);
-      } else {
-        issued.push_back(&piece.read);
-      }
-    }
-    if (window_.in_flight() == 0) {
-      worker_wake_.notify_all();
-      if (window_.has_room()) {
-        fetcher_wake_.wait_until(mutex_, window_.next_due());
-      } else {
-        fetcher_wake_.wait(mutex_);
-      }
-      continue;
-    }
-    // Nothing can interrupt the engine's wait, so it is short when room or a due time may come
-    // first.
-    const bool at_depth = window_.all_issued() ||
-                          window_.in_flight() >= static_cast<std::size_t>(parts_.engine.depth);
-    {
-      const MutexUnlock unlocked(mutex_);
-      for (Read* read : issued) engine->submit(*read);
-      engine->wait(finished, at_depth ? 50ms : 1ms);
-    }
-    for (Read* read : finished)
-      on_fetched(*static_cast<Piece*>(read->context), TraceEvent::kEngine);
-    stats_.found_depth = engine->found_depth();
-    if (!finished.empty()) worker_wake_.notify_one();
-    issued.clear();
-    finished.clear();
-  }
-}
-
-void Pipeline::on_fetched(Piece& piece, int thread) {
-  const Read& read = piece.read;
-  if (piece.kind != Unit::Kind::supplied) {
-    piece.bytes = piece.buffer->bytes();
-    stats_.sent += read.sent;
-    stats_.bytes_read += piece.bytes.size();
-    stats_.page_bytes += read.size ? piece.bytes.size() : round_up_to_pages(piece.bytes.size());
-    note(Stage::open, thread, read.started, read.opened);
-    note(Stage::read, thread, read.opened, read.finished);
-  }
-  window_.mark_fetched(piece, starved_workers_ > 0);
-  if (piece.kind == Unit::Kind::stream) {
-    chunk_wake_.notify_one();
-  } else {
-    to_unpack_.push_back(&piece);
-  }
-}
-
-void Pipeline::run_worker(int worker) {
+void Pipeline::run_worker(int number) {
+  Worker& worker = workers_[number];
+  // So that they seldom grow under the lock.
+  worker.pieces.reserve(kLargestHelping);
+  worker.entries.reserve(kLargestHelping);
+  worker.to_free.reserve(4 * kLargestHelping);
   const MutexLock lock(mutex_);
   while (!stopping_) {
-    sequence();
-    if (!parts_.players.empty()) claim_for_clips();
+    sequence(worker);
+    if (!parts_.players.empty()) claim_for_clips(worker);
     const std::size_t visits = clips_.possible_visits();
     const bool can_decode = records_.size() > 0 && drafts_.has_slot();
     const bool can_unpack = !to_unpack_.empty() && !input_ended_;
+    // What is quick to unpack waits until it is wanted. It then moves on while it is in the cache.
+    const bool is_quick = worker.unpacking.size() > 1;
+    const bool must_unpack =
+        can_unpack && (large_pieces_ > 0 || (is_quick && wants_records(worker)));
+    const bool may_unpack = must_unpack || (can_unpack && !is_quick);
     // Only one thread can parse a stream or unpack a large range, so those come first: the others
     // would run dry.
-    const bool can_parse = can_parse_stream();
-    const std::size_t jobs = (can_parse ? 1 : 0) + (can_decode ? records_.size() : 0) + visits +
-                             to_unpack_.size() + (can_fetch_here() ? 1 : 0);
-    if (jobs > 1) worker_wake_.notify_one();
+    const bool must_parse = needs_front_parsed(worker);
+    OpenStream* const ahead = stream_to_parse_ahead(worker);
+    const std::size_t jobs =
+        (must_parse ? 1 : 0) + (ahead != nullptr ? 1 : 0) + visits + (can_fetch_here() ? 1 : 0) +
+        (can_decode
+             ? divide_up(std::min(records_.size(), drafts_.free_slots()), worker.decoding.size())
+             : 0) +
+        (may_unpack ? divide_up(to_unpack_.size(), worker.unpacking.size()) : 0);
+    if (jobs > 1) wake_worker(jobs - 1);
 
-    if (can_parse) {
-      parse_stream(worker);
-    } else if (can_decode &&
-               !(can_unpack && to_unpack_.front()->bytes.size() >= kLargePieceBytes)) {
+    if (must_parse) {
+      parse_stream(worker, streams_.front());
+    } else if (can_decode && !must_unpack) {
       decode(worker);
-    } else if (can_unpack) {
-      Piece& piece = *to_unpack_.front();
-      to_unpack_.pop_front();
-      unpack(worker, piece);
+    } else if (may_unpack) {
+      unpack(worker);
     } else if (visits > 0) {
       visit_group(worker);
     } else if (can_fetch_here()) {
       fetch_here(worker);
+    } else if (ahead != nullptr) {
+      parse_stream(worker, *ahead);
     } else if (no_more_claims() && clips_.empty()) {
-      worker_wake_.notify_all();
-      return wake_consumer();
-    } else {
+      wake_worker();
+      wake_consumer();
+      break;
+    } else if (!(wants_records(worker) && streams_.wants_another() && open_stream())) {
       idle(worker);
     }
   }
+  wakeups_.send(mutex_);
 }
 
-void Pipeline::idle(int worker) {
-  const Stage stage = records_.size() > 0 || input_ended_ ? Stage::wait_output : Stage::wait_input;
+void Pipeline::idle(Worker& worker) {
+  const bool awaits_tick = workers_fetch_ && !input_ended_ && window_.has_room();
+  sleep(worker, Role::worker,
+        records_.size() > 0 || input_ended_ ? Stage::wait_output : Stage::wait_input,
+        awaits_tick ? window_.next_due() : Instant::max());
+}
+
+void Pipeline::sleep(Worker& worker, Role role, Stage stage, Instant deadline) {
   const Instant begin = Clock::now();
   const int starved = stage == Stage::wait_input ? 1 : 0;
   starved_workers_ += starved;
-  if (workers_fetch_ && !input_ended_ && window_.has_room()) {
-    worker_wake_.wait_until(mutex_, window_.next_due());
-  } else {
-    worker_wake_.wait(mutex_);
-  }
+  wakeups_.sleep(worker.sleeper, role, mutex_, deadline,
+                 [&] { note(worker, stage, begin, Clock::now()); });
   starved_workers_ -= starved;
-  note(stage, worker, begin, Clock::now());
 }
 
-std::unique_ptr<Piece> Pipeline::pop_piece() {
-  std::unique_ptr<Piece> piece = window_.pop();
-  if (window_.wants_refill()) (workers_fetch_ ? worker_wake_ : fetcher_wake_).notify_one();
-  return piece;
+// Each worker that finds more to do wakes the next.
+void Pipeline::wake_worker(std::size_t jobs) {
+  if (jobs > wakeups_.rising(Role::worker)) wakeups_.wake_one(Role::worker);
 }
 
-// Moves unpacked records on in plan order. It stays just ahead of the decoders, so that what waits
-// does so in the window, where it is counted.
-void Pipeline::sequence() {
-  while (!input_ended_ && !(stream_ && stream_->worker)) {
-    const Piece* front = window_.front();
-    const bool can_move = !stream_ && front != nullptr &&
-                          records_.size() < 2 * static_cast<std::size_t>(options_.threads);
-    if (records_.has_its_share() || (!stream_ && front == nullptr && window_.all_issued())) {
+// They stay just ahead of the decoders, so that what waits does so in the window, where it is
+// counted.
+bool Pipeline::wants_records(const Worker& worker) const {
+  return !input_ended_ && records_.size() < std::max(2 * workers_.size(), worker.decoding.size());
+}
+
+// Moves unpacked records on in plan order.
+void Pipeline::sequence(Worker& worker) {
+  bool has_made_room = false;
+  while (!input_ended_) {
+    if (records_.has_its_share() || window_.is_exhausted()) {
       records_.close();
       input_ended_ = true;
-      fetcher_wake_.notify_one();
-    } else if (can_move && front->kind == Unit::Kind::stream) {
-      open_stream(*front);
-    } else if (can_move && front->state == Piece::State::unpacked) {
-      const std::unique_ptr<Piece> piece = pop_piece();
-      for (Record& record : piece->records) records_.push(std::move(record));
-    } else {
-      return;
-    }
-  }
-}
-
-bool Pipeline::can_fetch_here() const {
-  return workers_fetch_ && !input_ended_ && window_.can_issue();
-}
-
-void Pipeline::fetch_here(int worker) {
-  Piece& piece = window_.issue();
-  if (piece.kind != Unit::Kind::supplied) {
-    const MutexUnlock unlocked(mutex_);
-    parts_.store->read(piece.read);
-  }
-  on_fetched(piece, worker);
-}
-
-void Pipeline::unpack(int worker, Piece& piece) {
-  const Instant begin = Clock::now();
-  Instant end;
-  Duration asleep{};
-  {
-    const MutexUnlock unlocked(mutex_);
-    const Unit& unit = reader_.units()[piece.unit];
-    if (piece.read.error != 0) {
-      const auto offset =
-          piece.kind == Unit::Kind::range ? std::optional(unit.offset) : std::nullopt;
-      piece.records.assign(unit.records, unread_record(piece.read, offset));
-    } else {
-      if (piece.kind == Unit::Kind::supplied) asleep = supply(reader_, piece);
-      piece.records.reserve(unit.records);
-      reader_.unpack(piece.unit, piece.bytes, piece.records);
-    }
-    for (Record& record : piece.records) {
-      record.unit = piece.unit;
-      // In the shuffle buffer a record must not keep its whole range alive.
-      if (options_.shuffle_buffer > 0 && unit.records > 1 && !parts_.video)
-        record.own(record.image);
-      if (!record.owner) record.owner = piece.buffer;
-    }
-    piece.buffer.reset();
-    end = Clock::now();
-  }
-  piece.state = Piece::State::unpacked;
-  if (asleep > Duration::zero()) note(Stage::read, worker, begin, begin + asleep);
-  note(Stage::unpack, worker, begin + asleep, end);
-}
-
-void Pipeline::open_stream(const Piece& first) {
-  const bool head_only = plan_.stream_bytes < reader_.units()[first.unit].size;
-  auto parser = std::make_unique<StreamParser>(reader_, first.unit, head_only, [this] {
-    const MutexLock lock(mutex_);
-    return take_chunk();
-  });
-  stream_.emplace(OpenStream{first.unit, first.place, std::move(parser)});
-}
-
-bool Pipeline::can_parse_stream() const {
-  if (input_ended_ || !stream_ || stream_->worker) return false;
-  // Parsing may have to wait for a chunk, so unless that is here it comes after decoding.
-  const Piece* front = window_.front();
-  const bool next_chunk_is_here =
-      front != nullptr ? front->state != Piece::State::fetching : window_.all_issued();
-  return records_.size() <
-         (next_chunk_is_here ? 2 * static_cast<std::size_t>(options_.threads) : 1);
-}
-
-// The open stream's next piece; null at its end.
-std::unique_ptr<Piece> Pipeline::take_chunk() {
-  while (!stopping_) {
-    const Piece* front = window_.front();
-    if (front != nullptr ? front->place != stream_->place : window_.issued_units() > stream_->place)
+      wakeups_.wake_all(Role::fetcher);
+      wakeups_.wake_all(Role::parser);
+    } else if (!wants_records(worker)) {
       break;
-    if (front != nullptr && front->state != Piece::State::fetching) return pop_piece();
-    const Instant begin = Clock::now();
-    if (front == nullptr && workers_fetch_) {
-      fetch_here(*stream_->worker);
+    } else if (window_.starts_with_stream()) {
+      if (!advance_stream()) break;
     } else {
-      ++starved_workers_;
-      chunk_wake_.wait(mutex_);
-      --starved_workers_;
-      note(Stage::wait_input, *stream_->worker, begin, Clock::now());
+      const Piece* front = window_.front();
+      if (front == nullptr || front->state != Piece::State::unpacked) break;
+      for (Entry& entry : window_.pop_run(worker.to_free).records) records_.push(std::move(entry));
+      has_made_room = true;
     }
-    stream_->waited += Clock::now() - begin;
   }
-  return nullptr;
+  if (has_made_room) ask_for_refill();
 }
 
-void Pipeline::parse_stream(int worker) {
-  OpenStream& stream = *stream_;
-  stream.worker = worker;
-  stream.waited = {};
+void Pipeline::unpack(Worker& worker) {
+  worker.pieces.clear();
+  for (std::uint64_t bytes = 0; !to_unpack_.empty() &&
+                                worker.pieces.size() < worker.unpacking.size() &&
+                                bytes < kLargestRunBytes;) {
+    const Piece* piece = worker.pieces.emplace_back(to_unpack_.pop());
+    bytes += piece->size;
+    if (large_pieces_ > 0 && piece->is_large()) --large_pieces_;
+  }
+  unlocked(worker, [&] {
+    const Instant begin = Clock::now();
+    for (Piece* piece : worker.pieces) unpack_piece(worker, *piece);
+    worker.unpacking.note(worker.pieces.size(), Clock::now() - begin);
+    join_runs(worker.pieces);
+  });
+  for (Piece* piece : worker.pieces) piece->state = Piece::State::unpacked;
+}
+
+void Pipeline::unpack_piece(Worker& worker, Piece& piece) {
   const Instant begin = Clock::now();
+  Duration asleep{};
+  const Unit& unit = reader_.units()[piece.unit];
   std::vector<Record> records;
-  bool more = false;
-  {
-    const MutexUnlock unlocked(mutex_);
-    more = stream.parser->read(records);
+  if (piece.read.error != 0) {
+    const auto offset = piece.kind == Unit::Kind::range ? std::optional(unit.offset) : std::nullopt;
+    records.assign(unit.records, unread_record(piece.read, offset));
+  } else {
+    if (piece.kind == Unit::Kind::supplied) asleep = supply(reader_, piece);
+    records.reserve(unit.records);
+    reader_.unpack(piece.unit, piece.bytes, records);
   }
-  note(Stage::unpack, worker, begin + stream.waited, Clock::now());
+  piece.records.reserve(records.size());
   for (Record& record : records) {
-    record.unit = stream.unit;
-    records_.push(std::move(record));
+    record.unit = piece.unit;
+    // In the shuffle buffer a record must not keep its whole range alive.
+    if (options_.shuffle_buffer > 0 && unit.records > 1 && !parts_.video) record.own(record.image);
+    if (!record.owner) record.owner = piece.buffer;
+    piece.records.emplace_back(std::move(record));
   }
-  if (more) return stream.worker.reset();
-  window_.abandon_stream(stream.place);
-  while (take_chunk()) {
-  }
-  stream_.reset();
+  piece.buffer.reset();
+  if (asleep > Duration::zero()) note(worker, Stage::read, begin, begin + asleep);
+  note(worker, Stage::unpack, begin + asleep, Clock::now());
 }
 
-Duration Pipeline::fill_slot(int worker, RecordQueue::Entry& entry, Draft& draft,
-                             std::size_t slot) {
-  auto& [record, position] = entry;
+// `clock` is when the work on this record began, and is moved on to its end.
+void Pipeline::fill_slot(Worker& worker, Entry& entry, Draft& draft, std::size_t slot,
+                         Instant& clock) {
+  Record& record = *entry.record;
   Batch& batch = draft.batch;
   Sample& sample = batch.samples[slot];
-  sample = {record.unit, record.offset,           position, record.image.size(),
+  sample = {record.unit, record.offset,           entry.position, record.image.size(),
             {},          std::move(record.extras)};
   batch.labels[slot] = record.label;
   std::uint64_t place = record.offset.value_or(0);
   if (parts_.video) place /= parts_.video->clip_span();  // A clip's frames share one crop.
   try {
     if (record.problem.empty())
-      sample.decoded = parts_.decoders[static_cast<std::size_t>(worker)]->decode(
+      sample.decoded = parts_.decoders[worker.number]->decode(
           record, mix_seed(mix_seed(plan_.seed, record.unit), place), batch.image(slot));
   } catch (const Error& error) {
     record.problem = *error.what() != '\0' ? error.what() : "it cannot be decoded";
@@ -370,52 +304,51 @@ Duration Pipeline::fill_slot(int worker, RecordQueue::Entry& entry, Draft& draft
     record.problem = "there is not enough memory to decode it";
   }
   draft.outcomes[slot] = {std::move(record.problem), record.notice, record.read_error};
-  return sample.decoded.resize_time;
+  entry.record.reset();
+
+  const Instant begin = std::exchange(clock, Clock::now());
+  const Instant decoded = clock - sample.decoded.resize_time;
+  if (parts_.image_bytes > 0) note(worker, Stage::decode, begin, decoded);
+  if (decoded < clock) note(worker, Stage::resize, decoded, clock);
 }
 
-void Pipeline::note_decoding(int worker, Instant begin, Instant end, Duration resizing) {
-  if (parts_.image_bytes > 0) note(Stage::decode, worker, begin, end - resizing);
-  if (resizing > Duration::zero()) note(Stage::resize, worker, end - resizing, end);
-}
-
-void Pipeline::decode(int worker) {
-  // Without pixels a record is too little work to take the lock for.
-  const DraftQueue::Claim claim = drafts_.claim(parts_.image_bytes > 0 ? 1 : records_.size());
-  std::vector<RecordQueue::Entry> entries(claim.count);
-  for (auto& entry : entries) entry = records_.pop();
-
+void Pipeline::decode(Worker& worker) {
+  const DraftQueue::Claim claim = drafts_.claim(std::min(worker.decoding.size(), records_.size()));
+  for (std::size_t i = 0; i < claim.count; ++i) worker.entries.push_back(records_.pop());
   std::size_t holes = 0;
-  Duration resizing{};
-  const Instant begin = Clock::now();
-  Instant end;
-  {
-    const MutexUnlock unlocked(mutex_);
+  Instant clock;
+  unlocked(worker, [&] {
+    const Instant begin = clock = Clock::now();
     for (std::size_t i = 0; i < claim.count; ++i) {
-      resizing += fill_slot(worker, entries[i], *claim.draft, claim.first + i);
+      fill_slot(worker, worker.entries[i], *claim.draft, claim.first + i, clock);
       holes += claim.draft->outcomes[claim.first + i].problem.empty() ? 0 : 1;
     }
-    entries.clear();
-    end = Clock::now();
-  }
-  note_decoding(worker, begin, end, resizing);
-  drafts_.finish(claim, holes, end);
+    worker.entries.clear();
+    // A hole is quick, and says nothing of the images that follow.
+    worker.decoding.note(claim.count - holes, clock - begin);
+  });
+  drafts_.finish(claim, holes, clock);
   wake_consumer();
 }
 
 void Pipeline::wake_consumer() {
-  if (drafts_.front_is_complete(no_more_claims()) || no_more_claims()) consumer_wake_.notify_one();
+  if (drafts_.front_is_complete(no_more_claims()) || no_more_claims())
+    wakeups_.wake_one(Role::consumer);
 }
 
 std::optional<std::unique_ptr<Draft>> Pipeline::next_draft(Instant deadline) {
+  if (!blank_draft_) blank_draft_ = std::make_unique<Draft>(options_.batch_size);
   const MutexLock lock(mutex_);
   do {
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
     if (stopping_ || (no_more_claims() && drafts_.empty())) return nullptr;
     if (drafts_.front_is_complete(no_more_claims())) {
-      worker_wake_.notify_one();
-      return drafts_.pop();
+      std::unique_ptr<Draft> draft = drafts_.pop(std::move(blank_draft_));
+      wake_worker();
+      wakeups_.send(mutex_);
+      return draft;
     }
-  } while (consumer_wake_.wait_until(mutex_, deadline));
+  } while (wakeups_.sleep(sleepers_.back(), Role::consumer, mutex_, deadline, [] {}));
   return std::nullopt;
 }
 

@@ -5,10 +5,13 @@
 #include "feedbench/core/mutex.h"
 #include "loader/clip_queue.h"
 #include "loader/draft_queue.h"
+#include "loader/ledger.h"
 #include "loader/read_window.h"
 #include "loader/record_queue.h"
-#include "loader/stream_parser.h"
+#include "loader/sharing.h"
+#include "loader/stream_queue.h"
 #include "loader/video_policy.h"
+#include "loader/wakeups.h"
 
 namespace feedbench {
 
@@ -24,11 +27,14 @@ struct LoaderParts {
   BufferPool tensors;
   std::optional<VideoPolicy> video;
   std::vector<std::unique_ptr<FramePlayer>> players;  ///< Empty unless frames are decoded.
+  int fetchers;
+  std::uint64_t parsed_ahead_bytes;
 };
 
-/// One epoch's threads: a fetcher that drives the engine, and workers that unpack and decode. They
-/// take the plan through a ReadWindow, a RecordQueue and a DraftQueue, all under one mutex, and do
-/// every slow thing outside it. A video's frames then wait in a ClipQueue.
+/// One epoch's threads: fetchers that drive an engine each, and workers that unpack and decode.
+/// They take the plan through a ReadWindow, a RecordQueue and a DraftQueue, all under one mutex,
+/// and there do no more than move pointers. A stream's records also wait in a StreamQueue, and a
+/// video's frames in a ClipQueue.
 class Pipeline {
  public:
   /// It counts on from `stats`.
@@ -45,55 +51,80 @@ class Pipeline {
   /// Tells the threads to end, without waiting for them.
   void stop();
 
-  /// Calls `use` with the Stats, under the mutex.
+  Stats stats();
+  /// For the consumer: calls `use` with its part of the Stats.
   template <class Use>
-  auto with_stats(const Use& use) {
-    const MutexLock lock(mutex_);
-    return use(stats_);
+  void count(const Use& use) {
+    ledgers_.back().write(use);
   }
-
   void note_consumer_wait(Instant begin, Instant end);
 
  private:
-  struct OpenStream {
-    std::uint32_t unit = 0;
-    std::size_t place = 0;
-    std::unique_ptr<StreamParser> parser;
-    std::optional<int> worker;  // Who is parsing it now.
-    Duration waited{};
+  // What a worker keeps to itself.
+  struct Worker {
+    int number;
+    Ledger& ledger;
+    Sleeper& sleeper;
+    Helping unpacking;
+    Helping decoding;
+    std::vector<Piece*> pieces;
+    Entries entries;
+    // Things to do once the mutex is let go.
+    std::vector<std::unique_ptr<Piece>> to_free;
+    Duration lock_wait{};
   };
 
   void spawn(std::function<void()> body);
-  void run_fetcher();
-  void run_worker(int worker);
+  void run_fetcher(int fetcher);
+  void run_worker(int number);
 
-  void sequence() FEEDBENCH_REQUIRES(mutex_);
-  void open_stream(const Piece& first) FEEDBENCH_REQUIRES(mutex_);
-  bool can_parse_stream() const FEEDBENCH_REQUIRES(mutex_);
+  // These need no mutex.
+  void note(Stats& stats, Stage stage, int thread, Instant begin, Instant end) const;
+  void note(Worker& worker, Stage stage, Instant begin, Instant end) const;
+  void prepare_read(Piece& piece);
+  void count_read(Piece& piece, int thread, Stats& stats) const;
+  void unpack_piece(Worker& worker, Piece& piece);
+  void fill_slot(Worker& worker, Entry& entry, Draft& draft, std::size_t slot, Instant& clock);
+
+  void sequence(Worker& worker) FEEDBENCH_REQUIRES(mutex_);
+  bool wants_records(const Worker& worker) const FEEDBENCH_REQUIRES(mutex_);
+  bool advance_stream() FEEDBENCH_REQUIRES(mutex_);
+  bool open_stream() FEEDBENCH_REQUIRES(mutex_);
+  bool needs_front_parsed(const Worker& worker) FEEDBENCH_REQUIRES(mutex_);
+  OpenStream* stream_to_parse_ahead(const Worker& worker) FEEDBENCH_REQUIRES(mutex_);
   bool can_fetch_here() const FEEDBENCH_REQUIRES(mutex_);
-  void on_fetched(Piece& piece, int thread) FEEDBENCH_REQUIRES(mutex_);
-  std::unique_ptr<Piece> pop_piece() FEEDBENCH_REQUIRES(mutex_);
-  void note(Stage stage, int thread, Instant begin, Instant end) FEEDBENCH_REQUIRES(mutex_);
+  void on_fetched(Piece& piece) FEEDBENCH_REQUIRES(mutex_);
+  void ask_for_refill() FEEDBENCH_REQUIRES(mutex_);
   bool no_more_claims() const FEEDBENCH_REQUIRES(mutex_) {
     return input_ended_ && records_.size() == 0;
   }
+  void wake_worker(std::size_t jobs = 1) FEEDBENCH_REQUIRES(mutex_);
   void wake_consumer() FEEDBENCH_REQUIRES(mutex_);
-  void note_decoding(int worker, Instant begin, Instant end, Duration resizing)
-      FEEDBENCH_REQUIRES(mutex_);
-  void claim_for_clips() FEEDBENCH_REQUIRES(mutex_);
-  /// Without the mutex. Returns the time that went to resizing.
-  Duration fill_slot(int worker, RecordQueue::Entry& entry, Draft& draft, std::size_t slot);
+  void claim_for_clips(Worker& worker) FEEDBENCH_REQUIRES(mutex_);
 
   // These let go of the mutex while they work or wait.
-  void parse_stream(int worker) FEEDBENCH_REQUIRES(mutex_);
-  void decode(int worker) FEEDBENCH_REQUIRES(mutex_);
-  void visit_group(int worker) FEEDBENCH_REQUIRES(mutex_);
-  void decode_clip(int worker, FramePlayer& player, ClipQueue::Clip& clip)
+  template <class Work>
+  void unlocked(Worker& worker, const Work& work) FEEDBENCH_REQUIRES(mutex_) {
+    Instant done;
+    wakeups_.unlocked(mutex_, [&] {
+      worker.to_free.clear();
+      worker.ledger.write([&](Stats& stats) { stats.lock_wait = worker.lock_wait; });
+      work();
+      done = Clock::now();
+    });
+    worker.lock_wait += Clock::now() - done;
+  }
+  void parse_stream(Worker& worker, OpenStream& stream) FEEDBENCH_REQUIRES(mutex_);
+  void decode(Worker& worker) FEEDBENCH_REQUIRES(mutex_);
+  void visit_group(Worker& worker) FEEDBENCH_REQUIRES(mutex_);
+  void decode_clip(Worker& worker, FramePlayer& player, ClipQueue::Clip& clip)
       FEEDBENCH_REQUIRES(mutex_);
-  void unpack(int worker, Piece& piece) FEEDBENCH_REQUIRES(mutex_);
-  void fetch_here(int worker) FEEDBENCH_REQUIRES(mutex_);
-  void idle(int worker) FEEDBENCH_REQUIRES(mutex_);
-  std::unique_ptr<Piece> take_chunk() FEEDBENCH_REQUIRES(mutex_);
+  void unpack(Worker& worker) FEEDBENCH_REQUIRES(mutex_);
+  void fetch_here(Worker& worker, Lane* lane = nullptr) FEEDBENCH_REQUIRES(mutex_);
+  void idle(Worker& worker) FEEDBENCH_REQUIRES(mutex_);
+  void sleep(Worker& worker, Role role, Stage stage, Instant deadline = Instant::max())
+      FEEDBENCH_REQUIRES(mutex_);
+  std::unique_ptr<Piece> take_chunk(OpenStream& stream) FEEDBENCH_REQUIRES(mutex_);
 
   LoaderParts& parts_;
   const Reader& reader_;
@@ -101,22 +132,24 @@ class Pipeline {
   Plan plan_;  // Constant once the threads run.
   const bool workers_fetch_;
   const std::size_t most_drafts_;
+  // The workers', the fetchers' and the consumer's.
+  std::vector<Ledger> ledgers_;
+  std::vector<Sleeper> sleepers_;
+  std::vector<Worker> workers_;
+  std::unique_ptr<Draft> blank_draft_;  // The consumer's.
 
-  Mutex mutex_;
-  Condition fetcher_wake_;
-  Condition worker_wake_;
-  Condition chunk_wake_;
-  Condition consumer_wake_;
-  Stats stats_ FEEDBENCH_GUARDED_BY(mutex_);
+  alignas(64) Mutex mutex_;
+  int starved_workers_ FEEDBENCH_GUARDED_BY(mutex_) = 0;
+  bool input_ended_ FEEDBENCH_GUARDED_BY(mutex_) = false;
+  bool stopping_ FEEDBENCH_GUARDED_BY(mutex_) = false;
+  Wakeups wakeups_ FEEDBENCH_GUARDED_BY(mutex_);
   RecordQueue records_ FEEDBENCH_GUARDED_BY(mutex_);
   ReadWindow window_ FEEDBENCH_GUARDED_BY(mutex_);
   DraftQueue drafts_ FEEDBENCH_GUARDED_BY(mutex_);
   ClipQueue clips_ FEEDBENCH_GUARDED_BY(mutex_);
-  std::deque<Piece*> to_unpack_ FEEDBENCH_GUARDED_BY(mutex_);
-  std::optional<OpenStream> stream_ FEEDBENCH_GUARDED_BY(mutex_);
-  int starved_workers_ FEEDBENCH_GUARDED_BY(mutex_) = 0;
-  bool input_ended_ FEEDBENCH_GUARDED_BY(mutex_) = false;
-  bool stopping_ FEEDBENCH_GUARDED_BY(mutex_) = false;
+  Queue<Piece*> to_unpack_ FEEDBENCH_GUARDED_BY(mutex_);
+  std::ptrdiff_t large_pieces_ FEEDBENCH_GUARDED_BY(mutex_) = 0;  // Among those.
+  StreamQueue streams_ FEEDBENCH_GUARDED_BY(mutex_);
   std::exception_ptr failure_ FEEDBENCH_GUARDED_BY(mutex_);
   Instant reported_stall_ FEEDBENCH_GUARDED_BY(mutex_);
 

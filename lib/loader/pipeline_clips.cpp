@@ -7,13 +7,13 @@
 namespace feedbench {
 
 // Slots go out as far ahead as there are any, so that later groups can be decoded meanwhile.
-void Pipeline::claim_for_clips() {
-  for (; records_.size() > 0 && (drafts_.has_slot() || clips_.is_gathering()); sequence())
+void Pipeline::claim_for_clips(Worker& worker) {
+  for (; records_.size() > 0 && (drafts_.has_slot() || clips_.is_gathering()); sequence(worker))
     clips_.add({records_.pop(), drafts_.claim(1)});
   if (no_more_claims()) clips_.end_clip();
 }
 
-void Pipeline::visit_group(int worker) {
+void Pipeline::visit_group(Worker& worker) {
   ClipQueue::Visit visit = clips_.begin_visit();
   for (ClipQueue::Clip& clip : visit.clips) {
     if (!stopping_) decode_clip(worker, *visit.player, clip);
@@ -22,31 +22,28 @@ void Pipeline::visit_group(int worker) {
 }
 
 // A clip with a bad frame is left out whole, so none of its slots is finished before its last.
-void Pipeline::decode_clip(int worker, FramePlayer& player, ClipQueue::Clip& clip) {
-  FramePlayer::Work work;
-  std::vector<std::pair<Instant, Duration>> ends_and_resizing;
+void Pipeline::decode_clip(Worker& worker, FramePlayer& player, ClipQueue::Clip& clip) {
   const Draft::Outcome* failure = nullptr;
-  Instant begin = Clock::now();
-  {
-    const MutexUnlock unlocked(mutex_);
+  Instant clock;
+  unlocked(worker, [&] {
+    FramePlayer::Work work;
+    clock = Clock::now();
     for (auto& [entry, claim] : clip) {
-      if (failure != nullptr) entry.record.problem = failure->problem;
-      if (entry.record.problem.empty()) player.play(entry.record, work);
-      const Duration resizing = fill_slot(worker, entry, *claim.draft, claim.first);
+      if (failure != nullptr) entry.record->problem = failure->problem;
+      if (entry.record->problem.empty()) player.play(*entry.record, work);
+      fill_slot(worker, entry, *claim.draft, claim.first, clock);
       const Draft::Outcome& outcome = claim.draft->outcomes[claim.first];
       if (failure == nullptr && !outcome.problem.empty()) failure = &outcome;
-      entry.record = {};
-      ends_and_resizing.emplace_back(Clock::now(), resizing);
     }
-  }
-  stats_.frames_decoded += work.frames_decoded;
-  stats_.bytes_read += work.bytes_read;
-  stats_.page_bytes += work.bytes_read;
-  for (const auto& [end, resizing] : ends_and_resizing)
-    note_decoding(worker, std::exchange(begin, end), end, resizing);
+    worker.ledger.write([&](Stats& stats) {
+      stats.frames_decoded += work.frames_decoded;
+      stats.bytes_read += work.bytes_read;
+      stats.page_bytes += work.bytes_read;
+    });
+  });
   for (const auto& [entry, claim] : clip) {
     if (failure != nullptr) claim.draft->outcomes[claim.first] = *failure;
-    drafts_.finish(claim, failure != nullptr ? 1 : 0, begin);
+    drafts_.finish(claim, failure != nullptr ? 1 : 0, clock);
   }
   wake_consumer();
 }

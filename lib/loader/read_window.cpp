@@ -8,6 +8,10 @@
 namespace feedbench {
 namespace {
 
+// Enough that an open stream's parser does not wait for a read from memory or a fast disk.
+constexpr std::size_t kChunksOfOpenLane = 3;
+constexpr std::size_t kUnitsLookedAhead = 8;
+
 std::string why_unread(const Read& read) {
   if (read.error == EFBIG)
     return fmt::format("it is past the limit of {} bytes ({})", read.max_bytes,
@@ -24,12 +28,28 @@ Record unread_record(const Read& read, std::optional<std::uint64_t> offset) {
   return record;
 }
 
+void join_runs(std::vector<Piece*>& pieces) {
+  std::sort(pieces.begin(), pieces.end(),
+            [](const Piece* a, const Piece* b) { return a->place < b->place; });
+  Piece* first = nullptr;
+  std::erase_if(pieces, [&](Piece* piece) {
+    if (first == nullptr || piece->place != first->place + first->run) {
+      first = piece;
+      return false;
+    }
+    ++first->run;
+    first->size += piece->size;
+    first->least_records += piece->least_records;
+    std::move(piece->records.begin(), piece->records.end(), std::back_inserter(first->records));
+    return true;
+  });
+}
+
 ReadWindow::ReadWindow(const Reader& reader, const Plan& plan, const LoaderOptions& options,
-                       std::size_t depth, BufferPool& buffers, Instant started)
-    : reader_(reader),
+                       std::size_t depth, Instant started)
+    : units_(reader.units()),
       plan_(plan),
       options_(options),
-      buffers_(buffers),
       depth_(depth),
       // Room for reads that finish out of order, so that a slow one does not lower the depth.
       max_pieces_(std::max(4 * depth, 4 * static_cast<std::size_t>(options.threads))),
@@ -41,12 +61,11 @@ ReadWindow::ReadWindow(const Reader& reader, const Plan& plan, const LoaderOptio
 bool ReadWindow::is_below(double share) const {
   // Each thread gets a piece whatever its size, unless a few large ones hold a record for each.
   const auto threads = static_cast<std::size_t>(options_.threads);
-  if (pieces_.size() <= threads &&
-      (records_ <= threads || known_bytes_ < options_.read_ahead_bytes))
+  if (count_ <= threads && (records_ <= threads || known_bytes_ < options_.read_ahead_bytes))
     return true;
   const double bytes =
       static_cast<double>(known_bytes_) + static_cast<double>(unknown_sizes_) * typical_file_bytes_;
-  return static_cast<double>(pieces_.size()) < share * static_cast<double>(max_pieces_) &&
+  return static_cast<double>(count_) < share * static_cast<double>(max_pieces_) &&
          bytes < share * static_cast<double>(max_bytes_);
 }
 
@@ -54,68 +73,134 @@ Instant ReadWindow::next_due() const {
   return started_ + plan_.tick * static_cast<Duration::rep>(next_unit_ / plan_.units_per_tick);
 }
 
-Piece& ReadWindow::issue() {
-  Piece& piece = *pieces_.emplace_back(std::make_unique<Piece>());
-  piece.place = next_unit_;
-  piece.unit = plan_.units[next_unit_];
-  const Unit& unit = reader_.units()[piece.unit];
+// Of the open ones; their number if none is.
+std::size_t ReadWindow::first_hungry_lane() const {
+  std::size_t i = 0;
+  while (i < open_lanes_ && !(lanes_[i].has_more && lanes_[i].chunks.size() < kChunksOfOpenLane))
+    ++i;
+  return i;
+}
+
+bool ReadWindow::wants_more(double share) const {
+  return !all_issued() && (is_below(share) || first_hungry_lane() < open_lanes_);
+}
+
+// Null unless the plan's next unit is a stream.
+Lane* ReadWindow::admit_stream() {
+  if (all_admitted() || units_[plan_.units[next_unit_]].kind != Unit::Kind::stream) return nullptr;
+  Lane& lane = lanes_.emplace_back();
+  lane.unit = plan_.units[next_unit_];
+  lane.place = next_unit_++;
+  ++unfinished_lanes_;
+  return &lane;
+}
+
+Lane* ReadWindow::lane_to_issue() {
+  if (unfinished_lanes_ == 0) return admit_stream();
+  if (const std::size_t hungry = first_hungry_lane(); hungry < open_lanes_) return &lanes_[hungry];
+  return &*std::find_if(lanes_.begin(), lanes_.end(),
+                        [](const Lane& lane) { return lane.has_more; });
+}
+
+Piece& ReadWindow::issue(std::unique_ptr<Piece> blank, Instant now, Lane* lane) {
+  if (lane == nullptr) lane = lane_to_issue();
+  Piece& piece = *(lane != nullptr ? lane->chunks : pieces_).push(std::move(blank));
+  piece.place = lane != nullptr ? lane->place : next_unit_++;
+  piece.unit = plan_.units[piece.place];
+  // In a shuffled plan, each would be a cache miss under the lock.
+  if (next_unit_ + kUnitsLookedAhead < plan_.units.size())
+    __builtin_prefetch(&units_[plan_.units[next_unit_ + kUnitsLookedAhead]]);
+  const Unit& unit = units_[piece.unit];
   piece.kind = unit.kind;
-  records_ += piece.least_records = unit.kind == Unit::Kind::range ? unit.records : 1;
-  piece.awaited_since = Clock::now();
-  piece.buffer = buffers_.acquire();
-  Read& read = piece.read;
-  read.buffer = piece.buffer.get();
-  read.context = &piece;
-  read.max_bytes = options_.limits.max_record_bytes;
-  read.offset = unit.offset + stream_offset_;
-  if (unit.kind != Unit::Kind::supplied) read.path = reader_.path(piece.unit);
-  if (unit.kind == Unit::Kind::file) {
-    ++unknown_sizes_;
-  } else {
-    const std::uint64_t size =
-        unit.kind == Unit::Kind::stream ? std::min(unit.size, plan_.stream_bytes) : unit.size;
-    read.size =
-        unit.kind == Unit::Kind::stream ? std::min(kStreamChunkBytes, size - stream_offset_) : size;
-    known_bytes_ += *read.size;
-    stream_offset_ = stream_offset_ + *read.size == size ? 0 : stream_offset_ + *read.size;
+  piece.awaited_since = now;
+  piece.offset = unit.offset;
+  piece.size = unit.kind == Unit::Kind::file ? 0 : unit.size;
+  if (lane != nullptr) {
+    const std::uint64_t left = std::min(unit.size, plan_.stream_bytes) - lane->issued_bytes;
+    piece.offset += lane->issued_bytes;
+    lane->issued_bytes += piece.size = std::min(kStreamChunkBytes, left);
+    if (piece.size == left) abandon(*lane);
   }
-  if (stream_offset_ == 0) ++next_unit_;
+  records_ += piece.least_records = unit.kind == Unit::Kind::range ? unit.records : 1;
+  known_bytes_ += piece.size;
+  unknown_sizes_ += unit.kind == Unit::Kind::file ? 1 : 0;
+  ++count_;
   ++in_flight_;
   return piece;
 }
 
 void ReadWindow::mark_fetched(Piece& piece, bool awaited) {
-  if (awaited) max_bytes_ = std::min(max_bytes_ + piece.bytes.size(), options_.read_ahead_bytes);
+  if (awaited && piece.kind != Unit::Kind::supplied)
+    max_bytes_ = std::min(max_bytes_ + piece.size, options_.read_ahead_bytes);
   piece.state = Piece::State::fetched;
   --in_flight_;
-  if (piece.read.size) return;
+  if (piece.kind != Unit::Kind::file) return;
   --unknown_sizes_;
-  known_bytes_ += piece.bytes.size();
+  known_bytes_ += piece.size;
   const auto weight = static_cast<double>(std::min<std::uint64_t>(++files_seen_, 32));
-  typical_file_bytes_ += (static_cast<double>(piece.bytes.size()) - typical_file_bytes_) / weight;
+  typical_file_bytes_ += (static_cast<double>(piece.size) - typical_file_bytes_) / weight;
 }
 
-std::unique_ptr<Piece> ReadWindow::pop() {
-  std::unique_ptr<Piece> piece = std::move(pieces_.front());
-  pieces_.pop_front();
-  if (!pieces_.empty() && pieces_.front()->state == Piece::State::fetching)
-    pieces_.front()->awaited_since = Clock::now();
-  records_ -= piece->least_records;
-  known_bytes_ -= piece->read.size.value_or(piece->bytes.size());
-  return piece;
+Piece* ReadWindow::front() const {
+  const auto& pieces = starts_with_stream() ? lanes_.front().chunks : pieces_;
+  return pieces.empty() ? nullptr : pieces.front().get();
+}
+
+void ReadWindow::note_new_front() const {
+  Piece* piece = front();
+  if (piece != nullptr && piece->state == Piece::State::fetching)
+    piece->awaited_since = Clock::now();
+}
+
+void ReadWindow::forget(const Piece& piece) {
+  count_ -= piece.run;
+  records_ -= piece.least_records;
+  known_bytes_ -= piece.size;
+}
+
+std::unique_ptr<Piece> ReadWindow::pop_chunk(Lane& lane) {
+  std::unique_ptr<Piece> chunk = lane.chunks.pop();
+  forget(*chunk);
+  if (&lane == &lanes_.front()) note_new_front();
+  return chunk;
+}
+
+Piece& ReadWindow::pop_run(std::vector<std::unique_ptr<Piece>>& spent) {
+  Piece& first = *pieces_.front();
+  for (std::uint32_t i = 0; i < first.run; ++i) spent.push_back(pieces_.pop());
+  forget(first);
+  note_new_front();
+  return first;
 }
 
 const Piece* ReadWindow::first_in_flight() const {
-  const auto found = std::find_if(pieces_.begin(), pieces_.end(), [](const auto& piece) {
-    return piece->state == Piece::State::fetching;
-  });
-  return found != pieces_.end() ? found->get() : nullptr;
+  const Piece* first = nullptr;
+  const auto look_at = [&](const Queue<std::unique_ptr<Piece>>& pieces) {
+    for (const auto& piece : pieces) {
+      if (piece->state == Piece::State::fetching &&
+          (first == nullptr || piece->place < first->place))
+        first = piece.get();
+    }
+  };
+  look_at(pieces_);
+  for (const Lane& lane : lanes_) look_at(lane.chunks);
+  return first;
 }
 
-void ReadWindow::abandon_stream(std::size_t place) {
-  if (next_unit_ != place) return;
-  ++next_unit_;
-  stream_offset_ = 0;
+Lane* ReadWindow::open_next_lane() {
+  if (open_lanes_ == lanes_.size() && admit_stream() == nullptr) return nullptr;
+  return &lanes_[open_lanes_++];
+}
+
+void ReadWindow::abandon(Lane& lane) {
+  unfinished_lanes_ -= lane.has_more ? 1 : 0;
+  lane.has_more = false;
+}
+
+void ReadWindow::pop_lane() {
+  lanes_.pop_front();
+  --open_lanes_;
+  note_new_front();
 }
 
 }  // namespace feedbench

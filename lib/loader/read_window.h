@@ -3,6 +3,8 @@
 #include <deque>
 
 #include "feedbench/loader/loader.h"
+#include "loader/entry.h"
+#include "loader/queue.h"
 
 namespace feedbench {
 
@@ -10,72 +12,117 @@ namespace feedbench {
 struct Piece {
   enum class State : std::uint8_t { fetching, fetched, unpacked };
 
+  /// Whether inflating it would take longer than decoding an image.
+  bool is_large() const { return size >= 8 << 20; }
+
   std::uint32_t unit = 0;
-  std::size_t place = 0;  ///< Of its unit in the plan.
-  Unit::Kind kind = Unit::Kind::file;
   std::uint32_t least_records = 1;
+  std::uint32_t run = 1;  ///< The pieces that it stands for, after `join_runs`.
+  Unit::Kind kind = Unit::Kind::file;
   State state = State::fetching;
-  Instant awaited_since;  ///< When it was issued, or later came to the front.
+  std::size_t place = 0;  ///< Of its unit in the plan.
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;  ///< Of a whole file, once it is fetched.
+  Instant awaited_since;   ///< When it was issued, or later came to the front.
+  Entries records;
   Read read;
   std::shared_ptr<Buffer> buffer;
   Bytes bytes;
-  std::vector<Record> records;
 };
+
+/// Of each run of neighbours among these unpacked pieces, leaves only the first, with the records
+/// and sizes of all. The window then need not touch the others.
+void join_runs(std::vector<Piece*>& pieces);
 
 /// In place of a record that a failed read would have brought.
 Record unread_record(const Read& read, std::optional<std::uint64_t> offset);
 
+/// The pieces of one stream unit.
+struct Lane {
+  bool has_ended() const { return !has_more && chunks.empty(); }
+  /// Whether taking its next chunk, or learning that there is none, needs no waiting.
+  bool is_ready() const {
+    return chunks.empty() ? !has_more : chunks.front()->state != Piece::State::fetching;
+  }
+
+  std::uint32_t unit = 0;
+  std::size_t place = 0;
+  std::uint64_t issued_bytes = 0;
+  bool has_more = true;  ///< To issue.
+  Queue<std::unique_ptr<Piece>> chunks;
+};
+
 /// The pieces that are being fetched or wait their turn, in plan order and bounded in number and in
-/// bytes. Not thread-safe.
+/// bytes. A stream that is open may have a few chunks beyond that. Not thread-safe.
 class ReadWindow {
  public:
   ReadWindow(const Reader& reader, const Plan& plan, const LoaderOptions& options,
-             std::size_t depth, BufferPool& buffers, Instant started);
+             std::size_t depth, Instant started);
 
   /// Whether the plan has more, and there is room for it. It may still not be due.
-  bool has_room() const { return !all_issued() && in_flight_ < depth_ && is_below(1); }
+  bool has_room() const { return in_flight_ < depth_ && wants_more(1); }
   /// Whether so much is free that a sleeping fetcher should wake.
-  bool wants_refill() const { return !all_issued() && is_below(0.75); }
+  bool wants_refill() const { return wants_more(0.75); }
   Instant next_due() const;
   bool can_issue() const {
-    return has_room() && (plan_.tick == Duration::zero() || next_due() <= Clock::now());
+    return has_room() &&
+           (plan_.tick == Duration::zero() || unfinished_lanes_ > 0 || next_due() <= Clock::now());
   }
 
-  /// Appends the next piece, with its Read filled in.
-  Piece& issue();
+  /// Makes `blank` the next piece, of `lane` if that is given. Its Read is still to be filled in.
+  Piece& issue(std::unique_ptr<Piece> blank, Instant now, Lane* lane = nullptr);
   /// `awaited` says that a decode thread had run dry: the window then grows, up to the options'
   /// limit.
   void mark_fetched(Piece& piece, bool awaited);
 
   void open_wide() { max_bytes_ = options_.read_ahead_bytes; }
 
-  Piece* front() const { return pieces_.empty() ? nullptr : pieces_.front().get(); }
-  std::unique_ptr<Piece> pop();
+  bool starts_with_stream() const {
+    return !lanes_.empty() && (pieces_.empty() || lanes_.front().place < pieces_.front()->place);
+  }
+  /// Null if the first unit has no piece at present.
+  Piece* front() const;
+  std::unique_ptr<Piece> pop_chunk(Lane& lane);
+  /// Moves the first whole unit, and the rest of its run, to the end of `spent`.
+  Piece& pop_run(std::vector<std::unique_ptr<Piece>>& spent);
   /// Null if no read is in flight.
   const Piece* first_in_flight() const;
 
-  /// Issues nothing more of the stream at that place in the plan.
-  void abandon_stream(std::size_t place);
-  /// How many of the plan's units have been wholly issued.
-  std::size_t issued_units() const { return next_unit_; }
-  std::size_t in_flight() const { return in_flight_; }
-  bool all_issued() const { return next_unit_ == plan_.units.size(); }
+  /// The first stream that is not open yet. Null if the plan has none, or a unit of another kind
+  /// must be issued before it.
+  Lane* open_next_lane();
+  /// Issues nothing more of it.
+  void abandon(Lane& lane);
+  /// The first, once it has ended.
+  void pop_lane();
+
+  bool is_exhausted() const { return all_admitted() && pieces_.empty() && lanes_.empty(); }
+  bool all_issued() const { return all_admitted() && unfinished_lanes_ == 0; }
 
  private:
+  bool all_admitted() const { return next_unit_ == plan_.units.size(); }
   bool is_below(double share) const;
+  bool wants_more(double share) const;
+  std::size_t first_hungry_lane() const;
+  Lane* lane_to_issue();
+  Lane* admit_stream();
+  void forget(const Piece& piece);
+  void note_new_front() const;
 
-  const Reader& reader_;
+  const std::span<const Unit> units_;
   const Plan& plan_;
   const LoaderOptions& options_;
-  BufferPool& buffers_;
   std::size_t depth_;
   std::size_t max_pieces_;
   std::size_t max_bytes_;
   Instant started_;
 
-  std::deque<std::unique_ptr<Piece>> pieces_;
+  Queue<std::unique_ptr<Piece>> pieces_;  // The whole units.
+  std::deque<Lane> lanes_;                // The open ones come first.
+  std::size_t open_lanes_ = 0;
+  std::size_t unfinished_lanes_ = 0;
   std::size_t next_unit_ = 0;
-  std::uint64_t stream_offset_ = 0;
+  std::size_t count_ = 0;  // With the lanes' chunks.
   std::size_t in_flight_ = 0;
   std::uint64_t known_bytes_ = 0;
   std::size_t records_ = 0;

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 
 #include "feedbench/core/random.h"
 #include "feedbench/loader/plan.h"
 #include "loader/clip_mixer.h"
+#include "loader/queue.h"
 
 namespace feedbench {
 
@@ -13,11 +13,6 @@ namespace feedbench {
 /// shuffle buffer, and drops what a resumed epoch has seen. Not thread-safe.
 class RecordQueue {
  public:
-  struct Entry {
-    Record record;
-    std::uint64_t position;
-  };
-
   /// Removes from `plan` the leading units that need not be read at all. A `mixer` takes the place
   /// of the shuffle buffer.
   RecordQueue(Plan& plan, std::span<const Unit> units, std::size_t shuffle_buffer,
@@ -42,15 +37,16 @@ class RecordQueue {
     plan.units.erase(plan.units.begin(), unit);
   }
 
-  void push(Record record) {
-    const std::uint64_t counts = record.notice ? 0 : 1;
+  void push(Entry entry) {
+    const std::uint64_t counts = entry.is_notice ? 0 : 1;
     if (to_drop_ > 0) {
       to_drop_ -= counts;
     } else if (to_take_ > 0) {
       to_take_ -= counts;
       if (mixer_)
-        return mixer_->push(std::move(record), std::bind_front(&RecordQueue::release, this));
-      held_.push_back(std::move(record));
+        return mixer_->push(std::move(entry), std::bind_front(&RecordQueue::release, this));
+      if (shuffle_buffer_ == 0) return release(std::move(entry));
+      held_.push_back(std::move(entry));
       if (held_.size() > shuffle_buffer_) release_one();
     }
   }
@@ -65,11 +61,7 @@ class RecordQueue {
   bool has_its_share() const { return to_take_ == 0 || position_ >= stop_at_; }
   std::size_t size() const { return ready_.size(); }
 
-  Entry pop() {
-    Entry entry = std::move(ready_.front());
-    ready_.pop_front();
-    return entry;
-  }
+  Entry pop() { return ready_.pop(); }
 
  private:
   void release_one() {
@@ -78,11 +70,10 @@ class RecordQueue {
     held_.pop_back();
   }
 
-  void release(Record&& record) {
-    const std::uint64_t position = position_;
-    if (!record.notice) ++position_;
-    if (position >= resume_at_ && position < stop_at_)
-      ready_.push_back({std::move(record), position});
+  void release(Entry entry) {
+    entry.position = position_;
+    if (!entry.is_notice) ++position_;
+    if (entry.position >= resume_at_ && entry.position < stop_at_) ready_.push(std::move(entry));
   }
 
   std::uint64_t to_drop_;
@@ -93,8 +84,8 @@ class RecordQueue {
   std::size_t shuffle_buffer_;
   std::optional<ClipMixer> mixer_;
   Random random_;
-  std::vector<Record> held_;
-  std::deque<Entry> ready_;
+  Entries held_;
+  Queue<Entry> ready_;
 };
 
 }  // namespace feedbench

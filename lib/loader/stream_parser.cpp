@@ -20,16 +20,20 @@ bool StreamParser::ended_early() {
   return early_end_.has_value();
 }
 
-bool StreamParser::read(std::vector<Record>& records) {
+bool StreamParser::read(Entries& records) {
   if (!parser_) parser_ = reader_.open_stream(unit_, *this);
+  const auto add = [&](Record&& record) {
+    record.unit = unit_;
+    records.emplace_back(std::move(record));
+  };
   const bool more = parser_->read(parsed_);
   for (std::size_t i = 0; i < parsed_.size(); ++i) {
     const bool is_blind = early_end_ && i >= *early_end_ && !parser_asked_;
-    if (parsed_[i].problem.empty() || !is_blind) records.push_back(std::move(parsed_[i]));
+    if (parsed_[i].problem.empty() || !is_blind) add(std::move(parsed_[i]));
   }
   parsed_.clear();
   if (early_end_) early_end_ = 0;
-  if (!more && failure_) records.push_back(*failure_);
+  if (!more && failure_) add(Record(*failure_));
   return more;
 }
 

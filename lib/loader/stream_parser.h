@@ -19,7 +19,7 @@ class StreamParser final : private ChunkSource {
       : reader_(reader), unit_(unit), head_only_(head_only), take_piece_(std::move(take_piece)) {}
 
   /// Appends a few records. False once there will be no more.
-  bool read(std::vector<Record>& records);
+  bool read(Entries& records);
 
  private:
   Bytes next() override;

@@ -20,6 +20,9 @@ struct SampleField {
   /// As a file would hold it: one text as it is, one number in digits, and several numbers as a
   /// JSON list. Several texts become a file each, whose names end in ".0", ".1" and so on.
   std::vector<std::pair<std::string, std::string>> as_files() const;
+
+  /// Of its values.
+  std::size_t size_bytes() const;
 };
 
 /// All that belongs to a sample besides its image and its label.

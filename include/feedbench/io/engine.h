@@ -60,6 +60,9 @@ class Engine {
 
   /// The reads in flight that it has settled on, if it finds that number itself; else 0.
   virtual int found_depth() const { return 0; }
+
+  /// If all its reads pass through one thread of its own, that thread's CPU time so far.
+  virtual Duration own_thread_time() const { return {}; }
 };
 
 using EngineFactory = std::function<std::unique_ptr<Engine>(int depth)>;
@@ -80,6 +83,8 @@ struct EngineChoice {
   bool blocking = false;
   /// `depth` is only the most: an engine that can, keeps as many reads in flight as help.
   bool finds_depth = false;
+  /// Several may run side by side, each on a thread of its own and with a part of the depth.
+  bool can_be_split = false;
 };
 
 /// Resolves "auto", "uring", "asio" or "sync". Only "auto" falls back; otherwise an engine that

@@ -57,6 +57,9 @@ struct Stats {
   RequestCounts sent;                ///< To an object store, for the reads that have ended.
   int found_depth = 0;               ///< See Engine::found_depth.
   std::uint64_t frames_decoded = 0;  ///< Of video, those that were only needed for others included.
+  /// The CPU time of the busiest of the threads that only fetch.
+  Duration busiest_fetcher{};
+  Duration lock_wait{};  ///< Of all decode threads, for the lock that they share.
 };
 
 }  // namespace feedbench

@@ -63,6 +63,13 @@ class Transport::Loop {
 
   const pid_t process = getpid();
 
+  Duration thread_time() {
+    clockid_t clock{};
+    return pthread_getcpuclockid(thread_.native_handle(), &clock) == 0
+               ? from_seconds(cpu_seconds_used(clock))
+               : Duration();
+  }
+
  private:
   void run() {
     sigset_t broken_pipe;
@@ -244,6 +251,8 @@ void Transport::submit(Exchange& exchange) {
     exchange.finish(error_code_of(thrown), {});
   }
 }
+
+Duration Transport::thread_time() { return loop().thread_time(); }
 
 void Transport::drop_cancelled() {
   if (Loop* own = loop_) own->drop_cancelled();

@@ -19,6 +19,8 @@ class Transport {
   /// The caller keeps `exchange` until its `finish`, which may come before this returns.
   void submit(Exchange& exchange);
   void drop_cancelled();
+  /// The CPU time of its thread so far. It starts that thread.
+  Duration thread_time();
 
  private:
   class Loop;

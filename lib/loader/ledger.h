@@ -1,0 +1,25 @@
+#pragma once
+
+#include "feedbench/core/mutex.h"
+#include "feedbench/loader/stats.h"
+
+namespace feedbench {
+
+/// One thread's part of an epoch's Stats. Its mutex is only ever contended by a reader of the sum.
+class alignas(64) Ledger {
+ public:
+  /// Calls `use` with the Stats.
+  template <class Use>
+  void write(const Use& use) {
+    const MutexLock lock(mutex_);
+    use(stats_);
+  }
+
+  void add_to(Stats& sum);
+
+ private:
+  Mutex mutex_;
+  Stats stats_ FEEDBENCH_GUARDED_BY(mutex_);
+};
+
+}  // namespace feedbench

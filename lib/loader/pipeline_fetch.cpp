@@ -1,0 +1,121 @@
+// The part of the Pipeline that fetches.
+
+#include <algorithm>
+
+#include "loader/pipeline.h"
+
+namespace feedbench {
+
+void Pipeline::prepare_read(Piece& piece) {
+  piece.buffer = parts_.read_buffers.acquire();
+  if (piece.kind == Unit::Kind::supplied) return;
+  Read& read = piece.read;
+  read.path = reader_.path(piece.unit);
+  read.buffer = piece.buffer.get();
+  read.context = &piece;
+  read.max_bytes = options_.limits.max_record_bytes;
+  read.offset = piece.offset;
+  if (piece.kind != Unit::Kind::file) read.size = piece.size;
+}
+
+void Pipeline::count_read(Piece& piece, int thread, Stats& stats) const {
+  if (piece.kind == Unit::Kind::supplied) return;
+  const Read& read = piece.read;
+  piece.bytes = piece.buffer->bytes();
+  if (!read.size) piece.size = piece.bytes.size();
+  stats.sent += read.sent;
+  stats.bytes_read += piece.bytes.size();
+  stats.page_bytes += read.size ? piece.bytes.size() : round_up_to_pages(piece.bytes.size());
+  note(stats, Stage::open, thread, read.started, read.opened);
+  note(stats, Stage::read, thread, read.opened, read.finished);
+}
+
+void Pipeline::on_fetched(Piece& piece) {
+  window_.mark_fetched(piece, starved_workers_ > 0);
+  if (piece.kind == Unit::Kind::stream) {
+    wakeups_.wake_all(Role::parser);
+  } else {
+    to_unpack_.push(&piece);
+    large_pieces_ += piece.is_large() ? 1 : 0;
+  }
+}
+
+void Pipeline::ask_for_refill() {
+  const Role role = workers_fetch_ ? Role::worker : Role::fetcher;
+  if (wakeups_.rising(role) == 0 && window_.wants_refill()) wakeups_.wake_one(role);
+}
+
+void Pipeline::run_fetcher(int fetcher) {
+  using namespace std::chrono_literals;
+  EngineChoice choice = parts_.engine;
+  choice.depth = (choice.depth + fetcher) / parts_.fetchers;
+  const auto depth = static_cast<std::size_t>(choice.depth);
+  const std::unique_ptr<Engine> engine = parts_.store->make_engine(choice);
+  const Duration engine_time_before = engine->own_thread_time();
+  Ledger& ledger = ledgers_[options_.threads + fetcher];
+  std::vector<std::unique_ptr<Piece>> blanks;
+  std::vector<Piece*> issued;
+  std::vector<Piece*> fetched;
+  std::vector<Read*> finished;
+  std::size_t in_flight = 0;
+  const auto make_blanks = [&] {
+    while (blanks.size() < depth) blanks.push_back(std::make_unique<Piece>());
+  };
+  const auto drive_engine = [&](Duration timeout) {
+    for (Piece* piece : issued) {
+      prepare_read(*piece);
+      piece->kind == Unit::Kind::supplied ? fetched.push_back(piece) : engine->submit(piece->read);
+    }
+    if (in_flight > fetched.size()) engine->wait(finished, fetched.empty() ? timeout : 0ms);
+    for (const Read* read : finished) fetched.push_back(static_cast<Piece*>(read->context));
+    ledger.write([&](Stats& stats) {
+      for (Piece* piece : fetched) count_read(*piece, TraceEvent::kEngine, stats);
+      stats.found_depth = engine->found_depth();
+      stats.busiest_fetcher = std::max(from_seconds(cpu_seconds_used()),
+                                       engine->own_thread_time() - engine_time_before);
+    });
+    issued.clear();
+    finished.clear();
+    make_blanks();
+  };
+
+  make_blanks();
+  issued.reserve(depth);
+  const MutexLock lock(mutex_);
+  while (!stopping_ && !input_ended_) {
+    for (const Instant now = Clock::now(); in_flight < depth && window_.can_issue();
+         ++in_flight, blanks.pop_back())
+      issued.push_back(&window_.issue(std::move(blanks.back()), now));
+    if (in_flight == 0) {
+      wakeups_.sleep(sleepers_[options_.threads + fetcher], Role::fetcher, mutex_,
+                     window_.has_room() ? window_.next_due() : Instant::max(), [] {});
+      continue;
+    }
+    if (window_.can_issue()) wakeups_.wake_one(Role::fetcher);
+    // Nothing can interrupt the engine's wait, so it is short when room or a due time may come
+    // first.
+    const Duration timeout = window_.all_issued() || in_flight == depth ? 50ms : 1ms;
+    wakeups_.unlocked(mutex_, [&] { drive_engine(timeout); });
+    for (Piece* piece : fetched) on_fetched(*piece);
+    if (!fetched.empty()) wake_worker();
+    in_flight -= fetched.size();
+    fetched.clear();
+  }
+  wakeups_.send(mutex_);
+}
+
+bool Pipeline::can_fetch_here() const {
+  return workers_fetch_ && !input_ended_ && window_.can_issue();
+}
+
+void Pipeline::fetch_here(Worker& worker, Lane* lane) {
+  Piece& piece = window_.issue(std::make_unique<Piece>(), Clock::now(), lane);
+  unlocked(worker, [&] {
+    prepare_read(piece);
+    if (piece.kind != Unit::Kind::supplied) parts_.store->read(piece.read);
+    worker.ledger.write([&](Stats& stats) { count_read(piece, worker.number, stats); });
+  });
+  on_fetched(piece);
+}
+
+}  // namespace feedbench

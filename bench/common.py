@@ -69,6 +69,12 @@ def image_set(folder: Path, count: int, like: str = "imagenet", source: Path | N
     return folder
 
 
+def recoded(images: Path, out: Path, count: int, kind: str) -> Path:
+    """`count` files of a kind in bench/peers/recode.py."""
+    run(PEERS / "torch/bin/python", "-B", ROOT / "bench/peers/recode.py", images, out, count, kind)
+    return out
+
+
 def write_formats(images: Path, out: Path, *flags: object) -> dict[Path, str]:
     """The images as Parquet, Arrow, LMDB and zip: each path, with the reader that takes it."""
     run(PEERS / "torch/bin/python", "-B", ROOT / "bench/peers/write_formats.py", images, out, *flags)

@@ -19,6 +19,7 @@ from common import (
     feedbench,
     image_set,
     rate,
+    recoded,
     rows,
     run,
     work_folder,
@@ -28,9 +29,10 @@ from compare_video import check_video
 from peers.harness import process_tree
 from video_set import write_720p
 
+DRAFT = "PyTorch, Pillow with draft"
 FILE_PEERS = {
     "PyTorch, Pillow": ("torch", "pillow"),
-    "PyTorch, Pillow with draft": ("torch", "pillow-draft"),
+    DRAFT: ("torch", "pillow-draft"),
     "PyTorch, OpenCV": ("torch", "opencv"),
     "PyTorch, torchvision.io": ("torch", "torchvision"),
     "tf.data": ("tf", "files"),
@@ -47,6 +49,7 @@ class Workload:
     data: Path
     reader: str = "raw"
     crop: bool = False
+    without: tuple[str, ...] = ()
     figures: dict[str, list[Json]] = field(default_factory=dict)
 
     def our_flags(self, threads: int, cache: str = "warm") -> list[object]:
@@ -73,7 +76,8 @@ class Workload:
     def peers(self) -> dict[str, tuple[str, str]]:
         if self.reader in FORMAT_PEERS:
             return {f"PyTorch, {FORMAT_PEERS[self.reader]}": ("formats", self.reader)}
-        return SHARD_PEERS if self.reader == "tfrecord" else FILE_PEERS
+        peers = SHARD_PEERS if self.reader == "tfrecord" else FILE_PEERS
+        return {name: peer for name, peer in peers.items() if name not in self.without}
 
     def median(self, loader: str, key: str = "images_per_s") -> float:
         return float(statistics.median(figures[key] for figures in self.figures[loader]))
@@ -116,7 +120,7 @@ def run_round(load: Workload, threads: int, contenders: float) -> None:
     """`contenders` leaves out peers that were slower than this share of the fastest, on all threads."""
     peers = load.peers()
     if load.figures:
-        floor = contenders * load.fastest_peer(but="PyTorch, Pillow with draft")
+        floor = contenders * load.fastest_peer(but=DRAFT)
         peers = {
             name: peer
             for name, peer in peers.items()
@@ -160,8 +164,7 @@ def paired_ratio(first: list[object], second: list[object], pairs: int) -> float
 
 
 def check_targets(loads: list[Workload], threads: int, pairs: int, targets: Targets) -> None:
-    photos, resized, shards, camera, crop = loads
-    draft = "PyTorch, Pillow with draft"
+    photos, resized, shards, camera, crop, *others = loads
     fastest_resized = max(resized.fastest_peer(), shards.fastest_peer())
     targets.at_least("photos, against the fastest peer", photos.median(OURS) / photos.fastest_peer(), 2.5)
     targets.at_least(
@@ -170,11 +173,15 @@ def check_targets(loads: list[Workload], threads: int, pairs: int, targets: Targ
     targets.at_least(
         "pre-resized TFRecord, against the fastest peer", shards.median(OURS) / fastest_resized, 3.5
     )
-    targets.at_least("camera, against Pillow with draft", camera.median(OURS) / camera.median(draft), 1.6)
+    targets.at_least("camera, against Pillow with draft", camera.median(OURS) / camera.median(DRAFT), 1.6)
     targets.at_least(
-        "camera, against the fastest other peer", camera.median(OURS) / camera.fastest_peer(draft), 4
+        "camera, against the fastest other peer", camera.median(OURS) / camera.fastest_peer(DRAFT), 4
     )
     targets.at_least("random crop, against the fastest peer", crop.median(OURS) / crop.fastest_peer(), 2)
+    for load in others:
+        targets.at_least(
+            f"{load.name}, against the fastest peer", load.median(OURS) / load.fastest_peer(), 1.5
+        )
     for load in (photos, resized, shards, camera):
         targets.at_least(
             f"{load.name}: two threads against one",
@@ -222,6 +229,9 @@ def file_workloads(photos: Path, camera: Path | None, work: Path) -> list[Worklo
         Workload("pre-resized TFRecord", work / "shards", "tfrecord"),
         Workload("camera", image_set(work / "camera", 128, "camera", camera)),
         Workload("photos, random crop", photos, crop=True),
+        # Pillow's draft is for JPEG, and TensorFlow 2.19 reads no WebP.
+        Workload("photos as PNG", recoded(photos, work / "png", 640, "png"), without=(DRAFT,)),
+        Workload("photos as WebP", recoded(photos, work / "webp", 640, "webp"), without=(DRAFT, "tf.data")),
     ]
 
 

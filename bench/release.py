@@ -2,10 +2,13 @@
 
 import argparse
 import json
+import os
 import statistics
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from common import FEEDBENCH, PEERS, ROOT, Targets, image_set, rate, run, work_folder
+from common import FEEDBENCH, PEERS, ROOT, Targets, image_set, rate, recoded, run, work_folder
 
 LATEST_RELEASE = "62e8566"
 # Two runs of one build differ by about this much.
@@ -25,13 +28,32 @@ def build_of(commit: str) -> str:
 
 def rate_of(binary: str, data: Path, flags: list[object]) -> float:
     warm = ["--batch", 64, "--cache", "warm", "--no-probe", "--repetitions", 2, "--samples", "all"]
-    return rate(json.loads(run(binary, "run", data, *warm, *flags, "--json", "-")))
+    return rate(
+        json.loads(run(binary, "run", data, "--threads", 2, "--readers", "raw", *warm, *flags, "--json", "-"))
+    )
+
+
+def add_ratio(
+    targets: Targets,
+    name: str,
+    floor: float,
+    pairs: int,
+    first: Callable[[], float],
+    second: Callable[[], float],
+) -> None:
+    ratios = []
+    for pair in range(pairs):
+        # Each goes first in turn, so that a drift in the machine's speed meets both.
+        rates = {side: side() for side in [first, second][:: 1 if pair % 2 else -1]}
+        ratios.append(rates[first] / rates[second])
+    targets.at_least(name, statistics.median(ratios), floor, f"{min(ratios):.2f} to {max(ratios):.2f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--commit", default=LATEST_RELEASE)
     parser.add_argument("--photos", type=Path, help="a folder of ImageNet-like JPEGs (synthetic)")
+    parser.add_argument("--camera", type=Path, help="a folder of camera JPEGs (synthetic)")
     parser.add_argument("--pairs", type=int, default=9)
     args = parser.parse_args()
     released = build_of(args.commit)
@@ -42,23 +64,30 @@ def main() -> None:
         resized = image_set(work / "resized", 7680, source=work / "small")
         for kind in ("tfrecord", "tar"):
             run(FEEDBENCH, "prepare", resized, work / kind, "--format", kind)
-        loads: dict[str, tuple[Path, list[object]]] = {
-            "photos": (photos, ["--readers", "raw"]),
-            "pre-resized": (resized, ["--readers", "raw"]),
-            "pre-resized TFRecord": (work / "tfrecord", ["--readers", "tfrecord"]),
-            "pre-resized tar": (work / "tar", ["--readers", "tar"]),
+        camera = image_set(work / "camera", 64, "camera", args.camera)
+        # With what each should gain over 0.1.0.
+        loads: dict[str, tuple[Path, list[object], float]] = {
+            "pre-resized": (resized, [], 1.2),
+            "pre-resized TFRecord": (work / "tfrecord", ["--readers", "tfrecord"], 1.2),
+            "pre-resized tar": (work / "tar", ["--readers", "tar"], 1.2),
         }
-        for name, (data, flags) in list(loads.items())[1:]:
-            loads[f"{name}, not decoded"] = (data, [*flags, "--decoder", "none", "--repetitions", 9])
-        for name, (data, flags) in loads.items():
-            ratios = []
-            for pair in range(args.pairs):
-                # Each goes first in turn, so that a drift in the machine's speed meets both.
-                order = [FEEDBENCH, released][:: 1 if pair % 2 else -1]
-                rates = {binary: rate_of(binary, data, flags) for binary in order}
-                ratios.append(rates[FEEDBENCH] / rates[released])
-            spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-            targets.at_least(f"{name}, over {args.commit}", statistics.median(ratios), 1 - NOISE, spread)
+        for name, (data, flags, _) in list(loads.items()):
+            loads[f"{name}, not decoded"] = (
+                data,
+                [*flags, "--decoder", "none", "--repetitions", 9],
+                1 - NOISE,
+            )
+        loads |= {
+            "photos": (photos, [], 1.2),
+            "camera": (camera, [], 1 - NOISE),
+            "photos as PNG": (recoded(photos, work / "png", 320, "png"), [], 2.5),
+            "photos as WebP": (recoded(photos, work / "webp", 640, "webp"), [], 1.3),
+            "progressive camera": (recoded(camera, work / "progressive", 16, "progressive"), [], 3),
+        }
+        os.sync()
+        for name, (data, flags, gain) in loads.items():
+            ours, theirs = (partial(rate_of, binary, data, flags) for binary in (FEEDBENCH, released))
+            add_ratio(targets, f"{name}, over {args.commit}", gain, args.pairs, ours, theirs)
     targets.finish()
 
 

@@ -1,4 +1,4 @@
-"""Do time and memory grow linearly to a million files, and stay flat over a long run?"""
+"""Do time and memory grow linearly to a million files, and stay flat over a long run? What would fill on many cores?"""
 
 import argparse
 import os
@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from common import FEEDBENCH, Targets, feedbench, image_set, run, work_folder
+from many_cores import check_many_cores
 
 
 def make_files(folder: Path, image: Path, count: int) -> None:
@@ -104,13 +105,17 @@ def soak(targets: Targets, work: Path, minutes: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--soak-minutes", type=float, default=30)
-    parser.add_argument("--only-soak", action="store_true")
+    parser.add_argument("--only", choices=["cores", "files", "soak"])
+    parser.add_argument("--photos", type=Path, help="a folder of ImageNet-like JPEGs (synthetic)")
+    parser.add_argument("--pairs", type=int, default=7, help="runs behind each figure of many cores")
     args = parser.parse_args()
     targets = Targets()
     with work_folder() as work:
-        if not args.only_soak:
+        if args.only in (None, "cores"):
+            check_many_cores(targets, work, args.photos, args.pairs)
+        if args.only in (None, "files"):
             check_scale(targets, work)
-        if args.soak_minutes > 0:
+        if args.only in (None, "soak") and args.soak_minutes > 0:
             soak(targets, work, args.soak_minutes)
     targets.finish()
 

@@ -30,7 +30,7 @@ def files_in(folder: Path, *suffixes: str) -> list[str]:
 
 
 def images_in(folder: Path) -> list[str]:
-    return files_in(folder, ".jpg", ".jpeg")
+    return files_in(folder, ".jpg", ".jpeg", ".png", ".webp")
 
 
 def offline_datasets() -> Any:

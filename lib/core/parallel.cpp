@@ -22,7 +22,7 @@ double usable_cpus(const char* root) {
   return std::min(allowed, Cgroup(root).cpu_quota().value_or(allowed));
 }
 
-int default_threads() { return std::max(1, static_cast<int>(std::ceil(usable_cpus()))); }
+int default_threads() { return std::max(1, static_cast<int>(std::ceil(cpus_for_this_rank()))); }
 
 int waiting_threads() { return std::clamp(spare_descriptors() / 2, 1, 32); }
 

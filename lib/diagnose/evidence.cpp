@@ -203,6 +203,8 @@ Evidence evidence_of(const Result& result, const Pass& pass) {
   }
   if (!pass.is_own_loader()) {
     evidence.decoders = decoders_of(pass, result.probe_of(pass.mount));
+    evidence.decoders->locked_out = pass.lock_wait_share;
+    evidence.decoders->fetcher_busy = pass.fetcher_busy;
     evidence.reads = reads_of(pass);
   }
   const Evidence::Storage storage{

@@ -14,6 +14,8 @@ struct Evidence {
     double unpacking = 0;
     double starved = 0;
     bool make_pixels = true;
+    double locked_out = 0;    ///< Waiting for the lock that they share.
+    double fetcher_busy = 0;  ///< Of the time of the busiest thread that fetches for them.
   };
 
   /// Our own reads, from their start to their last byte.

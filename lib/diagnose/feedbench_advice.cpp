@@ -152,6 +152,7 @@ class FeedbenchAdviser {
     const double cpus = has_idle_cpus ? base_.usable_cpus : 2 * used;
     const Pass* io = diagnostic_of(result_, base_, PassRole::io_only);
     if (io == nullptr || base_.busy(Stage::wait_input) > threshold::kDecodersStarved) return;
+    if (base_.lock_wait_share >= threshold::kLockedOut) return;
     // Its keyframe groups cannot keep even these busy.
     if (base_.frames_decoded && base_.working_share() < threshold::kDecodersBusy) return;
     const double threads = std::ceil(cpus / ranks_of(base_));

@@ -340,13 +340,37 @@ Ruling reader_sleeps_in_supply(const Evidence& seen) {
                                                   format_percent(share), and_cpus(seen))};
 }
 
-// Only one thread at a time can parse or inflate a stream.
-Ruling one_parser_is_full(const Evidence& seen) {
-  if (!seen.decoders || seen.decoders->unpacking * seen.decoders->threads < threshold::kAtCeiling ||
-      seen.decoders->starved <= threshold::kDecodersStarved)
+Finding limited_by_ourselves(const Evidence& seen, const std::string& why) {
+  return {Bottleneck::cpu, "Limited by feedbench itself: " + why + and_cpus(seen)};
+}
+
+Ruling a_fetcher_is_full(const Evidence& seen) {
+  if (!seen.decoders || seen.decoders->fetcher_busy < threshold::kAtCeiling ||
+      seen.decoders->starved <= threshold::kDecodersStarved || has_no_cpu_left(seen))
     return {};
-  return Finding{Bottleneck::cpu,
-                 "Limited by the CPU: one thread unpacks the shard, and the others wait for it."};
+  return limited_by_ourselves(
+      seen, fmt::format("a thread that fetches is {} busy, and the decode threads wait for it",
+                        format_percent(seen.decoders->fetcher_busy)));
+}
+
+// Without CPUs to spare, it is a holder that has lost its CPU which keeps the others waiting.
+Ruling the_lock_is_full(const Evidence& seen) {
+  if (!seen.decoders || seen.decoders->locked_out < threshold::kLockedOut ||
+      has_no_cpu_left(seen) || seen.decoders->threads > std::ceil(seen.usable_cpus))
+    return {};
+  return limited_by_ourselves(
+      seen, fmt::format("its {} decode threads wait for their shared lock {} of the time",
+                        seen.decoders->threads, format_percent(seen.decoders->locked_out)));
+}
+
+// Only one thread at a time can parse or inflate a stream.
+Ruling the_parsers_are_full(const Evidence& seen) {
+  if (!seen.decoders || seen.decoders->unpacking * seen.decoders->threads < threshold::kAtCeiling ||
+      seen.decoders->starved <= threshold::kDecodersStarved || has_no_cpu_left(seen))
+    return {};
+  return limited_by_ourselves(
+      seen,
+      "one thread unpacks each shard, and the shards are so few or large that the others wait");
 }
 
 // Only one thread at a time can decode a keyframe group.
@@ -450,13 +474,15 @@ constexpr std::array kRules = {
     threads_sleep_in_metadata,
     store_refuses_requests,
     mount_is_at_a_ceiling,
+    a_fetcher_is_full,
+    the_lock_is_full,
     more_depth_helps,
     more_workers_help,
     opens_are_at_their_ceiling,
     few_readers_wait_on_a_mount_with_room,
     few_readers_wait_on_a_mount_that_scales,
     reader_sleeps_in_supply,
-    one_parser_is_full,
+    the_parsers_are_full,
     keyframe_groups_are_too_few,
     cpus_are_full,
     reads_wait_on_a_store_with_room,

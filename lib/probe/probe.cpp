@@ -9,6 +9,7 @@
 #include <atomic>
 #include <filesystem>
 #include <numeric>
+#include <utility>
 
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/random.h"
@@ -23,6 +24,10 @@ namespace {
 constexpr std::uint64_t kSmallBlock = 4096;
 constexpr std::uint64_t kLargeBlock = 1 << 20;
 constexpr int kMaxDepth = 256;
+// Storage that fills a thread may be an array, which takes more reads at once than one disk.
+constexpr int kMaxDepthOfThreads = 1024;
+// A thread that does not bring this much more has no CPU of its own.
+constexpr double kGainOfThreads = 1.15;
 constexpr double kFullCpuShare = 0.9;
 // Fewer reads of the data show nothing.
 constexpr std::size_t kFewestDataReads = 128;
@@ -72,7 +77,7 @@ class Prober::Work {
       : site_(std::move(site)),
         options_(std::move(options)),
         team_(*options_.team),
-        engine_(choose_engine(options_.engine, kMaxDepth)),
+        engine_(choose_engine(options_.engine, kMaxDepthOfThreads)),
         files_((announce("writing"), site_), share(0.1)) {
     if (engine_.blocking)
       throw UsageError("probing needs several reads in flight: use the uring or asio engine");
@@ -91,6 +96,7 @@ class Prober::Work {
     measure_bandwidth(probe);
     repeat_burst_steps(probe);
     measure_small_files(probe);
+    probe.threads = threads_;
     if (files_.are_written() && !site_.existing.empty()) compare_with_data(probe);
     if (limit_ == ProbeLimit::cap && !probe.cached && !site_.mount.is_remote())
       probe.tiers = matching_tiers(probe.iops, probe.bytes_per_s);
@@ -114,7 +120,27 @@ class Prober::Work {
 
   Throughput run(Workload workload) {
     workload.depth = std::min(workload.depth, engine_.depth);
+    workload.threads = std::min(threads_, workload.depth);
     return run_on_team(team_, engine_.name, workload);
+  }
+
+  int most_depth() const { return threads_ > 1 ? kMaxDepthOfThreads : kMaxDepth; }
+
+  // Measures again with twice the threads, for as long as they are full and that helps.
+  Throughput with_enough_threads(int depth, const std::function<Throughput()>& measure) {
+    Throughput best = measure();
+    while (true) {
+      const bool is_full = team_.sum(best.cpu_share > kFullCpuShare ? 1 : 0) > 0;
+      const int wanted = std::min({2 * threads_, most_threads_, depth});
+      if (!is_full || team_.sum(wanted > threads_ ? 0 : 1) > 0) return best;
+      const int before = std::exchange(threads_, wanted);
+      Throughput more = measure();
+      if (more.operations_per_s < kGainOfThreads * best.operations_per_s) {
+        most_threads_ = threads_ = before;
+        return best;
+      }
+      best = std::move(more);
+    }
   }
 
   Throughput read_blocks(std::uint64_t block, int depth, double seconds,
@@ -136,9 +162,11 @@ class Prober::Work {
     double best = 0;
     int flat_steps = 0;
     double cpu_share = 0;
-    for (int depth = 1; depth <= kMaxDepth; depth *= 2) {
+    for (int depth = 1; depth <= kMaxDepth || (depth <= most_depth() && flat_steps == 0);
+         depth *= 2) {
       announce(fmt::format("random reads, depth {}", depth));
-      const Throughput rate = read_blocks(kSmallBlock, depth, share(0.035));
+      const Throughput rate =
+          with_enough_threads(depth, [&] { return read_blocks(kSmallBlock, depth, share(0.035)); });
       probe.depths.push_back(step_of(std::min(depth, engine_.depth), kSmallBlock, rate));
       flat_steps = rate.operations_per_s > best * 1.15 ? 0 : flat_steps + 1;
       if (rate.operations_per_s > best * 1.03) best_depth_ = depth, cpu_share = rate.cpu_share;
@@ -157,7 +185,7 @@ class Prober::Work {
                                        : ProbeLimit::latency;
     probe.limit = name_of(limit_);
     // Past the knee, where a late wake-up does not leave the device idle.
-    best_depth_ = std::clamp(best_depth_, 8, kMaxDepth);
+    best_depth_ = std::max(best_depth_, 8);
   }
 
   // Measured afresh, since the best of several noisy steps is too high.
@@ -196,8 +224,9 @@ class Prober::Work {
       const double operations =
           probe.block_sizes.empty() ? probe.iops : probe.block_sizes.back().iops / 4;
       const int depth = std::clamp(static_cast<int>(operations / 10), 4,
-                                   std::min(best_depth_, block >= kLargeBlock ? 32 : kMaxDepth));
-      const Throughput rate = read_blocks(block, depth, share(0.03));
+                                   std::min(best_depth_, block >= kLargeBlock ? 32 : most_depth()));
+      const Throughput rate =
+          with_enough_threads(depth, [&] { return read_blocks(block, depth, share(0.03)); });
       if (block <= files_.large().back().size)
         probe.block_sizes.push_back(step_of(depth, block, rate));
       rough_bytes_per_s_ = std::max(rough_bytes_per_s_, rate.bytes_per_s);
@@ -322,6 +351,8 @@ class Prober::Work {
   Team& team_;
   EngineChoice engine_;
   ProbeFiles files_;
+  int threads_ = 1;
+  int most_threads_ = default_threads();
   int best_depth_ = 1;
   ProbeLimit limit_ = ProbeLimit::latency;
   double iops_ = 0;

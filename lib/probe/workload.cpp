@@ -1,5 +1,7 @@
 #include "probe/workload.h"
 
+#include "feedbench/core/mutex.h"
+#include "feedbench/core/parallel.h"
 #include "feedbench/core/stall.h"
 
 namespace feedbench {
@@ -50,7 +52,7 @@ class Tally {
 
   Throughput finish(double cpu_seconds) {
     const double elapsed = seconds_since(start_);
-    result_.cpu_share = ratio(cpu_seconds, elapsed);
+    result_.cpu_share = ratio(cpu_seconds, elapsed * workload_.threads);
     if (result_.latency.count == 0) {  // It ran out of work while settling.
       result_.operations_per_s = ratio(seen_, elapsed);
       result_.bytes_per_s = ratio(result_.total_bytes, elapsed);
@@ -78,6 +80,88 @@ class Tally {
   double bytes_ = 0;
   bool done_ = false;
   Throughput result_;
+};
+
+class WorkloadRun {
+ public:
+  WorkloadRun(const std::string& engine, const Workload& workload)
+      : engine_(engine), workload_(workload) {}
+
+  Throughput run() {
+    parallel_for(workload_.threads, workload_.threads, [&](std::size_t thread) {
+      try {
+        drive((workload_.depth + static_cast<int>(thread)) / workload_.threads);
+      } catch (...) {
+        const MutexLock lock(mutex_);
+        has_more_ = false;
+        throw;
+      }
+    });
+    const MutexLock lock(mutex_);
+    return tally().finish(cpu_seconds_);
+  }
+
+ private:
+  // The clock starts when the first engine is ready.
+  Tally& tally() FEEDBENCH_REQUIRES(mutex_) {
+    return tally_ ? *tally_ : tally_.emplace(workload_, Clock::now());
+  }
+
+  // Counts `finished`, and leaves of `reads` those that have been filled in again.
+  void exchange(const std::vector<Read*>& finished, std::vector<Read*>& reads) {
+    const MutexLock lock(mutex_);
+    tally().add(finished, Clock::now());
+    has_more_ = has_more_ && !tally().done();
+    std::size_t filled = 0;
+    for (; has_more_ && filled < reads.size(); filled += has_more_ ? 1 : 0)
+      has_more_ = workload_.next(*reads[filled]);
+    reads.resize(filled);
+  }
+
+  void drive(int depth) {
+    std::vector<Buffer> buffers(depth);
+    std::vector<Read> reads(depth);
+    std::vector<std::optional<Instant>> submitted(depth);
+    const EngineChoice choice{engine_, depth, ""};
+    const std::unique_ptr<Engine> engine =
+        workload_.store != nullptr ? workload_.store->make_engine(choice) : make_engine(choice);
+    // An object store works on a thread of its own.
+    const clockid_t clock =
+        workload_.store != nullptr ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID;
+    std::vector<Read*> idle;
+    for (int i = 0; i < depth; ++i) {
+      reads[i].buffer = &buffers[i];
+      idle.push_back(&reads[i]);
+    }
+
+    const double cpu_before = cpu_seconds_used(clock);
+    exchange({}, idle);
+    for (std::size_t in_flight = 0; (in_flight += idle.size()) > 0; exchange(idle, idle)) {
+      for (Read* read : idle) {
+        submitted[read - reads.data()] = Clock::now();
+        engine->submit(*read);
+      }
+      idle.clear();
+      engine->wait(idle, std::chrono::milliseconds(100));
+      for (int i = 0; idle.empty() && i < depth; ++i) {
+        if (submitted[i] && Clock::now() - *submitted[i] > kStallTime) report_stall(reads[i].path);
+      }
+      in_flight -= idle.size();
+      for (const Read* read : idle) {
+        submitted[read - reads.data()].reset();
+        if (read->error != 0) throw Error(read->path + ": cannot read: " + errno_text(read->error));
+      }
+    }
+    const MutexLock lock(mutex_);
+    cpu_seconds_ += cpu_seconds_used(clock) - cpu_before;
+  }
+
+  const std::string& engine_;
+  const Workload& workload_;
+  Mutex mutex_;
+  std::optional<Tally> tally_ FEEDBENCH_GUARDED_BY(mutex_);
+  bool has_more_ FEEDBENCH_GUARDED_BY(mutex_) = true;
+  double cpu_seconds_ FEEDBENCH_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace
@@ -120,47 +204,8 @@ Throughput run_on_team(Team& team, const std::string& engine, const Workload& wo
   return rate;
 }
 
-Throughput run_workload(const std::string& engine_name, const Workload& workload) {
-  const auto depth = static_cast<std::size_t>(workload.depth);
-  std::vector<Buffer> buffers(depth);
-  std::vector<Read> reads(depth);
-  std::vector<std::optional<Instant>> submitted(depth);
-  const EngineChoice choice{engine_name, workload.depth, ""};
-  const std::unique_ptr<Engine> engine =
-      workload.store != nullptr ? workload.store->make_engine(choice) : make_engine(choice);
-  // An object store works on a thread of its own.
-  const clockid_t clock =
-      workload.store != nullptr ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID;
-  std::vector<Read*> idle;
-  for (std::size_t i = 0; i < depth; ++i) {
-    reads[i].buffer = &buffers[i];
-    idle.push_back(&reads[i]);
-  }
-
-  const double cpu_before = cpu_seconds_used(clock);
-  Tally tally(workload, Clock::now());
-  std::size_t in_flight = 0;
-  for (bool more = true;;) {
-    for (Read* read : idle) {
-      more = more && !tally.done() && workload.next(*read);
-      if (!more) break;
-      submitted[read - reads.data()] = Clock::now();
-      engine->submit(*read);
-      ++in_flight;
-    }
-    if (in_flight == 0) return tally.finish(cpu_seconds_used(clock) - cpu_before);
-    idle.clear();
-    engine->wait(idle, std::chrono::milliseconds(100));
-    for (std::size_t i = 0; idle.empty() && i < depth; ++i) {
-      if (submitted[i] && Clock::now() - *submitted[i] > kStallTime) report_stall(reads[i].path);
-    }
-    in_flight -= idle.size();
-    for (const Read* read : idle) {
-      submitted[read - reads.data()].reset();
-      if (read->error != 0) throw Error(read->path + ": cannot read: " + errno_text(read->error));
-    }
-    tally.add(idle, Clock::now());
-  }
+Throughput run_workload(const std::string& engine, const Workload& workload) {
+  return WorkloadRun(engine, workload).run();
 }
 
 }  // namespace feedbench

@@ -17,13 +17,14 @@ struct Workload {
   /// Fills in the next read. False ends the run early.
   std::function<bool(Read&)> next;
   const Store* store = nullptr;  ///< Whose engine it takes. Null: this machine's.
+  int threads = 1;  ///< Each drives an engine with a part of the depth. They call `next` in turn.
 };
 
 struct Throughput {
   double operations_per_s = 0;
   double bytes_per_s = 0;
   double total_bytes = 0;  ///< While settling and draining too.
-  double cpu_share = 0;    ///< Of the one thread that drives the engine.
+  double cpu_share = 0;    ///< Of a thread that drives an engine, on average.
   Histogram latency;
   std::vector<RatePoint> timeline;
   RequestCounts sent;

@@ -173,8 +173,11 @@ std::string describe_probe(const Probe& probe) {
   std::string text =
       limit == ProbeLimit::cap
           ? fmt::format("a hard cap: from depth {} on, only latency grows.", probe.knee_depth)
-      : limit == ProbeLimit::cpu ? "one CPU could not issue reads faster, so the mount may do more."
-                                 : "latency-bound: IOPS still grew at the deepest queue.";
+      : limit == ProbeLimit::cpu
+          ? fmt::format(
+                "feedbench could not issue reads faster on {} CPU{}, so the mount may do more.",
+                probe.threads, probe.threads == 1 ? "" : "s")
+          : "latency-bound: IOPS still grew at the deepest queue.";
   if (!probe.tiers.empty())
     text += fmt::format(" {} IOPS, {}/s: as {} (a match, not a fact).", format_count(probe.iops),
                         format_bytes(probe.bytes_per_s), fmt::join(probe.tiers, ", or "));

@@ -58,7 +58,7 @@ void fields(Probe& value, Visit& visit) {
   FIELD(timeline), FIELD(sustained_seconds), FIELD(burst), FIELD(iops_after_passes), FIELD(tiers),
       FIELD(open_ms), FIELD(data_share);
   FIELD(first_byte_ms), FIELD(connection_bytes_per_s), FIELD(has_large_objects),
-      FIELD(refused_share);
+      FIELD(refused_share), FIELD(threads);
 }
 template <class Visit>
 void fields(RankFigures& value, Visit& visit) {
@@ -74,7 +74,8 @@ void fields(Pass& value, Visit& visit) {
       FIELD(first_batch_ms), FIELD(stages), FIELD(timeline);
   FIELD(cache), FIELD(storage_bytes), FIELD(storage_operations), FIELD(nfs_rpcs),
       FIELD(nfs_round_trip_ms), FIELD(other_cpus), FIELD(other_bytes), FIELD(other_operations);
-  FIELD(requests), FIELD(retries), FIELD(refusals), FIELD(frames_decoded);
+  FIELD(requests), FIELD(retries), FIELD(refusals), FIELD(frames_decoded), FIELD(fetcher_busy),
+      FIELD(lock_wait_share);
   FIELD(step_ms), FIELD(accelerator_utilization), FIELD(stall_seconds), FIELD(ranks);
   FIELD(bottleneck), FIELD(evidence), FIELD(iops_share), FIELD(bandwidth_share), FIELD(open_share),
       FIELD(warnings);

@@ -140,7 +140,8 @@ Pass merge_ranks(const std::vector<Pass>& ranks) {
       all.*amount += pass.*amount;
     }
     for (const auto longest :
-         {&Pass::seconds, &Pass::first_batch_ms, &Pass::stall_seconds, &Pass::throttled_seconds}) {
+         {&Pass::seconds, &Pass::first_batch_ms, &Pass::stall_seconds, &Pass::throttled_seconds,
+          &Pass::fetcher_busy, &Pass::lock_wait_share}) {
       all.*longest = std::max(all.*longest, pass.*longest);
     }
     all.threads_used += pass.threads_used;

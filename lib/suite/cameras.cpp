@@ -48,7 +48,7 @@ class CameraSearch {
 
     const FrameTimes times = live.times.value_or(FrameTimes());
     const double by_cpu =
-        ratio(1e3 * period_ * std::min<double>(options_.loader.threads, usable_cpus()),
+        ratio(1e3 * period_ * std::min<double>(options_.loader.threads, cpus_for_this_rank()),
               times.decode_ms + times.resize_ms);
     const double step = options_.accelerator.step_seconds(batch);
     const double by_detector = step > 0 ? period_ * batch / step : kMostCameras;

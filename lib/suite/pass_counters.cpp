@@ -36,7 +36,7 @@ double sum_on_host(Team& team, double value) {
 }
 
 double cpus_of_rank(Team& team) {
-  return std::min(usable_cpus(),
+  return std::min(cpus_for_this_rank(),
                   std::max(1U, std::thread::hardware_concurrency()) / sum_on_host(team, 1));
 }
 

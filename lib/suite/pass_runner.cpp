@@ -129,6 +129,8 @@ Pass PassRunner::run(const Source& source, const PassSpec& spec, std::uint64_t s
   pass.bytes_read = stats.bytes_read;
   pass.files_opened = stats[Stage::open].count;
   if (stats.frames_decoded > 0) pass.frames_decoded = stats.frames_decoded;
+  pass.fetcher_busy = std::min(ratio(to_seconds(stats.busiest_fetcher), pass.seconds), 1.0);
+  pass.lock_wait_share = ratio(to_seconds(stats.lock_wait), pass.seconds * pass.threads_used);
   if (spec.step_seconds > 0) pass.step_ms = spec.step_seconds * 1e3;
   for (std::size_t i = 0; i < kStageNames.size(); ++i) {
     if (stats.stages[i].count > 0) pass.stages[std::string(kStageNames[i])] = stats.stages[i];

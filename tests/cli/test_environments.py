@@ -1,3 +1,4 @@
+import math
 import mmap
 import os
 import platform
@@ -109,6 +110,40 @@ def test_threads_follow_affinity_and_quota(photos):
     row = rows(result_of("run", photos, *ONE_PASS, under=rigs.command("cgroup-limit", "cpu", 0.25)))[0]
     assert (row["threads_used"], row["usable_cpus"], row["bottleneck"]) == (1, 0.25, "cpu")
     assert "quota" in row["evidence"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "ranks"),
+    [
+        ("LOCAL_WORLD_SIZE=2 SLURM_STEP_TASKS_PER_NODE=1", 2),
+        ("OMPI_COMM_WORLD_LOCAL_SIZE=2", 2),
+        ("MPI_LOCALNRANKS=64", 64),
+        ("SLURM_STEP_TASKS_PER_NODE=1(x3),2 SLURM_NODEID=3", 2),
+        ("SLURM_STEP_TASKS_PER_NODE=1(x3),2 SLURM_NODEID=2", 1),
+        ("SLURM_NTASKS_PER_NODE=2 SLURM_TASKS_PER_NODE=2", 1),
+        ("LOCAL_WORLD_SIZE=many", 1),
+    ],
+)
+def test_ranks_on_one_host_share_its_cpus(photos, settings, ranks):
+    result = result_of("run", photos, *ONE_PASS, under=["env", *settings.split()])
+    share = result["machine"]["usable_cpus"] / ranks
+    assert (rows(result)[0]["threads_used"], rows(result)[0]["usable_cpus"]) == (math.ceil(share), share)
+
+
+def test_a_rank_that_is_bound_to_its_own_cpus_keeps_them(photos):
+    cpus = os.sched_getaffinity(0)
+    wrapper = [
+        "env",
+        f"LOCAL_WORLD_SIZE={len(cpus)}",
+        "taskset",
+        "-c",
+        min(cpus),
+        "sh",
+        "-c",
+        '"$@"; true',
+        "_",
+    ]
+    assert rows(result_of("run", photos, *ONE_PASS, under=wrapper))[0]["usable_cpus"] == 1
 
 
 def test_the_memory_reader_sizes_itself_to_the_limit(small):

@@ -52,6 +52,34 @@ TEST_CASE("the verdict follows the ceiling that is reached", "[diagnose]") {
   }
 }
 
+TEST_CASE("where feedbench is itself the limit, the verdict says so", "[diagnose]") {
+  Result result = saved_run();
+  result.probes[0].iops_after_passes = result.probes[0].iops *= 10;
+  result.probes[0].bytes_per_s *= 10;
+  const auto evidence_with = [&](const std::function<void(Pass&)>& change) {
+    Result changed = result;
+    const auto is_raw = [](const Pass& pass) {
+      return pass.reader == "raw" && pass.role == "load";
+    };
+    Pass& pass = *std::find_if(changed.passes.begin(), changed.passes.end(), is_raw);
+    pass.usable_cpus = 64;
+    change(pass);
+    diagnose(changed);
+    return pass.bottleneck + ": " + pass.evidence;
+  };
+  CHECK_THAT(evidence_with([](Pass& pass) { pass.fetcher_busy = 0.5, pass.lock_wait_share = 0.1; }),
+             says("unclear"));
+  CHECK_THAT(evidence_with([](Pass& pass) { pass.fetcher_busy = 0.97; }),
+             says("cpu: Limited by feedbench itself: a thread that fetches is 97% busy"));
+  CHECK_THAT(evidence_with([](Pass& pass) { pass.lock_wait_share = 0.4; }),
+             says("shared lock 40%"));
+  CHECK_THAT(evidence_with([](Pass& pass) { pass.lock_wait_share = 0.4, pass.usable_cpus = 1; }),
+             !says("itself"));
+  CHECK_THAT(
+      evidence_with([](Pass& pass) { pass.stages["unpack"].add(from_seconds(pass.seconds)); }),
+      says("itself: one thread unpacks each shard"));
+}
+
 TEST_CASE("weak evidence never blames storage", "[diagnose]") {
   Result result = saved_run();
   CHECK(verdict_with(result, [](Pass& pass) { pass.cache = "warm"; }) == "unclear");

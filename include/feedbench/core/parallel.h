@@ -9,7 +9,14 @@ namespace feedbench {
 /// May be a fraction. `root` prefixes /proc and /sys, for saved trees.
 double usable_cpus(const char* root = "");
 
-/// `usable_cpus()`, rounded up.
+/// The ranks that torchrun, MPI or srun has started on this host, this one included; else 1.
+int local_ranks();
+
+/// This rank's part of `usable_cpus()`. Ranks share the CPUs that their launcher has, so one that
+/// is bound to its own keeps them all.
+double cpus_for_this_rank();
+
+/// That, rounded up.
 int default_threads();
 
 /// Calls `work(i)` for each i below `count`, in rising order, on up to `threads` threads. After an

@@ -41,6 +41,8 @@ inline constexpr double kDecodersFull = 0.92;
 inline constexpr double kDecodersBusy = 0.8;
 /// Decode threads that wait for bytes this much are held up by what comes before them.
 inline constexpr double kDecodersStarved = 0.3;
+/// Decode threads that wait this much for their lock would gain little from more of them.
+inline constexpr double kLockedOut = 0.2;
 /// A quota that runs out in this share of its periods is what ends a program's CPU time.
 inline constexpr double kThrottled = 0.5;
 /// Workers that use less of their CPUs mostly wait.

@@ -118,6 +118,8 @@ struct Probe {
   bool has_large_objects = false;
   double refused_share = 0;  ///< Of the requests at `iops`.
 
+  int threads = 1;  ///< That sent the reads, on each rank.
+
   /// Whether more depth and more CPU would have given no more IOPS.
   bool reached_iops() const {
     return find_named<ProbeLimit>(limit).value_or(ProbeLimit::cap) == ProbeLimit::cap;
@@ -188,6 +190,10 @@ struct Pass {
   std::optional<double> refusals;
 
   std::optional<double> frames_decoded;  ///< Of video: see Stats.
+
+  // See Stats. Of several ranks, the largest.
+  double fetcher_busy = 0;     ///< The busiest fetching thread's CPU time, as a share of the pass.
+  double lock_wait_share = 0;  ///< Of the decode threads' time.
 
   double images_per_s() const { return ratio(images, seconds); }
   double batch_ms() const { return ratio(seconds * 1e3 * batch, images); }

@@ -1,0 +1,85 @@
+#include <fmt/format.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "feedbench/core/cgroup.h"
+#include "feedbench/core/file.h"
+#include "feedbench/core/parallel.h"
+#include "feedbench/core/text.h"
+
+namespace feedbench {
+namespace {
+
+// Of torchrun, Open MPI, MPICH and Intel MPI, MVAPICH, and srun. The inner launcher comes first.
+// Slurm's other variables are also set for a batch script, which is one process.
+constexpr const char* kSlurmTasks = "SLURM_STEP_TASKS_PER_NODE";
+constexpr std::array kLocalRankVariables = {"LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE",
+                                            "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE",
+                                            kSlurmTasks};
+
+std::string_view launcher_says(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr ? value : "";
+}
+
+// Slurm gives a number for each node, as in "4(x3),2". The others give one.
+std::optional<int> ranks_in(const char* variable) {
+  int node =
+      variable == kSlurmTasks ? parse_number<int>(launcher_says("SLURM_NODEID")).value_or(0) : 0;
+  for (const std::string_view part : split(launcher_says(variable), ",")) {
+    const std::vector<std::string_view> numbers = split(part, "(x)");
+    node -= numbers.size() > 1 ? parse_number<int>(numbers[1]).value_or(1) : 1;
+    if (node < 0 && !numbers.empty()) return parse_number<int>(numbers[0]);
+  }
+  return std::nullopt;
+}
+
+// Null without a launcher.
+const char* local_rank_variable() {
+  const auto* const found =
+      std::find_if(kLocalRankVariables.begin(), kLocalRankVariables.end(),
+                   [](const char* variable) { return ranks_in(variable) > 0; });
+  return found != kLocalRankVariables.end() ? *found : nullptr;
+}
+
+// The launcher is the nearest ancestor that was not started with the variable itself.
+std::optional<double> cpus_of_launcher(const char* variable) {
+  const std::string setting = fmt::format("{}{}=", '\0', variable);
+  pid_t process = getppid();
+  while (('\0' + read_text(fmt::format("/proc/{}/environ", process)).value_or("")).find(setting) !=
+         std::string::npos) {
+    const std::string status = read_text(fmt::format("/proc/{}/stat", process)).value_or("");
+    const std::vector<std::string_view> fields =
+        split(std::string_view(status).substr(status.rfind(')') + 1));
+    process = fields.size() > 1 ? parse_number<pid_t>(fields[1]).value_or(0) : 0;
+  }
+  cpu_set_t mask;
+  if (sched_getaffinity(process, sizeof mask, &mask) != 0) return std::nullopt;
+  return CPU_COUNT(&mask);
+}
+
+}  // namespace
+
+int local_ranks() {
+  const char* variable = local_rank_variable();
+  return variable != nullptr ? ranks_in(variable).value_or(1) : 1;
+}
+
+double cpus_for_this_rank() {
+  const double own = usable_cpus();
+  const int ranks = local_ranks();
+  if (ranks == 1) return own;
+  double shared = std::max(own, cpus_of_launcher(local_rank_variable()).value_or(own));
+  // Slurm's launcher stays outside the job's CPUs.
+  for (const auto limit :
+       {Cgroup().cpu_quota(), parse_number<double>(launcher_says("SLURM_CPUS_ON_NODE"))}) {
+    if (limit > 0) shared = std::min(shared, *limit);
+  }
+  return std::min(own, shared / ranks);
+}
+
+}  // namespace feedbench

@@ -14,7 +14,8 @@ def check_many_cores(targets: Targets, work: Path, source: Path | None, pairs: i
     photos = image_set(work / "photos", 320, source=source)
     run(FEEDBENCH, "prepare", photos, work / "small", "--format", "resized")
     resized = image_set(work / "resized", 9000, source=work / "small")
-    shard_mib = sum(path.stat().st_size for path in resized.iterdir()) // 9 // 2**20 + 1
+    # Nine shards, with what tar adds to each file.
+    shard_mib = sum(path.stat().st_size + 1024 for path in resized.iterdir()) // 9 // 2**20 + 1
     run(FEEDBENCH, "prepare", resized, work / "shards", "--format", "tar", "--shard-mib", shard_mib)
     shards = sorted((work / "shards").glob("*.tar"))
     (work / "gzip").mkdir()

@@ -203,7 +203,7 @@ void add_signing_flag(Flags& flags) {
 
 void add_loading_flags(Flags& flags, LoaderOptions& loader, ShardOptions& shards) {
   flags.group("Loading");
-  flags.number("--threads", loader.threads, 1, 4096, "decode threads (usable CPUs)");
+  flags.number("--threads", loader.threads, 1, 4096, "decode threads (this rank's CPUs)");
   flags.text("--engine", "NAME", loader.engine, "auto, uring, asio, sync or curl (auto)");
   flags.number("--depth", loader.depth, 1, 4096, "reads in flight (chosen per mount)");
   flags.path("--image-key", "KEY", shards.image_key,

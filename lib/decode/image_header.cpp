@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cstdlib>
+#include <tuple>
 
 #include "decode/byte_order.h"
 #include "decode/chunks.h"
@@ -128,7 +129,7 @@ ImageHeader inspect_image(Bytes image, const Limits& limits) {
       tiff::require_colours(image);
       break;
     case ImageFormat::pnm:
-      size = {size_of_pnm(image)[0], size_of_pnm(image)[1]};
+      std::tie(size.width, size.height) = size_of_pnm(image);
       break;
   }
   if (size.width == 0 || size.height == 0) throw Error("its header is cut short or gives no size");

@@ -9,7 +9,7 @@ namespace feedbench {
 namespace {
 
 // Enough that an open stream's parser does not wait for a read from memory or a fast disk.
-constexpr std::size_t kChunksOfOpenLane = 3;
+constexpr std::size_t kChunksOfOpenLane = 4;
 constexpr std::size_t kUnitsLookedAhead = 8;
 
 std::string why_unread(const Read& read) {

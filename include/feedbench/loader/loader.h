@@ -20,7 +20,7 @@ struct LoaderOptions {
   Transform transform;
   Limits limits;
 
-  int threads = 0;                ///< Decode threads. 0: the usable CPUs.
+  int threads = 0;                ///< Decode threads. 0: this rank's share of the usable CPUs.
   std::string decoder = "turbo";  ///< See decoder_named. With `make_decoder`, only a label.
   DecoderFactory make_decoder;    ///< Your own, called once per thread by the constructor.
 

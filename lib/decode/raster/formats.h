@@ -19,6 +19,6 @@ void decode_bmp(Bytes image, const ImageHeader& header, Raster& raster);
 void decode_pnm(Bytes image, const ImageHeader& header, Raster& raster);
 
 /// Zeros if its header gives none.
-std::array<std::uint32_t, 2> size_of_pnm(Bytes image);
+std::pair<std::uint32_t, std::uint32_t> size_of_pnm(Bytes image);
 
 }  // namespace feedbench

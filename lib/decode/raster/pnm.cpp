@@ -44,7 +44,7 @@ class PnmText {
 
 }  // namespace
 
-std::array<std::uint32_t, 2> size_of_pnm(Bytes image) {
+std::pair<std::uint32_t, std::uint32_t> size_of_pnm(Bytes image) {
   PnmText text(image);
   return {text.next().value_or(0), text.next().value_or(0)};
 }

@@ -45,7 +45,7 @@ if(FEEDBENCH_STATIC) # Debian has no static fmt.
   add_compile_definitions(FMT_HEADER_ONLY)
   # A static library does not say what it needs.
   feedbench_find(png HEADER png.h LIBRARIES png z PACKAGE libpng-dev)
-  feedbench_find(tiff HEADER tiffio.h LIBRARIES tiff lzma z PACKAGE libtiff-dev)
+  feedbench_find(tiff HEADER tiffio.h LIBRARIES tiff Lerc lzma z PACKAGE libtiff-dev)
 endif()
 feedbench_find_loader_libraries(FEEDBENCH_OPENCV)
 feedbench_find(boost HEADER boost/asio/io_context.hpp PACKAGE libboost-dev)

@@ -100,10 +100,10 @@ need_optional() {
   [ ${#environment_flags[@]} -gt 0 ] || apt_install "$@" || echo "dev: not installed: $(missing_packages "$@" | xargs)" >&2
 }
 
-# Debian has no static Highway, ISA-L, simdjson or Google Benchmark, its static libcurl needs libraries that
-# have none, and its libtiff needs JBIG's, which is under the GPL. So they are built from its source packages.
+# Debian has no static Highway, ISA-L, simdjson or Google Benchmark, and its static libcurl needs libraries that
+# have none. So they are built from its source packages.
 build_static_libraries() {
-  local prefix=$cache/static sources=(highway libisal benchmark simdjson curl tiff) work
+  local prefix=$cache/static sources=(highway libisal benchmark simdjson curl) work
   [ "$(cat "$prefix/.complete" 2>/dev/null)" != "${sources[*]}" ] || return 0
   apt_install make nasm
   work=$(mktemp -d)
@@ -129,9 +129,6 @@ build_static_libraries() {
       -DCMAKE_INSTALL_LIBDIR=lib -D{HTTP_ONLY,CURL_USE_OPENSSL}=ON \
       -D{BUILD_SHARED_LIBS,BUILD_TESTING,BUILD_CURL_EXE,USE_LIBIDN2,CURL_ZLIB,CURL_USE_LIB{SSH2,PSL}}=OFF
     cmake --build curl --target install
-    cmake -S tiff-*/ -B tiff -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_FLAGS_RELEASE=-O2 "-DCMAKE_INSTALL_PREFIX=$prefix" \
-      -DCMAKE_INSTALL_LIBDIR=lib -D{BUILD_SHARED_LIBS,jbig,lerc,cxx,tiff-{tools,tests,contrib,docs}}=OFF
-    cmake --build tiff --target install
     make -s -C libisal-*/ -f Makefile.unx -j "$(nproc)" lib
     cp libisal-*/bin/isa-l.a "$prefix/lib/libisal.a"
   ) >&2

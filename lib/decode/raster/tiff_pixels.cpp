@@ -9,6 +9,12 @@
 #include "feedbench/core/arithmetic.h"
 #include "feedbench/core/error.h"
 
+#ifdef FEEDBENCH_STATIC
+// Takes the place of libtiff's JBIG codec, so that its library, which is under the GPL, is not
+// linked.
+extern "C" int TIFFInitJBIG(TIFF* /*tiff*/, int /*scheme*/) { return 0; }
+#endif
+
 namespace feedbench {
 namespace {
 
@@ -175,8 +181,9 @@ class TiffSamples {
   std::uint32_t height_;
   std::size_t bits_ = file_.tag<std::uint16_t>(TIFFTAG_BITSPERSAMPLE, 1);
   std::size_t bands_ = file_.tag<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1);
-  std::size_t planes_ =
-      file_.tag<std::uint16_t>(TIFFTAG_PLANARCONFIG, 1) == PLANARCONFIG_SEPARATE ? bands_ : 1;
+  std::uint16_t planes_ = file_.tag<std::uint16_t>(TIFFTAG_PLANARCONFIG, 1) == PLANARCONFIG_SEPARATE
+                              ? static_cast<std::uint16_t>(bands_)
+                              : 1;
   std::uint16_t photometric_ = file_.tag<std::uint16_t>(
       TIFFTAG_PHOTOMETRIC, bands_ >= 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
   std::vector<std::uint16_t> wide_;

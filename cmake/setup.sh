@@ -42,8 +42,8 @@ apt_install() {
   fi
   echo "dev: installing ${missing[*]}" >&2
   # Jobs that run side by side take turns.
-  flock "$root/dev" "${as_root[@]}" apt-get update -qq >&2 &&
-    flock "$root/dev" "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+  flock --close "$root/dev" "${as_root[@]}" apt-get update -qq >&2 &&
+    flock --close "$root/dev" "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
 conda_tool() { command -v micromamba || command -v mamba || command -v conda; }

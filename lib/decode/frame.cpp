@@ -75,9 +75,9 @@ bool Frame::load_layout(const jpeg_decompress_struct& info) {
     blocks_per_mcu += component.blocks_across * component.blocks_down;
     components.push_back(component);
   }
-  // A block takes a bit at least, so a false size sets no memory aside.
-  return blocks_per_mcu <= D_MAX_BLOCKS_IN_MCU &&
-         mcus() * blocks_per_mcu <= info.src->bytes_in_buffer * 8;
+  // A block takes a DC code, and in baseline an AC code too, so a false size sets no memory aside.
+  const std::size_t least_bits = mcus() * blocks_per_mcu * (info.progressive_mode != 0 ? 1 : 2);
+  return blocks_per_mcu <= D_MAX_BLOCKS_IN_MCU && least_bits <= info.src->bytes_in_buffer * 8;
 }
 
 bool Frame::load(const jpeg_decompress_struct& info) {

@@ -18,7 +18,7 @@ def load(encoded: tf.Tensor) -> tf.Tensor:
         image = tf.io.decode_and_crop_jpeg(encoded, tf.concat([begin[:2], size[:2]], 0), channels=3)
         image = tf.image.random_flip_left_right(image)
     else:
-        image = tf.io.decode_image(encoded, channels=3, expand_animations=False)
+        image = tf.io.decode_jpeg(encoded, channels=3)  # It also takes PNG.
     size = (ARGS.size, ARGS.size)
     image = tf.cond(
         tf.reduce_all(tf.shape(image)[:2] == size),

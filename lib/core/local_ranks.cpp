@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "feedbench/core/cgroup.h"
 #include "feedbench/core/file.h"
@@ -21,16 +20,12 @@ constexpr std::array kLocalRankVariables = {"LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD
                                             "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE",
                                             kSlurmTasks};
 
-std::string_view launcher_says(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value != nullptr ? value : "";
-}
-
 // Slurm gives a number for each node, as in "4(x3),2". The others give one.
-std::optional<int> ranks_in(const char* variable) {
+std::optional<int> ranks_in(const char* name) {
   int node =
-      variable == kSlurmTasks ? parse_number<int>(launcher_says("SLURM_NODEID")).value_or(0) : 0;
-  for (const std::string_view part : split(launcher_says(variable), ",")) {
+      name == kSlurmTasks ? parse_number<int>(variable("SLURM_NODEID")).value_or(0) : 0;
+  const std::string counts = variable(name);
+  for (const std::string_view part : split(counts, ",")) {
     const std::vector<std::string_view> numbers = split(part, "(x)");
     node -= numbers.size() > 1 ? parse_number<int>(numbers[1]).value_or(1) : 1;
     if (node < 0 && !numbers.empty()) return parse_number<int>(numbers[0]);
@@ -42,13 +37,13 @@ std::optional<int> ranks_in(const char* variable) {
 const char* local_rank_variable() {
   const auto* const found =
       std::find_if(kLocalRankVariables.begin(), kLocalRankVariables.end(),
-                   [](const char* variable) { return ranks_in(variable) > 0; });
+                   [](const char* name) { return ranks_in(name) > 0; });
   return found != kLocalRankVariables.end() ? *found : nullptr;
 }
 
 // The launcher is the nearest ancestor that was not started with the variable itself.
-std::optional<double> cpus_of_launcher(const char* variable) {
-  const std::string setting = fmt::format("{}{}=", '\0', variable);
+std::optional<double> cpus_of_launcher(const char* name) {
+  const std::string setting = fmt::format("{}{}=", '\0', name);
   pid_t process = getppid();
   while (('\0' + read_text(fmt::format("/proc/{}/environ", process)).value_or("")).find(setting) !=
          std::string::npos) {
@@ -64,19 +59,15 @@ std::optional<double> cpus_of_launcher(const char* variable) {
 
 }  // namespace
 
-int local_ranks() {
-  const char* variable = local_rank_variable();
-  return variable != nullptr ? ranks_in(variable).value_or(1) : 1;
-}
-
 double cpus_for_this_rank() {
   const double own = usable_cpus();
-  const int ranks = local_ranks();
+  const char* const name = local_rank_variable();
+  const int ranks = name != nullptr ? ranks_in(name).value_or(1) : 1;
   if (ranks == 1) return own;
-  double shared = std::max(own, cpus_of_launcher(local_rank_variable()).value_or(own));
+  double shared = std::max(own, cpus_of_launcher(name).value_or(own));
   // Slurm's launcher stays outside the job's CPUs.
   for (const auto limit :
-       {Cgroup().cpu_quota(), parse_number<double>(launcher_says("SLURM_CPUS_ON_NODE"))}) {
+       {Cgroup().cpu_quota(), parse_number<double>(variable("SLURM_CPUS_ON_NODE"))}) {
     if (limit > 0) shared = std::min(shared, *limit);
   }
   return std::min(own, shared / ranks);

@@ -8,6 +8,7 @@
 #include <array>
 #include <boost/locale/encoding_utf.hpp>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 
 #include "feedbench/core/address.h"
@@ -107,6 +108,11 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
   std::transform(words.begin(), words.end(), pointers.begin(),
                  [](std::string& text) { return text.data(); });
   return pointers;
+}
+
+std::string variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? std::string(trim(value)) : "";
 }
 
 std::string format_count(double value) {

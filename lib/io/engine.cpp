@@ -37,8 +37,9 @@ EngineChoice choose_engine(const std::string& name, int depth) {
   if (kind == EngineKind::sync) return {.name = name, .blocking = true};
 
   // A read may hold two descriptors, one still closing; the program needs a few as well.
-  EngineChoice choice{name, std::clamp((spare_descriptors() - 16) / 2, 1, depth), ""};
-  choice.can_be_split = true;
+  const int descriptors = spare_descriptors() - 16;
+  EngineChoice choice{name, std::clamp(descriptors / 2, 1, depth), ""};
+  choice.most_engines = std::max(descriptors - 2 * choice.depth, 1);  // Each holds one itself.
   if (choice.depth < depth) {
     choice.note =
         fmt::format("The limit on open files (ulimit -n) lowers the depth to {}.", choice.depth);

@@ -45,6 +45,12 @@ inline std::size_t batches_ahead(std::size_t threads, std::size_t batch_size) {
 
 /// Threads that drive an engine each. Fetching a small file takes up to a quarter of the time that
 /// decoding it does; and an engine with few reads in flight wakes for each.
-int fetchers_for(int decode_threads, const EngineChoice& engine);
+inline int fetchers_for(int decode_threads, const EngineChoice& engine) {
+  constexpr int kThreadsPerFetcher = 4;
+  constexpr int kLeastDepth = 4;
+  const int wanted = std::min((decode_threads + kThreadsPerFetcher - 1) / kThreadsPerFetcher,
+                              engine.depth / kLeastDepth);
+  return std::clamp(wanted, 1, engine.most_engines);
+}
 
 }  // namespace feedbench

@@ -4,8 +4,6 @@ namespace feedbench {
 
 bool Sleeper::sleep_until(Instant deadline) {
   const MutexLock lock(mutex_);
-  // Where the C library cannot wait on the steady clock, the farthest deadline overflows.
-  while (!is_woken_ && deadline == Instant::max()) woken_.wait(mutex_);
   while (!is_woken_ && woken_.wait_until(mutex_, deadline)) {
   }
   return std::exchange(is_woken_, false);

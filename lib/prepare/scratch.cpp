@@ -136,9 +136,6 @@ bool may_write_in(const std::string& folder) {
 }
 
 std::string cache_folder() {
-  const auto variable = [](const char* name) {
-    return std::string(std::getenv(name) != nullptr ? std::getenv(name) : "");
-  };
   for (std::string folder :
        {variable("XDG_CACHE_HOME"), variable("HOME") + "/.cache", variable("TMPDIR"),
         std::string("/var/tmp"), std::string("/tmp"), variable("HOME")}) {

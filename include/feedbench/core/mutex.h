@@ -66,6 +66,8 @@ class Condition {
 
   /// False if `deadline` has passed.
   bool wait_until(Mutex& mutex, Instant deadline) FEEDBENCH_REQUIRES(mutex) {
+    // Where the C library cannot wait on the steady clock, the farthest deadline overflows.
+    if (deadline == Instant::max()) return wait(mutex), true;
     std::unique_lock lock(mutex.mutex_, std::adopt_lock);
     const bool in_time = variable_.wait_until(lock, deadline) == std::cv_status::no_timeout;
     lock.release();

@@ -9,11 +9,8 @@ namespace feedbench {
 /// May be a fraction. `root` prefixes /proc and /sys, for saved trees.
 double usable_cpus(const char* root = "");
 
-/// The ranks that torchrun, MPI or srun has started on this host, this one included; else 1.
-int local_ranks();
-
-/// This rank's part of `usable_cpus()`. Ranks share the CPUs that their launcher has, so one that
-/// is bound to its own keeps them all.
+/// This rank's part of `usable_cpus()`. The ranks that torchrun, MPI or srun starts on a host share
+/// the CPUs that their launcher has, so one that is bound to its own keeps them all.
 double cpus_for_this_rank();
 
 /// That, rounded up.

@@ -34,6 +34,9 @@ bool is_utf16(std::string_view bytes);
 /// As `argv` is: with a null at the end. They point into `words`.
 std::vector<char*> pointers_to(std::vector<std::string>& words);
 
+/// The environment variable's value without blanks around it; empty if it is not set.
+std::string variable(const char* name);
+
 /// The number that `text` holds, and nothing else.
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {

@@ -83,8 +83,8 @@ struct EngineChoice {
   bool blocking = false;
   /// `depth` is only the most: an engine that can, keeps as many reads in flight as help.
   bool finds_depth = false;
-  /// Several may run side by side, each on a thread of its own and with a part of the depth.
-  bool can_be_split = false;
+  /// So many may run side by side, each on a thread of its own and with a part of the depth.
+  int most_engines = 1;
 };
 
 /// Resolves "auto", "uring", "asio" or "sync". Only "auto" falls back; otherwise an engine that

@@ -47,9 +47,4 @@ std::string percent_decoded(std::string_view text) {
   return decoded;
 }
 
-std::string variable(const char* name) {
-  const char* const value = std::getenv(name);
-  return value != nullptr ? std::string(trim(value)) : "";
-}
-
 }  // namespace feedbench::http

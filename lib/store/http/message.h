@@ -45,7 +45,4 @@ std::string percent_encoded(std::string_view text, std::string_view kept = "");
 /// A % without two hexadecimal digits stays.
 std::string percent_decoded(std::string_view text);
 
-/// The variable's value without blanks around it; empty if it is not set.
-std::string variable(const char* name);
-
 }  // namespace feedbench::http

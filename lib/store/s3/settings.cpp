@@ -11,7 +11,6 @@
 namespace feedbench::s3 {
 namespace {
 
-using http::variable;
 
 std::string first_of(std::initializer_list<std::string> values) {
   for (const std::string& value : values) {
@@ -58,7 +57,7 @@ std::map<std::string, Section> parse_aws_file(std::string_view text) {
 }
 
 bool is_switched_on(const char* variable) {
-  const std::string value = lower_case(http::variable(variable));
+  const std::string value = lower_case(feedbench::variable(variable));
   return value == "true" || value == "yes" || value == "1";
 }
 

@@ -25,6 +25,7 @@ from common import (
     work_folder,
     write_formats,
 )
+from compare_recipes import check_recipes
 from compare_video import check_video
 from peers.harness import process_tree
 from video_set import write_720p
@@ -261,15 +262,17 @@ def main() -> None:
     parser.add_argument("--video", type=Path, help="a video to scale to 720p (synthetic)")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--pairs", type=int, default=5, help="runs behind each ratio of feedbench to itself")
+    parser.add_argument(
+        "--pairs", type=int, default=5, help="runs behind each ratio to feedbench itself, or to ImageFolder"
+    )
     parser.add_argument(
         "--only",
-        choices=["files", "formats", "video"],
-        help="files and TFRecord, the other formats, or video",
+        choices=["files", "formats", "video", "recipes"],
+        help="files and TFRecord, the other formats, video, or a recipe in a DataLoader",
     )
     args = parser.parse_args()
     with work_folder() as work:
-        photos = image_set(work / "photos", 1280, source=args.photos)
+        photos = image_set(work / "classes/photos", 1280, source=args.photos)
         files = file_workloads(photos, args.camera, work) if args.only in (None, "files") else []
         records, formats = format_workloads(photos, work) if args.only in (None, "formats") else (None, [])
         os.sync()
@@ -282,6 +285,8 @@ def main() -> None:
         targets = Targets()
         if videos:
             check_video(targets, videos, args.threads, args.rounds)
+        if args.only in (None, "recipes"):
+            check_recipes(targets, photos.parent, args.threads, args.pairs)
         if files:
             check_targets(files, args.threads, args.pairs, targets)
         if records:

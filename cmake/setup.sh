@@ -5,23 +5,29 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/feedbench
 environment_flags=()
 test_python=/usr/bin/python3
 
-library_packages=(g++ cmake ninja-build liburing-dev libboost-dev libjpeg62-turbo-dev libhwy-dev libisal-dev
+library_packages=(g++ ccache cmake ninja-build liburing-dev libboost-dev libjpeg62-turbo-dev libhwy-dev libisal-dev
   libpng-dev libwebp-dev libtiff-dev libdeflate-dev libopencv-imgcodecs-dev libopencv-imgproc-dev libarchive-dev libcli11-dev nlohmann-json3-dev
   libfmt-dev libbenchmark-dev libyaml-cpp-dev libsimdjson-dev libsnappy-dev libzstd-dev liblz4-dev
   libcurl4-openssl-dev libssl-dev libpugixml-dev libavformat-dev)
 # Without one of these, the tests that need it skip.
 test_packages=(python3-pytest python3-pil python3-numpy python3-scipy libbenchmark-tools libjpeg-turbo-progs pkg-config git
   fuse3 libfuse3-dev e2fsprogs qemu-system-common qemu-system-x86 qemu-user busybox-static cpio kmod
-  nfs-kernel-server fio iproute2 chromium libopenmpi-dev openmpi-bin openssl ffmpeg)
+  nfs-kernel-server fio iproute2 chromium openmpi-bin openssl ffmpeg)
 
 declare -A conda_packages=(
-  [peers/torch]="python=3.12 pytorch-cpu>=2.13 torchvision=*=cpu* pillow opencv>=5 lightning ultralytics datasets pyarrow python-lmdb pip scikit-build-core pybind11 pytest benchmark ffmpeg fmt isa-l libarchive libboost-headers libcurl libdeflate libhwy libpng libtiff liburing libwebp-base lz4-c nlohmann_json pugixml simdjson snappy yaml-cpp zstd cmake ninja"
+  [peers/torch]="python=3.12 pytorch-cpu>=2.13 torchvision=*=cpu* pillow opencv>=5 lightning ultralytics datasets pyarrow python-lmdb pip scikit-build-core pybind11 pytest benchmark cli11 ffmpeg fmt isa-l libarchive libboost-headers libcurl libdeflate libhwy libpng libtiff liburing libwebp-base lz4-c nlohmann_json pugixml simdjson snappy yaml-cpp zstd cmake ninja"
   [peers/tf]="python=3.12 tensorflow-cpu"
   [peers/dali]="nvidia-dali-python numpy"
   [peers/video]="python=3.12 pytorch-cpu torchcodec=*=cpu* av numpy"
   [s3]="minio-server rclone"
   [lint]="ruff=0.16 mypy=1.20 numpy"
+  # GCC 12 is the oldest that builds this, and the C++ libraries here need no newer runtime than glibc 2.28's.
+  [wheel/tools]="gxx_linux-64=12 sysroot_linux-64=2.28 auditwheel patchelf cli11 isa-l libboost-headers libdeflate libhwy libjpeg-turbo>=3 libopenssl-static libpng libtiff>=4.7 liburing libwebp-base lz4-c nlohmann_json openssl pugixml simdjson snappy yaml-cpp-static zstd"
 )
+wheel_pythons=(3.10 3.11 3.12 3.13)
+for version in "${wheel_pythons[@]}"; do
+  conda_packages[wheel/$version]="python=$version numpy pip scikit-build-core pybind11"
+done
 
 missing_packages() {
   local package
@@ -98,40 +104,4 @@ need_s3_server() {
 
 need_optional() {
   [ ${#environment_flags[@]} -gt 0 ] || apt_install "$@" || echo "dev: not installed: $(missing_packages "$@" | xargs)" >&2
-}
-
-# Debian has no static Highway, ISA-L, simdjson or Google Benchmark, and its static libcurl needs libraries that
-# have none. So they are built from its source packages.
-build_static_libraries() {
-  local prefix=$cache/static sources=(highway libisal benchmark simdjson curl) work
-  [ "$(cat "$prefix/.complete" 2>/dev/null)" != "${sources[*]}" ] || return 0
-  apt_install make nasm
-  work=$(mktemp -d)
-  (
-    cd "$work" || exit
-    # Source lists of our own, made from the system's, which stay as they are.
-    mkdir -p lists/partial sources
-    cat /etc/apt/sources.list /etc/apt/sources.list.d/*.list 2>/dev/null | sed -n 's/^deb /deb-src /p' >sources/all.list || true
-    for file in /etc/apt/sources.list.d/*.sources; do
-      if [ -e "$file" ]; then sed 's/^Types:.*/Types: deb-src/' "$file" >"sources/${file##*/}"; fi
-    done
-    apt=(apt-get -qq -o Dir::Etc::sourcelist=/dev/null -o "Dir::Etc::sourceparts=$work/sources"
-      -o "Dir::State::lists=$work/lists" -o "Dir::Cache=$work" -o APT::Sandbox::User="$(id -un)")
-    "${apt[@]}" update
-    "${apt[@]}" source "${sources[@]}"
-    for source in highway-*/ benchmark-*/ simdjson-*/; do
-      cmake -S "$source" -B "$source/out" -G Ninja -DCMAKE_BUILD_TYPE=Release "-DCMAKE_INSTALL_PREFIX=$prefix" \
-        -DCMAKE_INSTALL_LIBDIR=lib -DGIT_VERSION=0.0.0 \
-        -D{BUILD_SHARED_LIBS,BUILD_TESTING,SIMDJSON_DEVELOPER_MODE,BENCHMARK_ENABLE_TESTING,HWY_ENABLE_{CONTRIB,EXAMPLES,TESTS}}=OFF
-      cmake --build "$source/out" --target install
-    done
-    cmake -S curl-*/ -B curl -G Ninja -DCMAKE_BUILD_TYPE=MinSizeRel "-DCMAKE_INSTALL_PREFIX=$prefix" \
-      -DCMAKE_INSTALL_LIBDIR=lib -D{HTTP_ONLY,CURL_USE_OPENSSL}=ON \
-      -D{BUILD_SHARED_LIBS,BUILD_TESTING,BUILD_CURL_EXE,USE_LIBIDN2,CURL_ZLIB,CURL_USE_LIB{SSH2,PSL}}=OFF
-    cmake --build curl --target install
-    make -s -C libisal-*/ -f Makefile.unx -j "$(nproc)" lib
-    cp libisal-*/bin/isa-l.a "$prefix/lib/libisal.a"
-  ) >&2
-  rm -rf "$work"
-  echo "${sources[*]}" >"$prefix/.complete"
 }

@@ -2,11 +2,7 @@
 function(feedbench_library name)
   list(TRANSFORM ARGN APPEND "/*.cpp")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
-  if(FEEDBENCH_OPENCV)
-    list(FILTER sources EXCLUDE REGEX "/opencv_absent\\.cpp$")
-  else()
-    list(FILTER sources EXCLUDE REGEX "/opencv\\.cpp$")
-  endif()
+  list(FILTER sources EXCLUDE REGEX "/opencv/plugin\\.cpp$")
   if(TARGET feedbench_dep::ffmpeg)
     list(FILTER sources EXCLUDE REGEX "/ffmpeg_absent\\.cpp$")
   else()
@@ -39,8 +35,25 @@ target_link_libraries(feedbench_loader
     feedbench_dep::snappy feedbench_dep::zstd feedbench_dep::lz4 feedbench_dep::pugixml ${CMAKE_DL_LIBS}
     $<BUILD_INTERFACE:feedbench_dep::boost> $<BUILD_INTERFACE:feedbench_dep::curl>
     $<BUILD_INTERFACE:feedbench_dep::openssl>)
-if(FEEDBENCH_OPENCV)
-  target_link_libraries(feedbench_loader PRIVATE feedbench_dep::opencv)
+# What differs between the usual build and the static one stays out of the modules' units, so that a
+# compiler cache serves both.
+file(GLOB video_sources readers/formats/video/ffmpeg/*.cpp readers/formats/video/ffmpeg_absent.cpp)
+set_property(SOURCE ${video_sources} PROPERTY UNITY_GROUP ffmpeg)
+set_property(SOURCE decode/opencv/embedded.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+set_property(SOURCE core/shared_library.cpp store/http/curl.cpp PROPERTY COMPILE_DEFINITIONS
+  FEEDBENCH_STATIC=$<BOOL:${FEEDBENCH_STATIC}> FEEDBENCH_LINKS_CURL=$<BOOL:${is_self_contained}>)
+
+if(TARGET feedbench_dep::opencv)
+  add_library(feedbench_opencv MODULE decode/opencv/plugin.cpp)
+  target_include_directories(feedbench_opencv PRIVATE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(feedbench_opencv PRIVATE feedbench_dep::opencv)
+  target_link_options(feedbench_opencv PRIVATE -s LINKER:--no-undefined)
+  # The generator expression keeps a folder for each configuration from being added.
+  set_target_properties(feedbench_opencv PROPERTIES LIBRARY_OUTPUT_DIRECTORY $<1:${CMAKE_CURRENT_BINARY_DIR}>)
+  set(plugin ${CMAKE_CURRENT_BINARY_DIR}/libfeedbench_opencv.so)
+  add_dependencies(feedbench_loader feedbench_opencv)
+  set_source_files_properties(decode/opencv/embedded.cpp PROPERTIES OBJECT_DEPENDS ${plugin}
+    COMPILE_DEFINITIONS FEEDBENCH_OPENCV_PLUGIN="${plugin}" COMPILE_OPTIONS "-fno-lto;-isystem${FEEDBENCH_opencv_INCLUDE_DIR}")
 endif()
 if(TARGET feedbench_dep::ffmpeg)
   target_link_libraries(feedbench_loader PRIVATE $<BUILD_INTERFACE:feedbench_dep::ffmpeg>)

@@ -162,7 +162,7 @@ int check_command(const Arguments& arguments) {
                         {"reason", problem.reason},
                         {"skipped", problem.skipped}});
   };
-  Loader loader(data.move_boxes ? data.reader->with_fields() : data.reader, options);
+  Loader loader(data.move_boxes ? data.reader->with_fields({}) : data.reader, options);
   if (!loader.engine().note.empty()) console::say(loader.engine().note);
   std::optional<Dump> dump;
   if (!dump_folder.empty()) open_dump(dump, dump_folder, data, options);

@@ -7,7 +7,7 @@
 namespace feedbench {
 
 /// The ranks that mpirun or srun started, or a team of one. It lives until `leave_cluster`.
-/// Throws UsageError if several were started and this build has no MPI.
+/// Throws UsageError if several were started and there is no MPI to load.
 Team& join_cluster();
 
 /// With a status other than 0, ends every rank.

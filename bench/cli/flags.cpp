@@ -191,6 +191,8 @@ void add_size_flags(Flags& flags, Transform& transform, bool* size_given) {
       });
   flags.option("--fit", "NAME", "stretch, crop, pad or random-crop (stretch)",
                [&transform](const std::string& name) { transform.fit = parse_fit(name); });
+  flags.number("--crop-share", transform.crop_share, Transform::kLeastCropShare, 1,
+               "share of the shorter side that a crop keeps (1)");
   flags.flag("--no-orient", "ignore the EXIF orientation",
              [&transform] { transform.upright = false; });
   flags.number("--bits", transform.bits, 8, 16, "significant bits in 16-bit images (16)");

@@ -57,7 +57,7 @@ class Flags {
   std::unique_ptr<Parser> parser_;
 };
 
-/// --size, --fit, --no-orient and --bits. `size_given`, if any, is set by --size.
+/// --size, --fit, --crop-share, --no-orient and --bits. `size_given`, if any, is set by --size.
 void add_size_flags(Flags& flags, Transform& transform, bool* size_given = nullptr);
 /// --no-sign-request.
 void add_signing_flag(Flags& flags);

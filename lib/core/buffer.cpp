@@ -47,8 +47,11 @@ void free_block(Block block) {
 // sizes must find their like here.
 class Buffer::FreeList {
  public:
-  explicit FreeList(std::size_t max_bytes) : max_bytes_(max_bytes) {}
-  ~FreeList() { std::for_each(idle_.begin(), idle_.end(), free_block); }
+  FreeList(std::size_t max_bytes, std::function<void(void*)> before_freeing)
+      : max_bytes_(max_bytes), before_freeing_(std::move(before_freeing)) {}
+  ~FreeList() {
+    for (const Block block : idle_) give_back(block);
+  }
 
   Block take(std::size_t size) {
     const std::size_t needed = size + kSlack;
@@ -69,7 +72,7 @@ class Buffer::FreeList {
   }
 
   void put(Block block) {
-    if (block.size() > max_bytes_) return free_block(block);
+    if (block.size() > max_bytes_) return give_back(block);
     std::vector<Block> evicted;
     {
       const MutexLock lock(mutex_);
@@ -79,11 +82,17 @@ class Buffer::FreeList {
         evicted.push_back(idle_.front());
       }
     }
-    std::for_each(evicted.begin(), evicted.end(), free_block);
+    for (const Block one : evicted) give_back(one);
   }
 
  private:
+  void give_back(Block block) const {
+    if (before_freeing_) before_freeing_(block.data());
+    free_block(block);
+  }
+
   const std::size_t max_bytes_;
+  const std::function<void(void*)> before_freeing_;
   Mutex mutex_;
   std::deque<Block> idle_ FEEDBENCH_GUARDED_BY(mutex_);
   std::size_t bytes_ FEEDBENCH_GUARDED_BY(mutex_) = 0;
@@ -113,8 +122,10 @@ void Buffer::resize(std::size_t size) {
   size_ = size;
 }
 
-BufferPool::BufferPool(std::size_t max_idle_bytes)
-    : free_list_(std::make_shared<Buffer::FreeList>(max_idle_bytes)) {}
+BufferPool::BufferPool(std::size_t max_idle_bytes) : BufferPool(max_idle_bytes, nullptr) {}
+
+BufferPool::BufferPool(std::size_t max_idle_bytes, std::function<void(void*)> before_freeing)
+    : free_list_(std::make_shared<Buffer::FreeList>(max_idle_bytes, std::move(before_freeing))) {}
 
 std::shared_ptr<Buffer> BufferPool::acquire() {
   auto buffer = std::make_shared<Buffer>();

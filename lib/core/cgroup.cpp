@@ -55,6 +55,14 @@ std::optional<double> number_in(const std::string& path, std::size_t field = 0) 
   return field < fields.size() ? parse_number<double>(fields[field]) : std::nullopt;
 }
 
+// In a file of lines such as "nr_throttled 3"; 0 if it has no such line.
+double counter_in(const std::string& path, std::string_view name) {
+  const std::string text = read_text(path).value_or("");
+  const auto fields = split(text);
+  const auto found = std::find(fields.begin(), fields.end(), name);
+  return fields.end() - found < 2 ? 0 : parse_number<double>(found[1]).value_or(0);
+}
+
 void keep_lowest(std::optional<double>& lowest, std::optional<double> value) {
   if (value && *value > 0 && (!lowest || *value < *lowest)) lowest = value;
 }
@@ -89,15 +97,29 @@ std::optional<double> Cgroup::memory_limit_bytes() const {
   return lowest;
 }
 
+std::optional<double> Cgroup::spare_memory_bytes() const {
+  std::optional<double> lowest;
+  const auto consider = [&](const std::string& folder, const char* limit_file,
+                            const char* usage_file, const std::string& prefix) {
+    const auto limit = number_in(folder + limit_file);
+    const auto usage = number_in(folder + usage_file);
+    if (!limit || !usage) return;
+    const double cached = counter_in(folder + "/memory.stat", prefix + "active_file") +
+                          counter_in(folder + "/memory.stat", prefix + "inactive_file");
+    keep_lowest(lowest, std::max(*limit - *usage + cached, 1.0));
+  };
+  for (const std::string& folder : memory_folders_) {
+    consider(folder, "/memory.max", "/memory.current", "");
+    consider(folder, "/memory.limit_in_bytes", "/memory.usage_in_bytes", "total_");
+  }
+  return lowest;
+}
+
 double Cgroup::throttled_seconds() const {
   double total = 0;
   for (const std::string& folder : cpu_folders_) {
-    const std::string text = read_text(folder + "/cpu.stat").value_or("");
-    const auto fields = split(text);
-    const auto count = std::find(fields.begin(), fields.end(), "nr_throttled");
-    if (fields.end() - count < 2) continue;
     const auto period_us = number_in(folder + "/cpu.max", 1);
-    total += parse_number<double>(count[1]).value_or(0) *
+    total += counter_in(folder + "/cpu.stat", "nr_throttled") *
              (period_us ? *period_us : number_in(folder + "/cpu.cfs_period_us").value_or(0)) / 1e6;
   }
   return total;

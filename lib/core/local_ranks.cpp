@@ -22,8 +22,7 @@ constexpr std::array kLocalRankVariables = {"LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD
 
 // Slurm gives a number for each node, as in "4(x3),2". The others give one.
 std::optional<int> ranks_in(const char* name) {
-  int node =
-      name == kSlurmTasks ? parse_number<int>(variable("SLURM_NODEID")).value_or(0) : 0;
+  int node = name == kSlurmTasks ? parse_number<int>(variable("SLURM_NODEID")).value_or(0) : 0;
   const std::string counts = variable(name);
   for (const std::string_view part : split(counts, ",")) {
     const std::vector<std::string_view> numbers = split(part, "(x)");
@@ -35,9 +34,8 @@ std::optional<int> ranks_in(const char* name) {
 
 // Null without a launcher.
 const char* local_rank_variable() {
-  const auto* const found =
-      std::find_if(kLocalRankVariables.begin(), kLocalRankVariables.end(),
-                   [](const char* name) { return ranks_in(name) > 0; });
+  const auto* const found = std::find_if(kLocalRankVariables.begin(), kLocalRankVariables.end(),
+                                         [](const char* name) { return ranks_in(name) > 0; });
   return found != kLocalRankVariables.end() ? *found : nullptr;
 }
 

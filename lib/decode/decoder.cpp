@@ -4,7 +4,7 @@
 
 #include "decode/jpeg_decoder.h"
 #include "decode/memory_share.h"
-#include "decode/opencv.h"
+#include "decode/opencv/image.h"
 #include "decode/raster/formats.h"
 #include "decode/resampler.h"
 #include "feedbench/decode/image_header.h"
@@ -133,6 +133,8 @@ class ImageDecoder final : public Decoder {
     }
 
     decoded.frame = place.frame;
+    decoded.output_width = transform().width;
+    decoded.output_height = transform().height;
     const Instant decoded_at = Clock::now();
     if (!planes) codecs.opencv.resize(place);
     resampler_->write(planes ? *planes : codecs.opencv.planes(), place, get_slot());
@@ -191,8 +193,7 @@ DecoderFactory decoder_named(const std::string& name) {
   const auto kind = parse_named<DecoderKind>("decoder", name);
   if (kind == DecoderKind::none)
     return [](const Transform&, const Limits&) { return std::make_unique<NoDecoder>(); };
-  if (kind == DecoderKind::opencv && opencv_version().empty())
-    throw UsageError("this build leaves out OpenCV: use the turbo decoder");
+  if (kind == DecoderKind::opencv && !why_no_opencv().empty()) throw UsageError(why_no_opencv());
   return [opencv_only = kind == DecoderKind::opencv](const Transform& transform,
                                                      const Limits& limits) {
     return std::make_unique<ImageDecoder>(transform, limits, opencv_only);

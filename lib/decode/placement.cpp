@@ -15,6 +15,19 @@ void crop_centre(double aspect, Extent& x, Extent& y) {
   y = {(y.length - height) / 2, height};
 }
 
+// Rounds as torchvision's Resize and CenterCrop do, since half a pixel shows in fine detail.
+void crop_share_of_centre(const Transform& transform, Extent& x, Extent& y) {
+  const auto whole = [](double pixels) { return std::floor(pixels + 1e-6); };
+  const double gain = std::max(whole(transform.width / transform.crop_share) / x.length,
+                               whole(transform.height / transform.crop_share) / y.length);
+  const auto centre = [&](double length, int kept) {
+    const double resized = whole(length * gain);
+    return Extent{std::nearbyint((resized - kept) / 2) * length / resized, kept * length / resized};
+  };
+  x = centre(x.length, transform.width);
+  y = centre(y.length, transform.height);
+}
+
 void crop_at_random(Random& random, Extent& x, Extent& y) {
   constexpr double kWidest = 4.0 / 3;
   for (int attempt = 0; attempt < 10; ++attempt) {
@@ -64,7 +77,9 @@ Placement place_image(int width, int height, int orientation, const Transform& t
   // First in the upright picture.
   place.x.length = place.transposed ? height : width;
   place.y.length = place.transposed ? width : height;
-  if (transform.fit == Fit::crop) {
+  if (transform.fit == Fit::crop && transform.crop_share < 1) {
+    crop_share_of_centre(transform, place.x, place.y);
+  } else if (transform.fit == Fit::crop) {
     crop_centre(static_cast<double>(transform.width) / transform.height, place.x, place.y);
   } else if (transform.fit == Fit::random_crop) {
     Random random(seed);

@@ -77,8 +77,10 @@ std::string line_for_our_loader(const Result& result, const Pass& base) {
   std::string size = result.settings.size;
   if (const std::size_t cross = size.find('x'); cross != std::string::npos)
     size.replace(cross, 1, ", ");
-  return fmt::format("feedbench.Loader(DATA, batch_size={}, size=({}), fit=\"{}\")", base.batch,
-                     size, result.settings.fit);
+  const double share = result.settings.crop_share;
+  return fmt::format("feedbench.Loader(DATA, batch_size={}, size=({}), fit=\"{}\"{})", base.batch,
+                     size, result.settings.fit,
+                     share < 1 ? fmt::format(", crop_share={}", share) : "");
 }
 
 }  // namespace

@@ -58,4 +58,9 @@ double usable_memory_bytes() { return within_limit("", "MemTotal"); }
 
 double available_memory_bytes() { return within_limit("", "MemAvailable"); }
 
+double spare_memory_bytes() {
+  const double available = available_memory_bytes();
+  return std::min(available, Cgroup().spare_memory_bytes().value_or(available));
+}
+
 }  // namespace feedbench

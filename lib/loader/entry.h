@@ -10,14 +10,29 @@ namespace feedbench {
 /// a cache miss under their lock.
 struct Entry {
   Entry() = default;
-  explicit Entry(Record&& given)
-      : is_notice(given.notice), record(std::make_unique<Record>(std::move(given))) {}
+  /// `counted` are the records of its unit so far, without notices.
+  Entry(Record&& given, std::uint32_t& counted)
+      : is_notice(given.notice),
+        place_in_unit(counted),
+        record(std::make_unique<Record>(std::move(given))) {
+    counted += is_notice ? 0 : 1;
+  }
 
   bool is_notice = false;
+  bool is_repeat = false;  ///< It is here only to make the ranks' shares equal.
+  std::uint32_t place_in_unit = 0;
   std::unique_ptr<Record> record;
   std::uint64_t position = 0;  ///< Once it has its place in the final order.
 };
 
 using Entries = std::vector<Entry>;
+
+/// About what a record that owns its image takes.
+inline std::uint64_t memory_of(const Record& record) {
+  std::uint64_t bytes = sizeof(Record) + Buffer::kSlack + record.image.size();
+  if (!record.extras) return bytes;
+  for (const SampleField& field : record.extras->fields) bytes += field.size_bytes();
+  return bytes;
+}
 
 }  // namespace feedbench

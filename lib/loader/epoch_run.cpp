@@ -29,6 +29,8 @@ EpochRun::EpochRun(LoaderParts& parts, Plan plan)
     plan.resume_at %= plan.records;
     share_ = plan;
     share_->resume_at = 0;
+    share_->padding = plan.records;
+    if (lap_ > 0) plan.padding = plan.records;
     ended_ = lap_ > 0 && batches_owed_ == 0;
     if (ended_) plan.units.clear();
   }

@@ -1,5 +1,7 @@
 #include "feedbench/loader/loader.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -29,6 +31,9 @@ LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions optio
   if (options.threads < 0 || options.threads > 4096)
     throw UsageError("the number of threads must be from 1 to 4096");
   options.transform.validate();
+  auto fields =
+      options.fields.empty() ? nullptr : std::make_unique<FieldSelection>(reader, options);
+  if (fields) reader = fields->reader();
   const double memory = usable_memory_bytes();
   if (options.threads == 0) {
     const int wanted = std::max(default_threads(), reader->waits_in_unpack() ? kWaitingThreads : 1);
@@ -59,8 +64,12 @@ LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions optio
     for (auto& player : players) player = videos->make_player(false);
   }
   BufferPool read_buffers(options.read_ahead_bytes);
-  BufferPool tensors(((video ? video->most_drafts() : options.prefetch) + kSpareBatches) *
-                     Buffer::capacity_for(options.batch_size * image_bytes));
+  auto pinning = options.pin_memory ? std::make_shared<Pinning>() : nullptr;
+  const std::size_t most_tensors = (video ? video->most_drafts() : options.prefetch) +
+                                   kSpareBatches + (pinning ? Pinning::kMostQueued + 1 : 0);
+  BufferPool tensors(most_tensors * Buffer::capacity_for(options.batch_size * image_bytes),
+                     pinning ? pinning->unpinner() : nullptr);
+  auto cache = options.cache == Cache::memory ? std::make_unique<SampleCache>() : nullptr;
   const int fetchers = fetchers_for(options.threads, engine);
   const std::uint64_t parsed_ahead_bytes = std::min(
       threads * options.read_ahead_bytes, static_cast<std::size_t>(kParsedAheadShare * memory));
@@ -75,7 +84,10 @@ LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions optio
           video,
           std::move(players),
           fetchers,
-          parsed_ahead_bytes};
+          parsed_ahead_bytes,
+          std::move(fields),
+          std::move(cache),
+          std::move(pinning)};
 }
 
 }  // namespace
@@ -97,6 +109,11 @@ struct Loader::State {
     return *epoch;
   }
 
+  void tell(const std::optional<std::string>& note) const {
+    if (note && parts.options.on_note) parts.options.on_note(*note);
+    if (note && !parts.options.on_note) fmt::print(stderr, "feedbench: {}\n", *note);
+  }
+
   LoaderParts parts;
   std::vector<Unit> counted;  // Only if the reader has streams.
   std::unique_ptr<EpochRun> epoch;
@@ -115,11 +132,14 @@ void Loader::start(Plan plan) {
     throw UsageError("the plan does not fit the reader");
   }
   state_->epoch.reset();
+  if (const auto& fields = state_->parts.fields; fields && fields->needs_numbers())
+    fields->number_samples(state_->counted_units());
   state_->epoch = std::make_unique<EpochRun>(state_->parts, std::move(plan));
 }
 
 Plan Loader::plan(const PlanOptions& options) {
-  const bool needs_counts = options.equal_shares && options.world_size > 1;
+  const bool needs_counts =
+      options.splits_streams || (options.equal_shares && options.world_size > 1);
   PlanOptions complete = options;
   complete.clip = state_->clip();
   return make_plan(needs_counts ? state_->counted_units() : reader().units(), complete);
@@ -133,10 +153,37 @@ std::uint64_t Loader::batches_per_epoch(int world_size) {
                     options());
 }
 
+std::vector<std::uint32_t> Loader::record_counts() {
+  std::vector<std::uint32_t> counts;
+  for (const Unit& unit : state_->counted_units()) counts.push_back(unit.records);
+  return counts;
+}
+
+void Loader::use_record_counts(const std::vector<std::uint32_t>& counts) {
+  std::vector<Unit> units(reader().units().begin(), reader().units().end());
+  const auto fits = [](const Unit& unit, std::uint32_t count) {
+    return unit.records == count || unit.records == 0;
+  };
+  if (!std::equal(units.begin(), units.end(), counts.begin(), counts.end(), fits))
+    throw Error("the data has changed since its samples were counted");
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    units[i].records = counts[i];
+    if (counts[i] == 0) units[i].size = 0;
+  }
+  state_->counted = std::move(units);
+}
+
 std::optional<Batch> Loader::next() {
+  const LoaderParts& parts = state_->parts;
   EpochRun& epoch = state_->running_epoch();
+  if (parts.pinning) parts.pinning->reclaim();
   epoch.wait_until(Instant::max());
-  return epoch.take();
+  // Before the batch is taken, since the callback may throw.
+  if (parts.pinning) state_->tell(parts.pinning->take_note());
+  if (parts.cache) state_->tell(parts.cache->take_note());
+  std::optional<Batch> batch = epoch.take();
+  if (batch && parts.pinning) parts.pinning->hand_out(*batch);
+  return batch;
 }
 
 bool Loader::wait(Duration timeout) {

@@ -265,18 +265,25 @@ void Pipeline::unpack_piece(Worker& worker, Piece& piece) {
   if (piece.read.error != 0) {
     const auto offset = piece.kind == Unit::Kind::range ? std::optional(unit.offset) : std::nullopt;
     records.assign(unit.records, unread_record(piece.read, offset));
+  } else if (piece.kept != nullptr && !piece.kept->bytes) {
+    records = piece.kept->records;
   } else {
     if (piece.kind == Unit::Kind::supplied) asleep = supply(reader_, piece);
     records.reserve(unit.records);
     reader_.unpack(piece.unit, piece.bytes, records);
+    if (parts_.cache && !caches_bytes_of(piece))
+      parts_.cache->keep(piece.unit, piece.offset, records, piece.bytes.size());
   }
+  // In the shuffle buffer a record must not keep its whole range alive.
+  const bool must_own =
+      options_.shuffle_buffer > 0 && unit.records > 1 && !parts_.video && piece.kept == nullptr;
   piece.records.reserve(records.size());
+  std::uint32_t counted = 0;
   for (Record& record : records) {
     record.unit = piece.unit;
-    // In the shuffle buffer a record must not keep its whole range alive.
-    if (options_.shuffle_buffer > 0 && unit.records > 1 && !parts_.video) record.own(record.image);
+    if (must_own) record.own(record.image);
     if (!record.owner) record.owner = piece.buffer;
-    piece.records.emplace_back(std::move(record));
+    piece.records.emplace_back(std::move(record), counted);
   }
   piece.buffer.reset();
   if (asleep > Duration::zero()) note(worker, Stage::read, begin, begin + asleep);
@@ -295,9 +302,11 @@ void Pipeline::fill_slot(Worker& worker, Entry& entry, Draft& draft, std::size_t
   std::uint64_t place = record.offset.value_or(0);
   if (parts_.video) place /= parts_.video->clip_span();  // A clip's frames share one crop.
   try {
-    if (record.problem.empty())
+    if (record.problem.empty()) {
       sample.decoded = parts_.decoders[worker.number]->decode(
           record, mix_seed(mix_seed(plan_.seed, record.unit), place), batch.image(slot));
+      if (parts_.fields) sample.extras = parts_.fields->select(entry, sample);
+    }
   } catch (const Error& error) {
     record.problem = *error.what() != '\0' ? error.what() : "it cannot be decoded";
   } catch (const std::bad_alloc&) {

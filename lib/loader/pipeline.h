@@ -5,7 +5,9 @@
 #include "feedbench/core/mutex.h"
 #include "loader/clip_queue.h"
 #include "loader/draft_queue.h"
+#include "loader/field_selection.h"
 #include "loader/ledger.h"
+#include "loader/pinning.h"
 #include "loader/read_window.h"
 #include "loader/record_queue.h"
 #include "loader/sharing.h"
@@ -29,6 +31,10 @@ struct LoaderParts {
   std::vector<std::unique_ptr<FramePlayer>> players;  ///< Empty unless frames are decoded.
   int fetchers;
   std::uint64_t parsed_ahead_bytes;
+  // Null unless the options ask for them.
+  std::unique_ptr<FieldSelection> fields;
+  std::unique_ptr<SampleCache> cache;
+  std::shared_ptr<Pinning> pinning;
 };
 
 /// One epoch's threads: fetchers that drive an engine each, and workers that unpack and decode.
@@ -82,7 +88,11 @@ class Pipeline {
   void note(Stats& stats, Stage stage, int thread, Instant begin, Instant end) const;
   void note(Worker& worker, Stage stage, Instant begin, Instant end) const;
   void prepare_read(Piece& piece);
-  void count_read(Piece& piece, int thread, Stats& stats) const;
+  void end_read(Piece& piece) const;
+  void count_read(const Piece& piece, int thread, Stats& stats) const;
+  bool caches_bytes_of(const Piece& piece) const {
+    return parts_.cache && (piece.kind == Unit::Kind::stream || parts_.video);
+  }
   void unpack_piece(Worker& worker, Piece& piece);
   void fill_slot(Worker& worker, Entry& entry, Draft& draft, std::size_t slot, Instant& clock);
 

@@ -7,8 +7,11 @@
 namespace feedbench {
 
 void Pipeline::prepare_read(Piece& piece) {
-  piece.buffer = parts_.read_buffers.acquire();
-  if (piece.kind == Unit::Kind::supplied) return;
+  // A plan for the heads of streams has shorter chunks.
+  if (parts_.cache && plan_.stream_bytes == kUnlimited)
+    piece.kept = parts_.cache->find(piece.unit, piece.offset);
+  piece.buffer = piece.kept != nullptr ? piece.kept->bytes : parts_.read_buffers.acquire();
+  if (!piece.needs_read()) return;
   Read& read = piece.read;
   read.path = reader_.path(piece.unit);
   read.buffer = piece.buffer.get();
@@ -18,11 +21,19 @@ void Pipeline::prepare_read(Piece& piece) {
   if (piece.kind != Unit::Kind::file) read.size = piece.size;
 }
 
-void Pipeline::count_read(Piece& piece, int thread, Stats& stats) const {
-  if (piece.kind == Unit::Kind::supplied) return;
+void Pipeline::end_read(Piece& piece) const {
+  if (piece.buffer) piece.bytes = piece.buffer->bytes();
+  if (piece.kind == Unit::Kind::file)
+    piece.size = piece.kept != nullptr ? piece.kept->read_bytes : piece.bytes.size();
+  const bool is_whole =
+      piece.read.error == 0 && piece.bytes.size() == piece.size && plan_.stream_bytes == kUnlimited;
+  if (piece.needs_read() && caches_bytes_of(piece) && is_whole)
+    parts_.cache->keep(piece.unit, piece.offset, piece.bytes);
+}
+
+void Pipeline::count_read(const Piece& piece, int thread, Stats& stats) const {
+  if (!piece.needs_read()) return;
   const Read& read = piece.read;
-  piece.bytes = piece.buffer->bytes();
-  if (!read.size) piece.size = piece.bytes.size();
   stats.sent += read.sent;
   stats.bytes_read += piece.bytes.size();
   stats.page_bytes += read.size ? piece.bytes.size() : round_up_to_pages(piece.bytes.size());
@@ -64,12 +75,13 @@ void Pipeline::run_fetcher(int fetcher) {
   const auto drive_engine = [&](Duration timeout) {
     for (Piece* piece : issued) {
       prepare_read(*piece);
-      piece->kind == Unit::Kind::supplied ? fetched.push_back(piece) : engine->submit(piece->read);
+      piece->needs_read() ? engine->submit(piece->read) : fetched.push_back(piece);
     }
     if (in_flight > fetched.size()) engine->wait(finished, fetched.empty() ? timeout : 0ms);
     for (const Read* read : finished) fetched.push_back(static_cast<Piece*>(read->context));
+    for (Piece* piece : fetched) end_read(*piece);
     ledger.write([&](Stats& stats) {
-      for (Piece* piece : fetched) count_read(*piece, TraceEvent::kEngine, stats);
+      for (const Piece* piece : fetched) count_read(*piece, TraceEvent::kEngine, stats);
       stats.found_depth = engine->found_depth();
       stats.busiest_fetcher = std::max(from_seconds(cpu_seconds_used()),
                                        engine->own_thread_time() - engine_time_before);
@@ -112,7 +124,8 @@ void Pipeline::fetch_here(Worker& worker, Lane* lane) {
   Piece& piece = window_.issue(std::make_unique<Piece>(), Clock::now(), lane);
   unlocked(worker, [&] {
     prepare_read(piece);
-    if (piece.kind != Unit::Kind::supplied) parts_.store->read(piece.read);
+    if (piece.needs_read()) parts_.store->read(piece.read);
+    end_read(piece);
     worker.ledger.write([&](Stats& stats) { count_read(piece, worker.number, stats); });
   });
   on_fetched(piece);

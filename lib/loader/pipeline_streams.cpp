@@ -3,20 +3,6 @@
 #include "loader/pipeline.h"
 
 namespace feedbench {
-namespace {
-
-std::uint64_t memory_of(const Entries& records) {
-  std::uint64_t bytes = 0;
-  for (const Entry& entry : records) {
-    const auto& record = entry.record;
-    bytes += sizeof(Record) + Buffer::kSlack + record->image.size();
-    if (!record->extras) continue;
-    for (const SampleField& field : record->extras->fields) bytes += field.size_bytes();
-  }
-  return bytes;
-}
-
-}  // namespace
 
 bool Pipeline::open_stream() {
   Lane* lane = window_.open_next_lane();
@@ -96,7 +82,7 @@ void Pipeline::parse_stream(Worker& worker, OpenStream& stream) {
       stream.failure = std::current_exception();
     }
     if (!has_more) stream.parser.reset();
-    block.bytes = memory_of(block.records);
+    for (const Entry& entry : block.records) block.bytes += memory_of(*entry.record);
     note(worker, Stage::unpack, begin += stream.waited, end = Clock::now());
   });
   streams_.add_block(stream, std::move(block), end - begin, end);

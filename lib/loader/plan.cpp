@@ -34,32 +34,46 @@ Plan make_plan(std::span<const Unit> units, const PlanOptions& options) {
   if (options.rank < 0 || options.rank >= options.world_size) {
     throw UsageError("the rank must be at least 0 and below the world size");
   }
-  if (options.clip == 0) throw UsageError("a clip must have 1 record or more");
+  if (options.worker < 0 || options.worker >= options.workers)
+    throw UsageError("the worker must be at least 0 and below the number of workers");
+  if (options.clip == 0 || options.worker_batch == 0)
+    throw UsageError("a clip or a batch must have 1 record or more");
   Plan plan{.mixes_groups = options.shuffle};
   plan.seed = mix_seed(options.seed, options.epoch);
   plan.units.resize(units.size());
   std::iota(plan.units.begin(), plan.units.end(), 0U);
   if (options.shuffle) Random(plan.seed).shuffle(plan.units);
-  if (options.world_size == 1) return plan;
+  if (options.world_size == 1 && options.workers == 1) return plan;
 
   const auto rank = static_cast<std::uint64_t>(options.rank);
   const auto ranks = static_cast<std::uint64_t>(options.world_size);
+  const auto worker = static_cast<std::uint64_t>(options.worker);
+  const auto workers = static_cast<std::uint64_t>(options.workers);
+  plan.fill_up = options.equal_shares && ranks > 1;
   const std::vector<std::uint32_t> order = std::move(plan.units);
   plan.units.clear();
   const auto total = total_records(units);
   if (!total) {
-    if (options.equal_shares) throw UsageError("equal shares of streams need count_records first");
-    for (std::size_t i = rank; i < order.size(); i += ranks) plan.units.push_back(order[i]);
+    if (plan.fill_up) throw UsageError("equal shares of streams need count_records first");
+    for (std::size_t i = rank + worker * ranks; i < order.size(); i += ranks * workers)
+      plan.units.push_back(order[i]);
     return plan;
   }
 
   const std::uint64_t clips = *total / options.clip;
-  const std::uint64_t begin = clips * rank / ranks * options.clip;
-  plan.records = options.equal_shares ? divide_up(clips, ranks) * options.clip
-                                      : clips * (rank + 1) / ranks * options.clip - begin;
-  plan.fill_up = options.equal_shares;
+  const std::uint64_t own_begin = clips * rank / ranks;
+  const std::uint64_t own_end = clips * (rank + 1) / ranks;
+  const std::uint64_t share = plan.fill_up ? divide_up(clips, ranks) : own_end - own_begin;
+  const auto start_of = [&](std::uint64_t part) {
+    const std::uint64_t batches = divide_up(share, options.worker_batch) * part / workers;
+    return (own_begin + std::min(share, batches * options.worker_batch)) * options.clip;
+  };
+  const std::uint64_t begin = start_of(worker);
+  const std::uint64_t end = start_of(worker + 1);
+  plan.records = end - begin;
+  plan.padding = end - std::clamp(own_end * options.clip, begin, end);
   std::uint64_t passed = 0;
-  for (std::size_t i = 0; plan.records > 0 && passed < begin + plan.records; ++i) {
+  for (std::size_t i = 0; plan.records > 0 && passed < end; ++i) {
     const std::uint32_t unit = order[i % order.size()];
     if (passed + units[unit].records > begin) {
       if (plan.units.empty()) plan.first_record = begin - passed;

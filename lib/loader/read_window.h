@@ -5,6 +5,7 @@
 #include "feedbench/loader/loader.h"
 #include "loader/entry.h"
 #include "loader/queue.h"
+#include "loader/sample_cache.h"
 
 namespace feedbench {
 
@@ -14,6 +15,8 @@ struct Piece {
 
   /// Whether inflating it would take longer than decoding an image.
   bool is_large() const { return size >= 8 << 20; }
+
+  bool needs_read() const { return kind != Unit::Kind::supplied && kept == nullptr; }
 
   std::uint32_t unit = 0;
   std::uint32_t least_records = 1;
@@ -28,6 +31,7 @@ struct Piece {
   Read read;
   std::shared_ptr<Buffer> buffer;
   Bytes bytes;
+  const SampleCache::Kept* kept = nullptr;
 };
 
 /// Of each run of neighbours among these unpacked pieces, leaves only the first, with the records

@@ -19,6 +19,7 @@ class RecordQueue {
               std::optional<ClipMixer> mixer)
       : to_drop_(plan.first_record),
         to_take_(plan.records),
+        padding_(plan.padding),
         resume_at_(plan.resume_at),
         stop_at_(plan.stop_at),
         shuffle_buffer_(shuffle_buffer),
@@ -42,6 +43,7 @@ class RecordQueue {
     if (to_drop_ > 0) {
       to_drop_ -= counts;
     } else if (to_take_ > 0) {
+      entry.is_repeat = to_take_ <= padding_;
       to_take_ -= counts;
       if (mixer_)
         return mixer_->push(std::move(entry), std::bind_front(&RecordQueue::release, this));
@@ -78,6 +80,7 @@ class RecordQueue {
 
   std::uint64_t to_drop_;
   std::uint64_t to_take_;
+  std::uint64_t padding_;
   std::uint64_t resume_at_;
   std::uint64_t stop_at_;
   std::uint64_t position_ = 0;

@@ -24,7 +24,7 @@ bool StreamParser::read(Entries& records) {
   if (!parser_) parser_ = reader_.open_stream(unit_, *this);
   const auto add = [&](Record&& record) {
     record.unit = unit_;
-    records.emplace_back(std::move(record));
+    records.emplace_back(std::move(record), counted_);
   };
   const bool more = parser_->read(parsed_);
   for (std::size_t i = 0; i < parsed_.size(); ++i) {

@@ -28,6 +28,7 @@ class StreamParser final : private ChunkSource {
   const Reader& reader_;
   std::uint32_t unit_;
   bool head_only_;
+  std::uint32_t counted_ = 0;
   TakePiece take_piece_;
   std::unique_ptr<Piece> piece_;
   std::optional<Record> failure_;

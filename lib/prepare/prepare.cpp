@@ -48,7 +48,7 @@ class Converter {
         destination_(checked(destination), recipe_of(source, options_)),
         old_stamps_(destination_.has_output() ? destination_.stamps() : std::nullopt),
         is_of_first_release_(destination_.has_output() && !old_stamps_) {
-    if (!options_.drop_fields && !is_of_first_release_) reader_ = source.reader->with_fields();
+    if (!options_.drop_fields && !is_of_first_release_) reader_ = source.reader->with_fields({});
     if (!reader_) reader_ = source.reader;
     if (is_of_first_release_) options_.fewest_shards = 1;
   }

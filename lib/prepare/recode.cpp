@@ -152,8 +152,10 @@ class Attacher final : public Decoder {
 
 int shorter_side_of_copies(const Transform& transform) {
   if (transform.fit != Fit::crop && transform.fit != Fit::random_crop) return 0;
-  return std::min(shorter_side_for_crop(std::max(transform.width, transform.height)),
-                  Transform::kLargestSide);
+  const int side = std::max(transform.width, transform.height);
+  return std::clamp(static_cast<int>(side / transform.crop_share),
+                    std::min(shorter_side_for_crop(side), Transform::kLargestSide),
+                    Transform::kLargestSide);
 }
 
 LoaderOptions recoding_options(LoaderOptions options, Recoding recoding) {

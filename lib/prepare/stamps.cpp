@@ -64,10 +64,11 @@ std::string recipe_of(const Dataset& source, const PrepareOptions& options) {
                         videos->facts().clip, options.keyframe_interval);
   return fmt::format(
       "feedbench prepared 1\nsource {:016x}\nformat {}\nsize {}\nshards {} shuffle={} "
-      "seed={}\n{}{}{}",
+      "seed={}\n{}{}{}{}",
       hash, name_of(options.format), size, options.shard_bytes, options.shuffle, options.seed,
       transform.bits != Transform().bits ? fmt::format("bits {}\n", transform.bits) : "",
-      options.drop_fields ? "without fields\n" : "", frames);
+      options.drop_fields ? "without fields\n" : "", frames,
+      transform.crop_share < 1 ? fmt::format("crop share {}\n", transform.crop_share) : "");
 }
 
 std::vector<std::uint64_t> stamps_of(const ConversionJob& job) {

@@ -1,10 +1,7 @@
 // The thin layer under the feedbench Python package, which holds the interface that users see.
 
-#include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
-
-#include <thread>
 
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/text.h"
@@ -17,127 +14,10 @@
 #include "feedbench/result/json.h"
 #include "feedbench/suite/measurement.h"
 #include "feedbench/suite/suite.h"
-
-namespace py = pybind11;
+#include "python/native.h"
 
 namespace feedbench {
 namespace {
-
-using WithoutGil = py::call_guard<py::gil_scoped_release>;
-
-LoaderOptions options_from(const py::dict& given) {
-  LoaderOptions options;
-  const auto take = [&](const char* key, auto& field) {
-    field = given[key].cast<std::decay_t<decltype(field)>>();
-  };
-  Transform& transform = options.transform;
-  take("batch_size", options.batch_size), take("drop_last", options.drop_last),
-      take("threads", options.threads);
-  take("engine", options.engine), take("depth", options.depth), take("decoder", options.decoder),
-      take("prefetch", options.prefetch);
-  take("shuffle_buffer", options.shuffle_buffer), take("skip_bad", options.skip_bad_samples),
-      take("max_pixels", options.limits.max_pixels), take("max_scans", options.limits.max_scans);
-  take("max_record_bytes", options.limits.max_record_bytes),
-      take("max_inflate_bytes", options.limits.max_inflate_bytes);
-  take("width", transform.width), take("height", transform.height), take("mean", transform.mean),
-      take("std", transform.deviation), take("upright", transform.upright),
-      take("bits", transform.bits);
-  transform.fit = parse_fit(given["fit"].cast<std::string>());
-  transform.type = parse_data_type(given["dtype"].cast<std::string>());
-  transform.layout = parse_layout(given["layout"].cast<std::string>());
-  return options;
-}
-
-class NativeLoader {
- public:
-  NativeLoader(const std::vector<std::string>& paths, const py::dict& given) {
-    LoaderOptions options = options_from(given);
-    const auto text = [&](const char* key) { return given[key].cast<std::string>(); };
-    const ShardOptions shards{.image_key = text("image_key"),
-                              .label_key = text("label_key"),
-                              .limits = options.limits,
-                              .split = text("split"),
-                              .images = text("images"),
-                              .indexes = text("indexes"),
-                              .frame_step = given["frame_step"].cast<int>(),
-                              .clip = given["clip"].cast<int>()};
-    const bool suits_shuffle_buffer = given["suit_shuffle_buffer"].cast<bool>();
-    options.on_problem = [this](const Problem& problem) {
-      messages_.push_back((problem.skipped ? "skipped " : "") + describe(problem));
-    };
-    options.on_stall = [this](const std::string& path) {
-      messages_.push_back("still waiting to read " + printable(path));
-    };
-    const py::gil_scoped_release released;
-    data_ = open_dataset(paths, shards);
-    messages_ = data_.notes;
-    if (suits_shuffle_buffer) options.shuffle_buffer = data_.suited_shuffle_buffer;
-    loader_ = std::make_unique<Loader>(data_.reader, std::move(options));
-  }
-
-  NativeLoader(const NativeLoader&) = delete;
-
-  // On a thread of its own, since a read that hangs must not keep Ctrl-C from ending Python.
-  ~NativeLoader() {
-    if (stalled_) std::thread([doomed = std::move(loader_)] {}).detach();
-  }
-
-  std::uint64_t batches_per_epoch(int world_size) { return loader_->batches_per_epoch(world_size); }
-
-  void start(bool shuffle, std::uint64_t seed, std::uint64_t epoch, int rank, int world_size,
-             std::uint64_t position, std::uint64_t batches) {
-    Plan plan = loader_->plan({shuffle, seed, epoch, rank, world_size, true});
-    plan.resume_at = position;
-    plan.resume_after_batches = batches;
-    loader_->start(std::move(plan));
-  }
-
-  bool wait(double seconds) {
-    stalled_ = !loader_->wait(from_seconds(seconds));
-    return !stalled_;
-  }
-
-  // After `wait` has returned true: a batch, or None at the end.
-  py::object next() {
-    const std::optional<Batch> batch = loader_->next();
-    if (!batch) return py::none();
-
-    const Transform& transform = loader_->options().transform;
-    const auto size = static_cast<py::ssize_t>(batch->size());
-    const std::vector<py::ssize_t> shape =
-        transform.layout == Layout::nchw
-            ? std::vector<py::ssize_t>{size, 3, transform.height, transform.width}
-            : std::vector<py::ssize_t>{size, transform.height, transform.width, 3};
-    // The array owns the tensor, which returns to the pool only when its last view is gone.
-    const py::capsule owner(new std::shared_ptr<Buffer>(batch->tensor),
-                            [](void* held) { delete static_cast<std::shared_ptr<Buffer>*>(held); });
-    const py::array images(transform.type == DataType::float32 ? py::dtype::of<float>()
-                                                               : py::dtype::of<std::uint8_t>(),
-                           shape, batch->bytes().data(), owner);
-    return py::make_tuple(images, py::array_t<std::int64_t>(size, batch->labels.data()),
-                          batch->position());
-  }
-
-  int threads() const { return loader_->options().threads; }
-
-  std::pair<std::uint64_t, std::map<std::string, double>> stage_seconds() const {
-    const Stats stats = loader_->stats();
-    std::map<std::string, double> seconds;
-    for (const Stage stage : {Stage::read, Stage::unpack, Stage::decode, Stage::resize})
-      seconds[name_of(stage)] = stats[stage].total_seconds();
-    seconds[name_of(Stage::read)] += stats[Stage::open].total_seconds();
-    return {stats[Stage::decode].count, seconds};
-  }
-
-  std::vector<py::bytes> classes() const { return {data_.classes.begin(), data_.classes.end()}; }
-  std::vector<std::string> take_messages() { return std::exchange(messages_, {}); }
-
- private:
-  Dataset data_;
-  std::vector<std::string> messages_;
-  std::unique_ptr<Loader> loader_;
-  bool stalled_ = false;
-};
 
 WaitProbe& begin_trial(Measurement& measurement, const std::string& name,
                        const std::vector<std::pair<std::string, std::string>>& steps,
@@ -174,18 +54,6 @@ py::list recode_files(const std::vector<std::string>& paths, int shorter_side, d
   return list;
 }
 
-py::tuple decode_one(RgbDecoder& decoder, const py::bytes& image, std::uint64_t seed) {
-  Record record;
-  record.own(as_bytes(std::string_view(image)));
-  std::string warning;
-  {
-    const py::gil_scoped_release released;
-    warning = decoder.decode(record, seed).warning;
-  }
-  return py::make_tuple(decoder.width(), decoder.height(), py::bytes(as_text(decoder.pixels())),
-                        warning);
-}
-
 }  // namespace
 }  // namespace feedbench
 
@@ -209,29 +77,7 @@ PYBIND11_MODULE(_native, module) {
       });
   module.attr("version") = version();
 
-  py::class_<NativeLoader>(module, "Loader")
-      .def(py::init<const std::vector<std::string>&, const py::dict&>())
-      .def("batches_per_epoch", &NativeLoader::batches_per_epoch, WithoutGil())
-      .def("start", &NativeLoader::start, WithoutGil())
-      .def("wait", &NativeLoader::wait, WithoutGil())
-      .def("next", &NativeLoader::next)
-      .def("threads", &NativeLoader::threads)
-      .def("stage_seconds", &NativeLoader::stage_seconds)
-      .def("classes", &NativeLoader::classes)
-      .def("take_messages", &NativeLoader::take_messages);
-
-  py::class_<RgbDecoder>(module, "RgbDecoder")
-      .def(py::init([](int width, int height, const std::string& fit, bool upright,
-                       std::uint64_t max_pixels, int shorter_side, int bits) {
-        const Transform transform{.width = width,
-                                  .height = height,
-                                  .fit = parse_fit(fit),
-                                  .upright = upright,
-                                  .bits = bits};
-        return std::make_unique<RgbDecoder>(transform, Limits{.max_pixels = max_pixels},
-                                            shorter_side);
-      }))
-      .def("decode", decode_one);
+  define_loader(module);
 
   py::class_<Scratch>(module, "Scratch")
       .def(py::init([](const std::string& data_root) {

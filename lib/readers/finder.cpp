@@ -164,8 +164,9 @@ class Finder {
     }
     found_.dataset.files = found_.images.size();
     const auto add_columns = [tables = std::move(found_.columns)](
-                                 std::size_t file, std::vector<SampleField>& fields) {
-      for (const auto& add_own : tables) add_own(file, fields);
+                                 std::size_t file, const FieldChoice& wanted,
+                                 std::vector<SampleField>& fields) {
+      for (const auto& add_own : tables) add_own(file, wanted, fields);
     };
     const auto name_copy = [renamings = std::move(found_.renamings)](std::size_t file,
                                                                      const std::string& key) {

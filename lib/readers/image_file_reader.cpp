@@ -6,6 +6,7 @@
 #include "feedbench/core/address.h"
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/parallel.h"
+#include "feedbench/readers/boxes.h"
 #include "feedbench/readers/file_names.h"
 #include "feedbench/readers/scan.h"
 
@@ -20,8 +21,8 @@ std::string without_extension(const std::string& path) {
 class FilesWithFields final : public Reader {
  public:
   FilesWithFields(const Reader& images, const ImageFileReader::Columns& columns,
-                  std::shared_ptr<const Store> store)
-      : images_(images), columns_(columns), store_(std::move(store)) {
+                  std::shared_ptr<const Store> store, FieldChoice wanted)
+      : images_(images), columns_(columns), store_(std::move(store)), wanted_(std::move(wanted)) {
     std::set<std::string> distinct;
     for (std::size_t unit = 0; unit < images.units().size(); ++unit) {
       const std::string path = images.path(unit);
@@ -38,7 +39,8 @@ class FilesWithFields final : public Reader {
     for (const std::vector<std::string>& paths : found) {
       for (const std::string& path : paths) {
         const std::string stem = without_extension(path);
-        extensions_[stem].push_back(path.substr(stem.size() + 1));
+        if (std::string extension = path.substr(stem.size() + 1); is_wanted(extension))
+          extensions_[stem].push_back(std::move(extension));
       }
     }
   }
@@ -68,7 +70,7 @@ class FilesWithFields final : public Reader {
     }
     add_files(image, "", *extras, record);
     try {
-      if (columns_) columns_(unit, extras->fields);
+      if (columns_) columns_(unit, wanted_, extras->fields);
     } catch (const Error& error) {
       record.problem = error.what();
     }
@@ -76,6 +78,12 @@ class FilesWithFields final : public Reader {
   }
 
  private:
+  // A YOLO set's boxes and polygons come from its .txt files.
+  bool is_wanted(const std::string& extension) const {
+    return wanted_.takes(extension) || wanted_.takes(std::string(kLabelFolderField) + extension) ||
+           (extension == "txt" && (wanted_.takes(kBoxesField) || wanted_.takes(kPolygonsField)));
+  }
+
   std::vector<std::string> other_files_in(const std::string& folder) const {
     std::vector<std::string> paths;
     const std::string listed = folder.empty() ? "./" : folder;
@@ -108,6 +116,7 @@ class FilesWithFields final : public Reader {
   const Reader& images_;
   const ImageFileReader::Columns& columns_;
   std::shared_ptr<const Store> store_;
+  FieldChoice wanted_;
   std::unordered_map<std::string, std::vector<std::string>> extensions_;  // By what precedes them.
 };
 
@@ -118,8 +127,9 @@ std::string in_label_folder(const std::string& path) {
   return at == std::string::npos ? "" : std::string(path).replace(at, 6, "labels");
 }
 
-std::unique_ptr<const Reader> ImageFileReader::with_fields() const {
-  return std::make_unique<FilesWithFields>(*this, columns_, store_ ? store_ : store_of(*this));
+std::unique_ptr<const Reader> ImageFileReader::with_fields(const FieldChoice& wanted) const {
+  return std::make_unique<FilesWithFields>(*this, columns_, store_ ? store_ : store_of(*this),
+                                           wanted);
 }
 
 }  // namespace feedbench

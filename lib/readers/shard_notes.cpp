@@ -50,7 +50,7 @@ std::string how_to_get_labels(const ShardSurvey& survey) {
 }  // namespace
 
 void add_shard_notes(const ShardOptions& options, Dataset& dataset) {
-  const std::unique_ptr<const Reader> with_fields = dataset.reader->with_fields();
+  const std::unique_ptr<const Reader> with_fields = dataset.reader->with_fields({});
   ShardSurvey survey;
   scan_unit(with_fields ? *with_fields : *dataset.reader, *options.store, 0,
             [&](const std::vector<Record>& records, std::uint64_t read_bytes) {

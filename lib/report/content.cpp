@@ -436,8 +436,11 @@ std::vector<Fact> facts_of(const Result& result) {
   }
   const Settings& settings = result.settings;
   if (!settings.size.empty())
-    facts.push_back(work("Output", fmt::format("{} {} {} {}", settings.size, settings.fit,
-                                               settings.dtype, settings.layout)));
+    facts.push_back(
+        work("Output",
+             fmt::format("{} {}{} {} {}", settings.size, settings.fit,
+                         settings.crop_share < 1 ? fmt::format(" of {}", settings.crop_share) : "",
+                         settings.dtype, settings.layout)));
   if (const std::vector<Case> cases = cases_of(result); !cases.empty()) {
     const Pass& pass = cases[0].typical();
     facts.insert(

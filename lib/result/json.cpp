@@ -98,7 +98,7 @@ void fields(DataShape& value, Visit& visit) {
 template <class Visit>
 void fields(Settings& value, Visit& visit) {
   FIELD(size), FIELD(fit), FIELD(dtype), FIELD(layout), FIELD(cache), FIELD(shuffle_buffer),
-      FIELD(ranks), FIELD(accelerator);
+      FIELD(ranks), FIELD(accelerator), FIELD(crop_share);
 }
 template <class Visit>
 void fields(FrameTimes& value, Visit& visit) {

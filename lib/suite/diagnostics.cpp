@@ -36,7 +36,7 @@ class Diagnostics {
     // video.
     const bool is_resized =
         setup_.format == DatasetFormat::files && setup_.recoding == Recoding::resize;
-    if ((is_native || is_resized) && !opencv_version().empty() && run_.input.videos() == nullptr)
+    if ((is_native || is_resized) && run_.input.videos() == nullptr && why_no_opencv().empty())
       load_as_pytorch_does();
     if (!is_native) return;
     add(run_.readers.in_memory(setup_), spec_for(PassRole::decode_only),

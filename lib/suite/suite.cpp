@@ -60,7 +60,8 @@ Settings settings_of(const RunOptions& options) {
           name_of(options.cold ? CacheState::cold : CacheState::warm),
           options.loader.shuffle_buffer,
           options.team->size(),
-          options.accelerator.name};
+          options.accelerator.name,
+          transform.crop_share};
 }
 
 void refine_mean_bytes(Result& result, const std::string& native_reader) {

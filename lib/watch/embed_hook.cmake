@@ -12,6 +12,3 @@ foreach(file IN LISTS hook_files ITEMS ${CMAKE_CURRENT_LIST_DIR}/sitecustomize.p
 endforeach()
 file(CONFIGURE OUTPUT generated/hook_files.inc CONTENT "@rows@" @ONLY)
 target_include_directories(feedbench_suite PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-if(FEEDBENCH_STATIC)
-  set_property(SOURCE watch/nvml.cpp APPEND PROPERTY COMPILE_DEFINITIONS FEEDBENCH_STATIC)
-endif()

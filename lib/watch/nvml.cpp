@@ -1,7 +1,5 @@
 #include "watch/nvml.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -23,49 +21,39 @@ struct NvmlProcess {
   unsigned compute_instance;
 };
 
-// A static program cannot load a library that was built for the system's own C library.
-#ifdef FEEDBENCH_STATIC
-void* load_nvml() { return nullptr; }
-#else
-void* load_nvml() { return dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL); }
-#endif
-
 }  // namespace
 
-template <class... Arguments>
-int Nvml::call(const char* function, Arguments... arguments) const {
-  void* address = library_ != nullptr ? dlsym(library_, function) : nullptr;
-  return address != nullptr ? reinterpret_cast<int (*)(Arguments...)>(address)(arguments...) : -1;
-}
-
-// The library is never unloaded: it may leave threads behind.
-Nvml::Nvml() : library_(load_nvml()) {
-  if (call("nvmlInit_v2") != 0) library_ = nullptr;
+Nvml::Nvml() : is_ready_(library_.call("nvmlInit_v2") == 0) {
+  if (!is_ready_) return;
   unsigned count = 0;
-  if (call("nvmlDeviceGetCount_v2", &count) != 0) return;
+  if (library_.call("nvmlDeviceGetCount_v2", &count) != 0) return;
   for (unsigned index = 0; index < count; ++index) {
     void* device = nullptr;
-    if (call("nvmlDeviceGetHandleByIndex_v2", index, &device) != 0) continue;
+    if (library_.call("nvmlDeviceGetHandleByIndex_v2", index, &device) != 0) continue;
     std::array<char, 128> name{};
     const bool is_named =
-        call("nvmlDeviceGetName", device, name.data(), unsigned{name.size() - 1}) == 0;
+        library_.call("nvmlDeviceGetName", device, name.data(), unsigned{name.size() - 1}) == 0;
     devices_.push_back(device);
     names_.emplace_back(is_named ? name.data() : "GPU");
   }
 }
 
-Nvml::~Nvml() { call("nvmlShutdown"); }
+Nvml::~Nvml() {
+  if (is_ready_) library_.call("nvmlShutdown");
+}
 
 std::optional<double> Nvml::utilization(std::size_t gpu) const {
   NvmlUtilization rates{};
-  if (call("nvmlDeviceGetUtilizationRates", devices_[gpu], &rates) != 0) return std::nullopt;
+  if (library_.call("nvmlDeviceGetUtilizationRates", devices_[gpu], &rates) != 0)
+    return std::nullopt;
   return std::min(rates.gpu, 100U) / 100.0;
 }
 
 std::vector<int> Nvml::processes(std::size_t gpu) const {
   std::array<NvmlProcess, 256> found{};
   unsigned count = found.size();
-  if (call("nvmlDeviceGetComputeRunningProcesses_v3", devices_[gpu], &count, found.data()) != 0)
+  if (library_.call("nvmlDeviceGetComputeRunningProcesses_v3", devices_[gpu], &count,
+                    found.data()) != 0)
     return {};
   std::vector<int> pids(std::min<std::size_t>(count, found.size()));
   for (std::size_t i = 0; i < pids.size(); ++i) pids[i] = static_cast<int>(found[i].pid);

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "feedbench/core/shared_library.h"
+
 namespace feedbench {
 
 /// NVIDIA's management library, which comes with the driver and is loaded if it is there. Without
@@ -23,11 +25,8 @@ class Nvml {
   std::vector<int> processes(std::size_t gpu) const;
 
  private:
-  // 0 is success. A function that the library lacks fails.
-  template <class... Arguments>
-  int call(const char* function, Arguments... arguments) const;
-
-  void* library_ = nullptr;  // Null unless it is initialised.
+  SharedLibrary library_{"libnvidia-ml.so.1"};
+  bool is_ready_;
   std::vector<void*> devices_;
   std::vector<std::string> names_;
 };

@@ -45,7 +45,7 @@ class SlicedSource final : public ChunkSource {
 std::vector<std::uint64_t> sample_offsets(Bytes bytes, bool tar, std::size_t step) {
   const ShardOptions options{.opaque = !tar || step % 2 == 0,
                              .limits = {.max_record_bytes = 1 << 20, .max_inflate_bytes = 1 << 20},
-                             .keep_fields = true};
+                             .fields = FieldChoice()};
   SlicedSource source(bytes, step);
   const auto stream =
       tar ? make_tar_stream(source, options) : make_tfrecord_stream(source, options);
@@ -78,7 +78,7 @@ void fuzz_tar(Bytes bytes) {
 }
 
 void fuzz_example(Bytes bytes) {
-  const Record record = parse_example(bytes, {.keep_fields = true});
+  const Record record = parse_example(bytes, {.fields = FieldChoice()});
   require(!record.problem.empty() ||
               (record.image.data() >= bytes.data() &&
                record.image.data() + record.image.size() <= bytes.data() + bytes.size()),

@@ -18,6 +18,8 @@ TEST_CASE("cgroup limits come from the lowest ancestor, in v1 and v2", "[host]")
     root.write("sys/fs/cgroup/job/cpu.stat", "nr_throttled 20\nthrottled_usec 90000000\n");
     root.write("sys/fs/cgroup/job/step/memory.max", "1000000\n");
     root.write("sys/fs/cgroup/job/memory.max", "max\n");
+    root.write("sys/fs/cgroup/job/step/memory.current", "900000\n");
+    root.write("sys/fs/cgroup/job/step/memory.stat", "file 9\nactive_file 20\ninactive_file 3\n");
   } else {
     root.write("proc/self/mountinfo",
                "30 1 0:26 /docker/a /sys/fs/cgroup/cpu rw - cgroup cgroup rw,cpu,cpuacct\n31 1 "
@@ -28,6 +30,9 @@ TEST_CASE("cgroup limits come from the lowest ancestor, in v1 and v2", "[host]")
     root.write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "50000\n");
     root.write("sys/fs/cgroup/cpu/cpu.stat", "nr_throttled 40\nthrottled_time 90000000000\n");
     root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "1000000\n");
+    root.write("sys/fs/cgroup/memory/memory.usage_in_bytes", "900000\n");
+    root.write("sys/fs/cgroup/memory/memory.stat",
+               "active_file 9\ntotal_active_file 20\ntotal_inactive_file 3\n");
   }
   root.write("proc/meminfo", "MemTotal:  8000 kB\n");
   const Machine machine = describe_machine(root.path());
@@ -35,6 +40,7 @@ TEST_CASE("cgroup limits come from the lowest ancestor, in v1 and v2", "[host]")
   CHECK(machine.memory_bytes == 8192000);
   CHECK(machine.usable_memory_bytes == 1000000);
   CHECK(Cgroup(root.path()).throttled_seconds() == 2);
+  CHECK(Cgroup(root.path()).spare_memory_bytes() == 100023);
 }
 
 TEST_CASE("the cloud is recognised from DMI files", "[host]") {

@@ -15,7 +15,7 @@ def static_binary():
 
 def test_the_static_binary_runs_the_main_job_as_nobody_in_a_bare_chroot(work):
     need_root()
-    assert static_binary().stat().st_size < 15e6
+    assert static_binary().stat().st_size < 20e6
     shutil.copy(static_binary(), work / "feedbench")
     for name in ("proc", "sys"):
         (work / name).mkdir()

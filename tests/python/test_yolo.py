@@ -1,15 +1,16 @@
-"""Ultralytics on what `prepare` has resized."""
+"""Ultralytics on what `prepare` has resized, and beside the Loader."""
 
 import os
 
 import numpy as np
 import pytest
+from feedbench import Loader
 from helpers import feedbench, put
 from PIL import Image
-from yolo_sets import box_of, label_line, white_box, write_yolo
+from yolo_sets import box_of, boxed_image, label_line, white_box, write_yolo
 
 
-def loaded_by_ultralytics(path, split, task, tmp_path):
+def loaded_by_ultralytics(path, split, task, tmp_path, size=128):
     (tmp_path / "settings/Ultralytics").mkdir(parents=True, exist_ok=True)
     os.environ |= {"YOLO_OFFLINE": "true", "YOLO_CONFIG_DIR": str(tmp_path / "settings")}
     from ultralytics.data import YOLODataset, utils
@@ -17,7 +18,7 @@ def loaded_by_ultralytics(path, split, task, tmp_path):
     utils.check_font = lambda font: None  # It would download one.
     data = utils.check_det_dataset(str(path), autodownload=False)
     assert data["names"] == {0: "cat", 1: "no"}
-    return YOLODataset(data[split], data=data, task=task, augment=False, imgsz=128).labels
+    return YOLODataset(data[split], data=data, task=task, augment=False, imgsz=size)
 
 
 @pytest.mark.parametrize(
@@ -34,7 +35,7 @@ def test_its_boxes_still_fit(flags, shape, task, tmp_path):
         put(label, f"{label_line(int(label.stem)).strip()} 0.5 {box_of(int(label.stem))[3]} 2\n")
     feedbench("prepare", path, "out", "--format", "resized", *flags)
     for split, count in (("train", 6), ("val", 3)):
-        samples = loaded_by_ultralytics(tmp_path / "out/data.yaml", split, task, tmp_path)
+        samples = loaded_by_ultralytics(tmp_path / "out/data.yaml", split, task, tmp_path).labels
         assert [len(sample["bboxes"]) for sample in samples] == [1] * (count - 1) + [0]
         for number, sample in enumerate(samples[:-1]):
             centre, size = np.split(sample["bboxes"][0], 2)
@@ -43,3 +44,17 @@ def test_its_boxes_still_fit(flags, shape, task, tmp_path):
             assert sample["shape"] == shape and sample["cls"][0] == number % 2
             assert len(sample["segments"]) == (task == "segment")
             assert task != "pose" or sample["keypoints"][0, 0] == pytest.approx([0.5, white[3], 2], abs=0.015)
+
+
+@pytest.mark.parametrize("size", [320, 640])
+def test_boxes_land_where_its_letterbox_puts_them(size, tmp_path):
+    path = write_yolo(tmp_path / "set")
+    for number, shape in enumerate([(333, 500), (1001, 427), (641, 640), (97, 61)], 1):
+        put(tmp_path / f"set/images/train/{number}.jpg", boxed_image(number, *shape))
+    [(_, _, extras)] = Loader(path, size=size, fit="pad", shuffle=False, fields=("boxes",), output="numpy")
+    theirs = loaded_by_ultralytics(path, "train", "detect", tmp_path, size)
+    for number, boxes in enumerate(extras["boxes"]):
+        sample = theirs[number]
+        centres, sizes = np.split(sample["bboxes"].numpy() * size, 2, axis=1)
+        expected = np.hstack([sample["cls"].reshape(-1, 1), centres - sizes / 2, centres + sizes / 2])
+        assert boxes == pytest.approx(expected, abs=1) and len(boxes) == (number < 5)

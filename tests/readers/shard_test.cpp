@@ -90,7 +90,7 @@ TEST_CASE("features keep their types, and a label may be a whole float or digits
                                            {"score", SampleField::Floats{7}},
                                            {"code", SampleField::Texts{"12"}}};
   const std::string payload = serialise_example("x.jpg", as_bytes(image), 2, fields);
-  const Record record = parse_example(as_bytes(payload), {.keep_fields = true});
+  const Record record = parse_example(as_bytes(payload), {.fields = FieldChoice()});
   REQUIRE(record.extras != nullptr);
   CHECK((record.label == 2 && record.extras->key == "x.jpg"));
   CHECK(std::equal(fields.begin(), fields.end(), record.extras->fields.begin(),

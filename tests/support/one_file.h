@@ -46,7 +46,7 @@ inline FileContent content_of(const std::string& path, Bytes bytes) {
     const Dataset data = open_dataset(
         {path},
         {.limits = {.max_record_bytes = 1 << 20, .max_inflate_bytes = 1 << 20}, .store = store});
-    const auto reader = data.reader->with_fields();
+    const auto reader = data.reader->with_fields({});
     for (std::size_t unit = 0; unit < reader->units().size(); ++unit) {
       scan_unit(*reader, *store, unit,
                 [&](const std::vector<Record>& records, std::uint64_t /*bytes*/) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -61,6 +62,8 @@ class BufferPool {
  public:
   /// Beyond `max_idle_bytes`, the memory that has been idle longest is freed.
   explicit BufferPool(std::size_t max_idle_bytes);
+  /// `before_freeing` gets each block's start, on any thread and also after the pool is gone.
+  BufferPool(std::size_t max_idle_bytes, std::function<void(void*)> before_freeing);
 
   /// An empty Buffer. When it grows, it takes idle memory of about the size that it needs.
   std::shared_ptr<Buffer> acquire();

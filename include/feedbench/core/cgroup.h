@@ -14,6 +14,8 @@ class Cgroup {
 
   std::optional<double> cpu_quota() const;
   std::optional<double> memory_limit_bytes() const;
+  /// What is left under the limits, if the page cache gives way.
+  std::optional<double> spare_memory_bytes() const;
   /// The total length of the quota's periods in which it ran out. The kernel's own throttled time
   /// is summed over CPUs, and so is no share of wall time.
   double throttled_seconds() const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <variant>
@@ -16,6 +17,8 @@ struct SampleField {
 
   std::string name;
   std::variant<Texts, Integers, Floats, Doubles> values;
+  bool is_text = false;  ///< Its format says that its Texts are text, and not just bytes.
+  bool is_list = false;  ///< Its format says that it is a list, even if it has one value.
 
   /// As a file would hold it: one text as it is, one number in digits, and several numbers as a
   /// JSON list. Several texts become a file each, whose names end in ".0", ".1" and so on.
@@ -23,6 +26,17 @@ struct SampleField {
 
   /// Of its values.
   std::size_t size_bytes() const;
+};
+
+/// The fields that are wanted.
+struct FieldChoice {
+  /// Only by its name does one get a field that gave the sample its image, key or label.
+  bool has_named(std::string_view name) const {
+    return std::find(names.begin(), names.end(), name) != names.end();
+  }
+  bool takes(std::string_view name) const { return names.empty() || has_named(name); }
+
+  std::vector<std::string> names;  ///< Empty: all.
 };
 
 /// All that belongs to a sample besides its image and its label.

@@ -23,6 +23,8 @@ struct Decoded {
   Duration resize_time{};  ///< The part of the call that went to resizing and normalising.
   std::string attachment;  ///< Any bytes that should reach the consumer with this sample.
   ImageFrame frame;        ///< Where it was placed, so that boxes can follow.
+  int output_width = 0;    ///< What it became. 0: the Transform's.
+  int output_height = 0;
 };
 
 /// Turns encoded images into tensors. The loader makes one per decode thread, so it needs no locks.
@@ -89,6 +91,8 @@ std::string simd_target();
 
 /// OpenCV's version; empty in a build without it.
 std::string opencv_version();
+/// Empty if the `opencv` decoder can run. The first call loads OpenCV.
+std::string why_no_opencv();
 std::string libjpeg_turbo_version();
 
 }  // namespace feedbench

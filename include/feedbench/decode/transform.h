@@ -21,6 +21,7 @@ enum class Layout : std::uint8_t { nchw, nhwc };
 /// The tensor that each image becomes. Channels are R, G, B, and resizing is antialiased.
 struct Transform {
   static constexpr int kLargestSide = 16384;
+  static constexpr double kLeastCropShare = 0.01;
 
   int width = 256;
   int height = 256;
@@ -32,14 +33,17 @@ struct Transform {
   std::array<float, 3> deviation = {0.229F, 0.224F, 0.225F};
   bool upright = true;  ///< Apply the EXIF orientation.
   int bits = 16;        ///< The low bits that 16-bit images use. The top 8 of those are kept.
+  /// With Fit::crop, the share of the shorter side that is kept: 0.875 for torchvision's
+  /// Resize(256) and CenterCrop(224).
+  double crop_share = 1;
 
   std::size_t image_bytes() const {
     return std::size_t{3} * static_cast<std::size_t>(width) * static_cast<std::size_t>(height) *
            (type == DataType::float32 ? 4 : 1);
   }
 
-  /// Throws UsageError for a size outside 1 to 16,384, bits outside 8 to 16, or a deviation that is
-  /// not positive.
+  /// Throws UsageError for a size outside 1 to 16,384, bits outside 8 to 16, a deviation that is
+  /// not positive, or a crop share that is outside 0.01 to 1 or has no crop.
   void validate() const;
 };
 

@@ -15,7 +15,8 @@ struct Sample {
   std::uint64_t position = 0;  ///< Records of the plan that came before it, bad ones included.
   std::size_t encoded_bytes = 0;
   Decoded decoded;
-  std::shared_ptr<const Extras> extras;  ///< Only from a Reader::with_fields.
+  std::shared_ptr<const Extras>
+      extras;  ///< With LoaderOptions::fields, or from a Reader::with_fields.
 };
 
 /// Owns its tensor, which nothing overwrites while the Batch or a copy of it lives. The memory then
@@ -43,6 +44,7 @@ struct Batch {
   Instant ready_at;  ///< When its last image was done.
   std::size_t image_bytes = 0;
   std::shared_ptr<Buffer> tensor;
+  bool is_pinned = false;
 };
 
 }  // namespace feedbench

@@ -14,6 +14,14 @@
 
 namespace feedbench {
 
+/// Fields that the loader makes itself.
+inline constexpr std::string_view kIndexField = "index";  ///< Integers: the place in stored order.
+inline constexpr std::string_view kKeyField = "key";      ///< Texts: Reader::key.
+/// Integers: 1 if the sample is there only to make the ranks' shares equal, and else 0.
+inline constexpr std::string_view kRepeatField = "repeat";
+
+enum class Cache : std::uint8_t { none, memory };
+
 struct LoaderOptions {
   std::size_t batch_size = 64;  ///< In frames for video, where a multiple of the clip suits.
   bool drop_last = false;
@@ -45,13 +53,25 @@ struct LoaderOptions {
   std::function<void(const Problem&)> on_problem;         ///< Each skip and warning, in plan order.
   std::function<void(const std::string& path)> on_stall;  ///< A read has taken 5 s and is not done.
   std::function<void()> on_wait;                          ///< Every 100 ms of waiting.
+
+  /// Each Sample::extras then holds these fields alone, under these names, if the sample has them:
+  /// those above, kBoxesField in pixels of the output, or any that is stored with the images. See
+  /// docs/recipes.md.
+  std::vector<std::string> fields;
+  /// Keep the encoded samples for later epochs, while a third of the memory is left.
+  Cache cache = Cache::none;
+  /// Page-lock the batches for CUDA. One may be dropped as soon as its copy to a GPU is queued.
+  bool pin_memory = false;
+  /// Hears, inside Loader::next, that the cache is full or that batches cannot be pinned. Unset:
+  /// standard error does.
+  std::function<void(const std::string& note)> on_note;
 };
 
 /// Reads, decodes and batches on its own threads. For one plan the batches are the same bytes
 /// whatever the engine, the depth or the number of threads. One thread calls a Loader at a time.
 class Loader {
  public:
-  /// Starts no thread yet. Throws UsageError for a wrong option.
+  /// Starts no thread yet. Throws UsageError for a wrong option, or a field that the data lacks.
   explicit Loader(std::shared_ptr<const Reader> reader, LoaderOptions options = {});
   Loader(Loader&&) noexcept;
   Loader& operator=(Loader&&) noexcept;
@@ -68,6 +88,11 @@ class Loader {
   /// The batches that each rank gets from a plan of equal shares; for one rank, if no sample is
   /// bad. It counts streams likewise.
   std::uint64_t batches_per_epoch(int world_size = 1);
+  /// The records in each unit. It counts streams likewise.
+  std::vector<std::uint32_t> record_counts();
+  /// Spares that counting, with the answer of another Loader of the same data. Throws Error if they
+  /// do not fit the reader.
+  void use_record_counts(const std::vector<std::uint32_t>& counts);
 
   /// The next batch, or nothing once the epoch is over. Only the last one can be smaller, and
   /// the one before a rank starts to fill up (see Plan::fill_up).

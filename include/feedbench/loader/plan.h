@@ -24,6 +24,13 @@ struct PlanOptions {
   bool equal_shares = false;
   /// Shares are whole multiples of this many records. Loader::plan sets it to a video's clip.
   std::uint64_t clip = 1;
+  /// This process's part of its rank's share, as for a DataLoader's worker.
+  int worker = 0;
+  int workers = 1;
+  /// Only the last of those parts is not a whole multiple of this many records, or of clips.
+  std::uint64_t worker_batch = 1;
+  /// Loader::plan counts streams, so that they need not be dealt out whole.
+  bool splits_streams = false;
 };
 
 /// What one epoch reads, in order. A bad sample counts as a record wherever records are counted.
@@ -48,11 +55,13 @@ struct Plan {
   /// Without a shuffle buffer, a video's clips are drawn from several keyframe groups in turn.
   bool mixes_groups = false;
   std::uint64_t stop_at = kUnlimited;  ///< A position: it and what follows are left out.
+  /// The last so many of `records` only make shares equal, and are another rank's too.
+  std::uint64_t padding = 0;
 };
 
 /// Pure: the same arguments give the same plan on every machine. Ranks get disjoint shares that
 /// differ by at most one record, except that streams which nobody has counted are dealt out whole.
-/// Throws UsageError for a wrong rank, or for `equal_shares` of uncounted streams.
+/// Throws UsageError for a wrong rank or worker, or for `equal_shares` of uncounted streams.
 Plan make_plan(std::span<const Unit> units, const PlanOptions& options = {});
 
 /// The reader's units with every stream's `records` filled in, which takes reading the streams.

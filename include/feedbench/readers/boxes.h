@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string_view>
+
+#include "feedbench/core/fields.h"
 
 /// The fields of a detection set's samples. Coordinates are fractions of the upright image.
 namespace feedbench {
@@ -9,6 +12,13 @@ namespace feedbench {
 /// Floats, five for each object: class, x1, y1, x2, y2.
 inline constexpr std::string_view kBoxesField = "boxes";
 inline constexpr std::size_t kFloatsPerBox = 5;
+
+/// What is left of `boxes` in an output that has the image at `frame`, in fractions of that output.
+SampleField::Floats moved_boxes(const SampleField::Floats& boxes, const ImageFrame& frame);
+
+/// A field's values as boxes, also from the JSON list that a tar holds. Unset unless they are a
+/// whole class and two corners in or near the image, for each object.
+std::optional<SampleField::Floats> as_boxes(const SampleField& field);
 
 /// Floats: x and y of each point of each object's polygon, if a YOLO sample has any.
 inline constexpr std::string_view kPolygonsField = "polygons";

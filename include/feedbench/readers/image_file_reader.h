@@ -19,7 +19,8 @@ class ImageFileReader final : public Reader {
  public:
   /// Adds the fields that a layout has for file number `file` to those from the files beside it.
   /// An Error makes the sample a bad one.
-  using Columns = std::function<void(std::size_t file, std::vector<SampleField>& fields)>;
+  using Columns = std::function<void(std::size_t file, const FieldChoice& wanted,
+                                     std::vector<SampleField>& fields)>;
 
   /// Gives Reader::file_name for a file and its key.
   using Namer = std::function<std::string(std::size_t file, const std::string& key)>;
@@ -57,7 +58,7 @@ class ImageFileReader final : public Reader {
   /// Its fields are the columns, and the files with the image's name and another extension: beside
   /// it, or for images/a.jpg in labels/. Those are named "txt" and "labels.txt", say. It lists the
   /// images' folders, and throws Error.
-  std::unique_ptr<const Reader> with_fields() const override;
+  std::unique_ptr<const Reader> with_fields(const FieldChoice& wanted) const override;
 
   std::shared_ptr<const Store> store() const override { return store_; }
 

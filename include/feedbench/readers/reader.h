@@ -70,9 +70,12 @@ class Reader {
   /// Produces a supplied unit's bytes on a decode thread, in `buffer` or in memory of its own.
   virtual Bytes supply(std::size_t unit, Buffer& buffer) const;
 
-  /// A reader of the same units whose records also have `extras`, which costs more. It must not
-  /// outlive this one. Null if samples are only an image and a label.
-  virtual std::unique_ptr<const Reader> with_fields() const { return nullptr; }
+  /// A reader of the same units whose records also have `extras`, which costs more. It may
+  /// leave out those that are not wanted, and must not outlive this one. Null if samples are only
+  /// an image and a label.
+  virtual std::unique_ptr<const Reader> with_fields(const FieldChoice& /*wanted*/) const {
+    return nullptr;
+  }
 
   /// The relative path that suits a copy of the sample as a file. Empty: it has no such name.
   virtual std::string file_name(std::size_t unit, std::optional<std::uint64_t> offset) const;

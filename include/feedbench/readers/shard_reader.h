@@ -23,8 +23,8 @@ struct ShardOptions {
   std::string split;
   /// For `open_dataset`: the folder with a list's or a table's images. Empty: found.
   std::string images;
-  /// Fill in Record::extras, as Reader::with_fields does.
-  bool keep_fields = false;
+  /// If set, fill in Record::extras, as Reader::with_fields does.
+  std::optional<FieldChoice> fields;
   /// The folder with DALI's indexes. Empty: beside the shards, or in a folder nearby.
   std::string indexes;
   /// For `open_dataset`: without a `split`, take all of a YOLO set's, and not only "train".

@@ -12,7 +12,7 @@ class TarReader final : public ShardReader {
   explicit TarReader(FileTable shards, ShardOptions options = {});
 
   std::unique_ptr<RecordStream> open_stream(std::size_t unit, ChunkSource& source) const override;
-  std::unique_ptr<const Reader> with_fields() const override;
+  std::unique_ptr<const Reader> with_fields(const FieldChoice& wanted) const override;
 };
 
 /// Writes KEY.cls, if there is a label, KEY.jpg (or the image's own format), and a member for each

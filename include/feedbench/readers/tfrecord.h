@@ -17,7 +17,7 @@ class TfRecordReader final : public RangeReader {
   explicit TfRecordReader(FileTable shards, ShardOptions options = {});
 
   std::unique_ptr<RecordStream> open_stream(std::size_t unit, ChunkSource& source) const override;
-  std::unique_ptr<const Reader> with_fields() const override;
+  std::unique_ptr<const Reader> with_fields(const FieldChoice& wanted) const override;
 
   /// Indexes that were passed over because they disagree with their shard.
   std::size_t stale_indexes() const { return stale_indexes_; }

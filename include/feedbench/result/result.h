@@ -276,6 +276,7 @@ struct Settings {
   std::uint64_t shuffle_buffer = 0;
   int ranks = 1;
   std::string accelerator;  ///< Such as "one H100 on ResNet-50"; empty without one.
+  double crop_share = 1;
 };
 
 /// Where a camera's frame spends its latency, on average.

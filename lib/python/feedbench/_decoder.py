@@ -9,13 +9,23 @@ from typing import Any, Literal
 from . import _native
 
 
+def native_fit(size: int | tuple[int, int], fit: str) -> tuple[str, int]:
+    """The fit that the library knows, and the shorter side; 0 unless the fit is "shorter"."""
+    if fit != "shorter":
+        return fit, 0
+    if not isinstance(size, int) and size[0] != size[1]:
+        raise _native.UsageError('the fit "shorter" takes one number')
+    return "stretch", size if isinstance(size, int) else size[0]
+
+
 class Decoder:
     """Turns a path, or an image's bytes, into an RGB PIL image: `ImageFolder(root, loader=Decoder(256))`.
 
     It decodes no more than `size` needs, which is one number or (width, height). The fit "shorter" keeps
     the shape and shrinks the shorter side to `size`, so that your own crop can follow; the others are
-    `Loader`'s. Random crops draw from torch's generator if torch has been imported, and otherwise from
-    `random`. A bad image raises `Error`. It can be pickled, and called from several threads.
+    `Loader`'s, as is `crop_share`. Random crops draw from torch's generator if torch has been imported, and
+    otherwise from `random`; a DataLoader seeds both in each worker. A bad image raises `Error`. It can be pickled,
+    and called from several threads.
     """
 
     def __init__(
@@ -26,22 +36,13 @@ class Decoder:
         upright: bool = True,
         max_pixels: int = 1 << 28,
         bits: int = 16,
+        crop_share: float = 1,
     ) -> None:
         width, height = (size, size) if isinstance(size, int) else size
-        if fit == "shorter" and width != height:
-            raise _native.UsageError('the fit "shorter" takes one number')
         if max_pixels < 0:
             raise _native.UsageError("max_pixels cannot be negative")
-        shorter_side = width if fit == "shorter" else 0
-        self._arguments = (
-            width,
-            height,
-            "stretch" if fit == "shorter" else fit,
-            upright,
-            max_pixels,
-            shorter_side,
-            bits,
-        )
+        kind, shorter_side = native_fit(size, fit)
+        self._arguments = (width, height, kind, upright, max_pixels, shorter_side, bits, crop_share)
         self._is_random = fit == "random-crop"
         self._of_thread = threading.local()
         self._decoder()

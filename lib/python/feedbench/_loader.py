@@ -6,7 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
 from typing import Any, Literal
 
+from numpy.typing import NDArray
+
 from . import _native
+from ._fields import as_arrays, by_name
 from ._paths import Paths, encode_paths
 
 # Python handles signals only between calls, so no call waits longer than this.
@@ -33,7 +36,16 @@ class Loader:
     Of videos, every `frame_step`th frame is a sample. With a `clip` above 1, a sample is that many of
     them in a row, with one crop and one label: `batch_size` and `shuffle_buffer` then count clips, and
     a batch has time as its second axis.
+
+    With `fields`, batches are `(images, labels, extras)`, and `extras` maps each name to one value per
+    sample: "index", "key", "repeat", "boxes", or any tar field, TFRecord feature or column. With
+    `fit="crop"`, `crop_share` of the shorter side is kept. `cache="memory"` keeps the encoded samples for
+    later epochs while a third of the memory is free. `pin_memory` page-locks the images for CUDA.
     """
+
+    # For Dataset's subclass.
+    _shorter_side: int | None = None
+    _least_shuffle_buffer = 0
 
     def __init__(
         self,
@@ -72,6 +84,10 @@ class Loader:
         max_inflate_bytes: int = 1 << 29,
         frame_step: int = 1,
         clip: int = 1,
+        fields: str | Sequence[str] = (),
+        crop_share: float = 1,
+        cache: Literal["memory"] | None = None,
+        pin_memory: bool = False,
     ) -> None:
         for holds, rule in (
             (0 <= rank < world_size, "rank must be at least 0 and below world_size"),
@@ -93,10 +109,12 @@ class Loader:
             (len(mean) == len(std) == 3, "mean and std need three values each"),
             (output in ("auto", "numpy", "torch"), "output must be auto, numpy or torch"),
             (decoder in ("turbo", "opencv"), "decoder must be turbo or opencv"),
+            (cache in (None, "memory"), 'cache must be None or "memory"'),
         ):
             if not holds:
                 raise _native.UsageError(rule)
         width, height = (size, size) if isinstance(size, int) else size
+        self._fields = [fields] if isinstance(fields, str) else list(fields)
         options = {
             "batch_size": batch_size * clip, "width": width, "height": height, "fit": fit, "dtype": dtype, "layout": layout,
             "mean": tuple(mean), "std": tuple(std), "upright": upright, "shuffle_buffer": shuffle_buffer * clip, "drop_last": drop_last,
@@ -105,6 +123,8 @@ class Loader:
             "max_record_bytes": max_record_bytes, "max_inflate_bytes": max_inflate_bytes,
             "split": split or "", "images": os.fsencode(images or ""), "indexes": os.fsencode(indexes or ""), "bits": bits,
             "suit_shuffle_buffer": shuffle and shuffle_buffer == 0, "frame_step": frame_step, "clip": clip,
+            "fields": self._fields, "crop_share": crop_share, "cache": cache, "pin_memory": pin_memory,
+            "shorter_side": self._shorter_side, "least_shuffle_buffer": self._least_shuffle_buffer,
         }  # fmt: skip
         self._native = _native.Loader(encode_paths(path), options)
         self.batch_size = batch_size
@@ -119,7 +139,7 @@ class Loader:
         self._position = 0  # Records and batches of this epoch that have been delivered.
         self._batches = 0
         self._under_way = False
-        self._warn()
+        self._warn(3)
 
     def __len__(self) -> int:
         """Batches per epoch. Shards without an index are read once, to count them."""
@@ -145,24 +165,22 @@ class Loader:
         self._seed = state["seed"]
         self._move_to(state["epoch"], state["position"], state["batches"])
 
-    def __iter__(self) -> Iterator[tuple[Any, Any]]:
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
         if os.getpid() != self._process:
-            raise _native.UsageError("a Loader has its own threads: make it in the process that uses it")
+            raise _native.UsageError(
+                "a Loader has its own threads: make it in the process that uses it, or use feedbench.Dataset"
+            )
         if self._under_way:
             self._move_to(self._epoch + 1)
+        self._start(rank=self._rank, world_size=self._world_size, equal_shares=True)
+        return self._epoch_of(self._iteration)
+
+    def _start(self, **share: int) -> None:
         self._iteration += 1
         self._under_way = True
+        plan = {"shuffle": self._shuffle, "seed": self._seed, "epoch": self._epoch, **share}
         with self._lock:
-            self._native.start(
-                self._shuffle,
-                self._seed,
-                self._epoch,
-                self._rank,
-                self._world_size,
-                self._position,
-                self._batches,
-            )
-        return self._epoch_of(self._iteration)
+            self._native.start(plan, self._position, self._batches)
 
     def _move_to(self, epoch: int, position: int = 0, batches: int = 0) -> None:
         self._epoch, self._position, self._batches = epoch, position, batches
@@ -179,31 +197,35 @@ class Loader:
             frames, seconds = self._native.stage_seconds()
         return frames // self._clip, seconds
 
-    def _warn(self) -> None:
+    def _warn(self, stacklevel: int) -> None:
         for message in self._native.take_messages():
-            warnings.warn(message, RuntimeWarning, stacklevel=3)
+            warnings.warn(message, RuntimeWarning, stacklevel=stacklevel)
 
-    def _epoch_of(self, iteration: int) -> Iterator[tuple[Any, Any]]:
-        as_torch = self._output == "torch" or (self._output == "auto" and "torch" in sys.modules)
-        convert = import_module("torch").from_dlpack if as_torch else lambda array: array
+    def _native_batches(self, iteration: int) -> Iterator[tuple[Any, NDArray[Any], dict[str, list[Any]]]]:
         while True:
             with self._lock:
                 if iteration != self._iteration:
                     raise _native.UsageError("a newer iteration of this Loader has begun")
                 is_ready = self._native.wait(_POLL_SECONDS)
-                self._warn()
+                self._warn(4)
                 if not is_ready:
                     continue
                 batch = self._native.next()
+                for note in self._native.take_notes():
+                    warnings.warn(note, UserWarning, stacklevel=3)
             if batch is None:
                 break
-            images, labels, self._position = batch
+            images, labels, fields, self._position = batch
             self._batches += 1
-            if self._clip > 1:
-                images, labels = (
-                    images.reshape(-1, self._clip, *images.shape[1:]),
-                    labels[:: self._clip].copy(),
-                )
-            yield convert(images), convert(labels)
+            yield images, labels[:: self._clip].copy(), by_name(self._fields, fields, self._clip)
         if iteration == self._iteration:
             self._move_to(self._epoch + 1)
+
+    def _epoch_of(self, iteration: int) -> Iterator[tuple[Any, ...]]:
+        as_torch = self._output == "torch" or (self._output == "auto" and "torch" in sys.modules)
+        convert = import_module("torch").from_dlpack if as_torch else lambda array: array
+        for images, labels, extras in self._native_batches(iteration):
+            if self._clip > 1:
+                images = images.reshape(-1, self._clip, *images.shape[1:])
+            batch = convert(images), convert(labels)
+            yield (*batch, as_arrays(extras, as_torch)) if self._fields else batch

@@ -1,35 +1,29 @@
 #include "store/http/curl.h"
 
-#include <dlfcn.h>
-#ifdef FEEDBENCH_STATIC
 #include <nss.h>
-#endif
 
 #include "feedbench/core/error.h"
+#include "feedbench/core/shared_library.h"
 
 namespace feedbench::http {
 namespace {
 
-#ifdef FEEDBENCH_STATIC
+#if FEEDBENCH_LINKS_CURL
 Curl find_functions() {
+#if FEEDBENCH_STATIC
   // Any other service would be loaded from the host, whose C library is not ours.
   __nss_configure_lookup("hosts", "files dns");
+#endif
 #define FEEDBENCH_LINK(name) &::name,
   return {FEEDBENCH_CURL_FUNCTIONS(FEEDBENCH_LINK)};
 }
 #else
 Curl find_functions() {
-  void* const library = dlopen("libcurl.so.4", RTLD_NOW | RTLD_LOCAL);
-  const auto find = [library](const char* name) {
-    void* const function = library != nullptr ? dlsym(library, name) : nullptr;
-    if (function == nullptr) {
-      throw UsageError(
-          "addresses need libcurl, built with OpenSSL: install Debian's libcurl4, or "
-          "conda-forge's libcurl");
-    }
-    return function;
-  };
-#define FEEDBENCH_FIND(name) reinterpret_cast<decltype(&::name)>(find(#name)),
+  const SharedLibrary library("libcurl.so.4");
+  const std::string advice =
+      "addresses need libcurl, built with OpenSSL: install Debian's libcurl4, or "
+      "conda-forge's libcurl";
+#define FEEDBENCH_FIND(name) library.require<decltype(&::name)>(#name, advice),
   return {FEEDBENCH_CURL_FUNCTIONS(FEEDBENCH_FIND)};
 }
 #endif

@@ -19,7 +19,6 @@
 namespace feedbench::s3 {
 namespace {
 
-
 constexpr std::size_t kLongestAnswerBytes = 64 << 10;
 // The services on this machine's own link answer at once, or never.
 constexpr long kLinkTimeoutMs = 2000;

@@ -11,7 +11,6 @@
 namespace feedbench::s3 {
 namespace {
 
-
 std::string first_of(std::initializer_list<std::string> values) {
   for (const std::string& value : values) {
     if (!value.empty()) return value;

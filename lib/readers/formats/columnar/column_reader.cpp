@@ -125,9 +125,9 @@ class ColumnReader final : public ShardReader {
     for (std::size_t row = 0; row < own.size(); ++row) own[row].offset = run.first_row + row;
   }
 
-  std::unique_ptr<const Reader> with_fields() const override {
+  std::unique_ptr<const Reader> with_fields(const FieldChoice& wanted) const override {
     auto twin = std::make_unique<ColumnReader>(*this);
-    twin->options_.keep_fields = true;
+    twin->options_.fields = wanted;
     return twin;
   }
 
@@ -221,7 +221,7 @@ class ColumnReader final : public ShardReader {
     Cells cells = run.decode(bytes);
     const auto owners = std::make_shared<decltype(cells.owners)>(std::move(cells.owners));
     std::vector<Extras> extras;
-    if (options_.keep_fields) extras = shard.fields->read(run.first_row, run.rows);
+    if (options_.fields) extras = shard.fields->read(run.first_row, run.rows, *options_.fields);
     for (std::size_t row = 0; row < run.rows; ++row) {
       Record& record = records[row];
       if (!cells.is_null(row)) record.image = cells.blobs[cells.begin_of(row)];

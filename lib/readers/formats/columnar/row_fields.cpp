@@ -38,26 +38,30 @@ SampleField::Integers lengths_of_lists(const Cells& cells, std::size_t row) {
 
 }  // namespace
 
-const std::vector<std::vector<RowRun>>& RowFields::runs() const {
-  const std::lock_guard lock(finding_);
-  if (!runs_.empty()) return runs_;
-  std::vector<std::vector<RowRun>> found(file_.columns.size());
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    const Column& column = file_.columns[i];
-    // A label with a fraction is no class, but it is still the sample's.
-    const bool is_class = column.name == choice_.label && column.type != ValueType::float32 &&
-                          column.type != ValueType::float64;
-    if (column.type != ValueType::other && column.name != choice_.image && !is_class)
-      found[i] = file_.runs(i);
-  }
-  return runs_ = std::move(found);
+bool RowFields::is_wanted(const Column& column, const FieldChoice& wanted) const {
+  if (column.type == ValueType::other) return false;
+  const std::string name = field_name_of(column);
+  // A label with a fraction is no class, but it is still the sample's.
+  const bool is_class = column.name == choice_.label && column.type != ValueType::float32 &&
+                        column.type != ValueType::float64;
+  if (is_class || column.name == choice_.image) return wanted.has_named(name);
+  return wanted.takes(name) || wanted.takes(name + std::string(kLengthsSuffix));
 }
 
-std::vector<Extras> RowFields::read(std::uint64_t first_row, std::size_t rows) const {
+const std::vector<RowRun>& RowFields::runs_of(std::size_t column) const {
+  const std::lock_guard lock(finding_);
+  const auto found = runs_.find(column);
+  return found != runs_.end() ? found->second
+                              : runs_.emplace(column, file_.runs(column)).first->second;
+}
+
+std::vector<Extras> RowFields::read(std::uint64_t first_row, std::size_t rows,
+                                    const FieldChoice& wanted) const {
   std::vector<Extras> all(rows);
   for (std::size_t i = 0; i < file_.columns.size(); ++i) {
     const Column& column = file_.columns[i];
-    const std::vector<RowRun>& own = runs()[i];
+    if (!is_wanted(column, wanted)) continue;
+    const std::vector<RowRun>& own = runs_of(i);
     for (auto run = std::partition_point(
              own.begin(), own.end(),
              [&](const RowRun& one) { return one.first_row + one.rows <= first_row; });
@@ -71,12 +75,14 @@ std::vector<Extras> RowFields::read(std::uint64_t first_row, std::size_t rows) c
         if (column.name == choice_.key && column.type == ValueType::text &&
             column.list_depth == 0) {
           extras.key = as_text(cells.blobs[cells.begin_of(in_run)]);
-          continue;
+          if (!wanted.has_named(column.name)) continue;
         }
-        extras.fields.push_back(field_of_row(column, cells, in_run));
+        SampleField& field = extras.fields.emplace_back(field_of_row(column, cells, in_run));
+        field.is_text = column.type == ValueType::text;
+        field.is_list = column.list_depth > 0;
         if (column.list_depth > 1)
-          extras.fields.push_back(
-              {field_name_of(column).append(kLengthsSuffix), lengths_of_lists(cells, in_run)});
+          extras.fields.push_back({field_name_of(column).append(kLengthsSuffix),
+                                   lengths_of_lists(cells, in_run), false, true});
       }
     }
   }

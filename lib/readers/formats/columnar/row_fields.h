@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <mutex>
 
 #include "feedbench/core/fields.h"
@@ -16,16 +17,18 @@ class RowFields {
       : file_(file), bytes_(bytes), choice_(choice) {}
 
   /// One for each of `rows` rows. Throws Damage, or Error if a read fails.
-  std::vector<Extras> read(std::uint64_t first_row, std::size_t rows) const;
+  std::vector<Extras> read(std::uint64_t first_row, std::size_t rows,
+                           const FieldChoice& wanted) const;
 
  private:
-  const std::vector<std::vector<RowRun>>& runs() const;
+  bool is_wanted(const Column& column, const FieldChoice& wanted) const;
+  const std::vector<RowRun>& runs_of(std::size_t column) const;
 
   const ColumnFile& file_;
   const ShardBytes& bytes_;
   const ColumnChoice& choice_;
   mutable std::mutex finding_;
-  mutable std::vector<std::vector<RowRun>> runs_;  // By column; set once.
+  mutable std::map<std::size_t, std::vector<RowRun>> runs_;  // By column; each is set once.
 };
 
 }  // namespace feedbench

@@ -100,9 +100,9 @@ class DatabaseReader final : public RangeReader {
       problem.reason = fmt::format("key {}: {}", quoted_name(own_key(*number)), problem.reason);
   }
 
-  std::unique_ptr<const Reader> with_fields() const override {
+  std::unique_ptr<const Reader> with_fields(const FieldChoice& wanted) const override {
     auto twin = std::make_unique<DatabaseReader>(*this);
-    twin->options_.keep_fields = true;
+    twin->options_.fields = wanted;
     return twin;
   }
 
@@ -192,20 +192,21 @@ class DatabaseReader final : public RangeReader {
     if (!record.problem.empty() && options_.opaque) record = {bytes};
     if (!set_->labels.labels().empty()) record.label = set_->labels.labels()[number];
     try {
-      if (options_.keep_fields) record.extras = extras_of(number);
+      if (options_.fields) record.extras = extras_of(number, *options_.fields);
     } catch (const Damage& damage) {
       record.problem = damage.what();
     }
     return record;
   }
 
-  std::shared_ptr<const Extras> extras_of(std::size_t number) const {
+  std::shared_ptr<const Extras> extras_of(std::size_t number, const FieldChoice& wanted) const {
     const auto [database, sample] = set_->samples[number];
     auto extras = std::make_shared<Extras>(Extras{std::string(own_key(number))});
     for (std::size_t i = 0; i < database->kinds.fields.size(); ++i) {
       const KeyKinds::Field& field = database->kinds.fields[i];
+      const bool is_label = i == database->kinds.label && set_->labels_are_numbers;
       if (field.entries[sample] == KeyKinds::kNoEntry ||
-          (i == database->kinds.label && set_->labels_are_numbers))
+          !(is_label ? wanted.has_named(field.name) : wanted.takes(field.name)))
         continue;
       const auto [offset, size] = database->entries.places[field.entries[sample]];
       std::string value(database->entries.texts[field.entries[sample]]);

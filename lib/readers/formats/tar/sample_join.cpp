@@ -62,8 +62,8 @@ bool SampleJoin::give(const Part& part, Held& image) const {
   if (part.label) {
     if (std::exchange(image.has_label, true)) return false;
     image.record.label = *part.label;
-    if (keeps_fields_) image.extras.label_field = part.name.field;
-    return true;
+    if (fields_) image.extras.label_field = part.name.field;
+    if (!fields_ || !fields_->has_named(part.name.field)) return true;
   }
   std::vector<SampleField>& fields = image.extras.fields;
   if (std::any_of(fields.begin(), fields.end(),
@@ -90,7 +90,7 @@ void SampleJoin::close_group() {
     return names_a_field(part.name) && give_to_group(part, false);
   });
   for (Held* image : group_images_) {
-    if (image->has_label && !keeps_fields_) continue;
+    if (image->has_label && !fields_) continue;
     for (const std::string* stem : {&image->name.stem, &image->name.key}) {
       take_early_parts(*image, *stem);
       waiting_[{*stem, image->number}] = image;
@@ -136,7 +136,7 @@ void SampleJoin::place_stray(Part part) {
 void SampleJoin::release(std::vector<Record>& records, bool at_end) {
   if (at_end) {
     close_group();
-    if (const std::size_t lost = lost_parts_ + (keeps_fields_ ? early_parts_.size() : 0); lost > 0)
+    if (const std::size_t lost = lost_parts_ + (fields_ ? early_parts_.size() : 0); lost > 0)
       add_problem(0,
                   fmt::format("{} members have no image, or lie too far from it, and are left out; "
                               "'tar --sort=name' keeps a sample's members together",
@@ -147,7 +147,7 @@ void SampleJoin::release(std::vector<Record>& records, bool at_end) {
     Held& image = held_.front();
     if (!group_images_.empty() && group_images_.front() == &image) return;
     if (image.record.problem.empty()) {
-      const bool may_get_more = keeps_fields_ || !image.has_label;
+      const bool may_get_more = fields_ || !image.has_label;
       if (may_get_more && !at_end && held_bytes_ < kHeldBytes && held_.size() < kMostHeld) return;
       if (!image.has_label && unlabelled_.size() < 8 * kMostHeld)
         unlabelled_.insert(std::hash<std::string>()(image.name.stem));
@@ -155,9 +155,12 @@ void SampleJoin::release(std::vector<Record>& records, bool at_end) {
         waiting_.erase({image.name.stem, image.number});
         waiting_.erase({image.name.key, image.number});
       }
-      if (keeps_fields_) {
+      if (fields_) {
         image.extras.key = image.name.key;
         image.extras.image_field = image.name.field;
+        if (fields_->has_named(image.name.field))
+          image.extras.fields.push_back(
+              {image.name.field, SampleField::Texts{std::string(as_text(image.record.image))}});
         image.record.extras = std::make_shared<Extras>(std::move(image.extras));
       }
     }

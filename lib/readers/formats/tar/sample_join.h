@@ -32,7 +32,7 @@ class SampleJoin {
     std::string content;
   };
 
-  explicit SampleJoin(bool keeps_fields) : keeps_fields_(keeps_fields) {}
+  explicit SampleJoin(std::optional<FieldChoice> fields) : fields_(std::move(fields)) {}
 
   void add_image(MemberName name, Record record);
   void add_part(Part part);
@@ -58,7 +58,7 @@ class SampleJoin {
   void take_early_parts(Held& image, const std::string& stem);
   bool give(const Part& part, Held& image) const;
 
-  bool keeps_fields_;
+  std::optional<FieldChoice> fields_;
   std::uint64_t count_ = 0;
 
   std::string group_key_;

@@ -25,7 +25,7 @@ class TarStream final : public RecordStream {
         options_(options),
         image_field_(lower_case(options.image_key)),
         label_field_(options.label_key.empty() ? "cls" : lower_case(options.label_key)),
-        join_(options.keep_fields) {}
+        join_(options.fields) {}
 
   bool read(std::vector<Record>& records) override {
     bool more = archive_ || open();
@@ -118,13 +118,17 @@ class TarStream final : public RecordStream {
     return std::hash<std::string>()(name.key + "." + name.field);
   }
 
+  bool wants(const MemberName& name) const {
+    return options_.fields && options_.fields->takes(name.field);
+  }
+
   // Tools that merge equal files leave most labels as hard links.
   void read_link(const MemberName& name, const char* target, bool named_as_image, bool is_label,
                  std::uint64_t offset) {
     if (const auto label = labels_.find(hash_of(MemberName(target)));
         is_label && label != labels_.end()) {
-      join_.add_part({name, offset, label->second});
-    } else if (named_as_image || is_label || options_.keep_fields) {
+      join_.add_part({name, offset, label->second, std::to_string(label->second)});
+    } else if (named_as_image || is_label || wants(name)) {
       join_.add_problem(offset,
                         "the member is a link; repack with 'tar --dereference --hard-dereference'",
                         !named_as_image);
@@ -138,7 +142,7 @@ class TarStream final : public RecordStream {
     if (const auto label =
             is_label && content.size() == size ? parse_label(content) : std::nullopt) {
       if (labels_.size() < kLinkableLabels) labels_[hash_of(name)] = *label;
-      join_.add_part({name, offset, label});
+      join_.add_part({name, offset, label, std::move(content)});
       return true;
     }
     if (is_label)
@@ -149,7 +153,7 @@ class TarStream final : public RecordStream {
          (image_field_.empty() && sniff_image(as_bytes(content)) != ImageFormat::unknown));
     if (!is_image && other_fields_.size() < kFieldsNamed)
       other_fields_.insert(lower_case(name.field));
-    if (!is_image && !options_.keep_fields) return true;
+    if (!is_image && !wants(name)) return true;
     if (size > options_.limits.max_record_bytes) {
       join_.add_problem(offset, oversize_problem(size, options_.limits), !is_image);
       return true;

@@ -131,9 +131,9 @@ std::unique_ptr<RecordStream> TarReader::open_stream(std::size_t /*unit*/,
   return make_tar_stream(source, options_);
 }
 
-std::unique_ptr<const Reader> TarReader::with_fields() const {
+std::unique_ptr<const Reader> TarReader::with_fields(const FieldChoice& wanted) const {
   auto twin = std::make_unique<TarReader>(*this);
-  twin->options_.keep_fields = true;
+  twin->options_.fields = wanted;
   return twin;
 }
 

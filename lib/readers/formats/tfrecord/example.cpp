@@ -166,14 +166,15 @@ const Feature* find_label(const std::vector<Feature>& features, const std::strin
 }
 
 std::shared_ptr<const Extras> extras_of(const std::vector<Feature>& features, const Feature* image,
-                                        const Feature* label) {
+                                        const Feature* label, const FieldChoice& wanted) {
   auto extras = std::make_shared<Extras>();
   for (const Feature& feature : features) {
-    if (feature.key == kNameFeature && feature.kind == kBytesList) {
-      extras->key = as_text(feature.bytes);
-    } else if (&feature != image && &feature != label && feature.key != kFormatFeature) {
+    const bool is_key = feature.key == kNameFeature && feature.kind == kBytesList;
+    if (is_key) extras->key = as_text(feature.bytes);
+    const bool is_used =
+        is_key || &feature == image || &feature == label || feature.key == kFormatFeature;
+    if (is_used ? wanted.has_named(feature.key) : wanted.takes(feature.key))
       extras->fields.push_back(field_of(feature));
-    }
   }
   return extras;
 }
@@ -189,7 +190,7 @@ Record record_of(Bytes payload, const std::vector<Feature>& features, const Shar
   if (const Feature* image = pick(images, kImageKeys)) {
     record.image = image->bytes;
     const Feature* label = find_label(features, options.label_key, record);
-    if (options.keep_fields) record.extras = extras_of(features, image, label);
+    if (options.fields) record.extras = extras_of(features, image, label, *options.fields);
   } else if (options.opaque) {
     record.image = payload;
   } else if (features.empty()) {

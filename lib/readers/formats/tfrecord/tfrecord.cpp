@@ -119,9 +119,9 @@ std::unique_ptr<RecordStream> TfRecordReader::open_stream(std::size_t /*unit*/,
   return make_tfrecord_stream(source, options_);
 }
 
-std::unique_ptr<const Reader> TfRecordReader::with_fields() const {
+std::unique_ptr<const Reader> TfRecordReader::with_fields(const FieldChoice& wanted) const {
   auto twin = std::make_unique<TfRecordReader>(*this);
-  twin->options_.keep_fields = true;
+  twin->options_.fields = wanted;
   return twin;
 }
 

@@ -1,13 +1,14 @@
 // For a build without FFmpeg.
 
+#include "feedbench/core/shared_library.h"
 #include "feedbench/readers/video.h"
 #include "readers/formats/video/backend.h"
 
 namespace feedbench {
 
 std::string why_no_video_writer() {
-  return "this build leaves out video: build with Debian's libavformat-dev, or conda-forge's "
-         "ffmpeg";
+  return std::string("this build leaves out video: ") + kHowToGetFullBuild +
+         " with Debian's libavformat-dev, or conda-forge's ffmpeg";
 }
 
 std::unique_ptr<VideoWriter> make_video_writer(const std::string& /*path*/,

@@ -49,9 +49,9 @@ class ArchiveReader final : public RangeReader {
       problem.reason = quoted_name(key(unit, problem.offset)) + ": " + problem.reason;
   }
 
-  std::unique_ptr<const Reader> with_fields() const override {
+  std::unique_ptr<const Reader> with_fields(const FieldChoice& wanted) const override {
     auto twin = std::make_unique<ArchiveReader>(*this);
-    if (files_) twin->files_ = inner_.reader->with_fields();
+    if (files_) twin->files_ = inner_.reader->with_fields(wanted);
     return twin;
   }
 

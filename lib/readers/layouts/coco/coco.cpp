@@ -35,19 +35,21 @@ class CocoFields {
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   }
 
-  void add_to(std::size_t file, std::vector<SampleField>& fields) const {
+  void add_to(std::size_t file, const FieldChoice& wanted, std::vector<SampleField>& fields) const {
     if (file < first_file_ || file - first_file_ >= ids_.size()) return;
     const std::size_t image = file - first_file_;
     SampleField::Floats boxes;
+    const bool wants_list = wanted.takes("annotations");
     std::string list;
     for (std::size_t i = starts_[image]; i < starts_[image + 1]; ++i) {
       const Stored& annotation = annotations_[i];
       if (annotation.box) annotation.box->append_to(boxes);
-      list.append(list.empty() ? "" : ", ").append(text(), annotation.offset, annotation.size);
+      if (wants_list)
+        list.append(list.empty() ? "" : ", ").append(text(), annotation.offset, annotation.size);
     }
     fields.push_back({std::string(kBoxesField), std::move(boxes)});
-    fields.push_back({"image_id", SampleField::Texts{std::string(ids_[image])}});
-    fields.push_back({"annotations", SampleField::Texts{"[" + list + "]"}});
+    fields.push_back({"image_id", SampleField::Texts{std::string(ids_[image])}, true});
+    if (wants_list) fields.push_back({"annotations", SampleField::Texts{"[" + list + "]"}, true});
   }
 
  private:
@@ -78,12 +80,7 @@ void move_coco_boxes(Extras& extras, const ImageFrame& frame) {
   for (SampleField& field : extras.fields) {
     auto* floats = std::get_if<SampleField::Floats>(&field.values);
     if (field.name != kBoxesField || floats == nullptr) continue;
-    const SampleField::Floats old = std::exchange(*floats, {});
-    for (std::size_t i = 0; i < old.size(); i += kFloatsPerBox) {
-      if (const auto box =
-              Box{old[i], old[i + 1], old[i + 2], old[i + 3], old[i + 4]}.moved_to(frame))
-        box->append_to(*floats);
-    }
+    *floats = moved_boxes(*floats, frame);
   }
 }
 

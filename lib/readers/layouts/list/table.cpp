@@ -23,17 +23,21 @@ const std::string& cell_of(const CsvRow& row, std::size_t column) {
   return column < row.size() ? row[column] : none;
 }
 
-// The columns that are neither image nor label, for the files from `first_file` on.
-struct OtherColumns {
-  void add_to(std::size_t file, std::vector<SampleField>& fields) const {
+// The cells of the files from `first_file` on.
+struct TableCells {
+  void add_to(std::size_t file, const FieldChoice& wanted, std::vector<SampleField>& fields) const {
     if (file < first_file || (file - first_file) * names.size() >= cells.size()) return;
-    for (std::size_t i = 0; i < names.size(); ++i)
-      fields.push_back({names[i], SampleField::Texts{
-                                      std::string(cells[(file - first_file) * names.size() + i])}});
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (i < others ? wanted.takes(names[i]) : wanted.has_named(names[i]))
+        fields.push_back(
+            {names[i],
+             SampleField::Texts{std::string(cells[(file - first_file) * names.size() + i])}, true});
+    }
   }
 
   std::size_t first_file = 0;
   std::vector<std::string> names;
+  std::size_t others = 0;  // The image's and the label's columns follow these.
   NameList cells;
 };
 
@@ -96,8 +100,11 @@ class TableLoader {
 
   void load(std::string_view text) {
     ListedImages images(place_, findings_);
-    auto columns =
-        std::make_shared<OtherColumns>(OtherColumns{findings_.images.size(), names_of(others_)});
+    std::vector<std::size_t> all = others_;
+    all.push_back(image_);
+    if (label_) all.push_back(*label_);
+    auto columns = std::make_shared<TableCells>(
+        TableCells{findings_.images.size(), names_of(all), others_.size()});
     std::size_t rows = 0;
     std::size_t without_image = 0;
     parse_csv(text, head_.delimiter, [&](const CsvRow& row) {
@@ -107,7 +114,7 @@ class TableLoader {
       if (is_missing_value(cell_of(row, image_))) return ++without_image, true;
       ragged_rows_ += row.size() > head_.width ? 1 : 0;
       images.add(row[image_], label_of(row));
-      for (const std::size_t column : others_) columns->cells.add(cell_of(row, column));
+      for (const std::size_t column : all) columns->cells.add(cell_of(row, column));
       return true;
     });
     findings_.ignore("heading", rows_before_data_);
@@ -115,10 +122,11 @@ class TableLoader {
     add_notes(without_image);
     images.finish();
     std::vector<std::string>& known = findings_.dataset.columns;
-    std::copy_if(
-        columns->names.begin(), columns->names.end(), std::back_inserter(known),
-        [&](const std::string& name) { return std::count(known.begin(), known.end(), name) == 0; });
-    findings_.columns.emplace_back(std::bind_front(&OtherColumns::add_to, columns));
+    std::copy_if(columns->names.begin(), columns->names.begin() + std::ssize(others_),
+                 std::back_inserter(known), [&](const std::string& name) {
+                   return std::count(known.begin(), known.end(), name) == 0;
+                 });
+    findings_.columns.emplace_back(std::bind_front(&TableCells::add_to, columns));
   }
 
  private:

@@ -210,7 +210,7 @@ class YoloLoader {
     dataset.move_boxes = std::bind_front(&YoloLabels::move, description_.labels);
     findings_.columns.emplace_back(
         [labels = description_.labels, first_file, end = findings_.images.size()](
-            std::size_t file, std::vector<SampleField>& fields) {
+            std::size_t file, const FieldChoice& /*wanted*/, std::vector<SampleField>& fields) {
           if (file >= first_file && file < end) labels.add_fields(fields);
         });
     findings_.has_taken_split = true;

@@ -1,11 +1,9 @@
 #include "readers/formats/video/ffmpeg/library.h"
 
-#include <dlfcn.h>
-
 #include <array>
 #include <utility>
 
-#include "feedbench/core/error.h"
+#include "feedbench/core/shared_library.h"
 
 namespace feedbench::video {
 namespace {
@@ -20,17 +18,11 @@ void log_unless_silent(void* source, int level, const char* format, va_list argu
 
 Ffmpeg load_ffmpeg() {
   constexpr const char* kName = "libavformat.so." AV_STRINGIFY(LIBAVFORMAT_VERSION_MAJOR);
-  void* const library = dlopen(kName, RTLD_LAZY | RTLD_LOCAL);
-  const auto find = [library](const char* name) {
-    void* const function = library != nullptr ? dlsym(library, name) : nullptr;
-    if (function == nullptr) {
-      throw UsageError(std::string("video needs FFmpeg's ") + kName +
-                       ": install Debian's libavformat" AV_STRINGIFY(
-                           LIBAVFORMAT_VERSION_MAJOR) ", or conda-forge's ffmpeg");
-    }
-    return function;
-  };
-#define FEEDBENCH_FIND_IN_FFMPEG(name) reinterpret_cast<decltype(&::name)>(find(#name)),
+  const SharedLibrary library(kName);
+  const std::string advice = std::string("video needs FFmpeg's ") + kName +
+                             ": install Debian's libavformat" AV_STRINGIFY(
+                                 LIBAVFORMAT_VERSION_MAJOR) ", or conda-forge's ffmpeg";
+#define FEEDBENCH_FIND_IN_FFMPEG(name) library.require<decltype(&::name)>(#name, advice),
   const Ffmpeg found = {FEEDBENCH_FFMPEG_FUNCTIONS(FEEDBENCH_FIND_IN_FFMPEG)};
   found.av_log_set_callback(log_unless_silent);
   return found;

@@ -2,32 +2,28 @@
 
 #include <memory>
 
-#include "decode/placement.h"
+#include "decode/opencv/plugin.h"
 #include "decode/planes.h"
 #include "feedbench/decode/image_header.h"
 
 namespace feedbench {
 
-/// One image at a time, for the `opencv` decoder. In a build without it, `decode` throws Error.
+/// One image at a time, for the `opencv` decoder, and only if `why_no_opencv` is empty.
 class OpenCvImage {
  public:
-  OpenCvImage();
-  ~OpenCvImage();
-
   /// Decodes at full size, as stored, and returns any warning. `bits` is Transform's. Throws Error.
   std::string decode(Bytes image, const ImageHeader& header, int bits);
-  int width() const;
-  int height() const;
+  int width() const { return codec_->width(); }
+  int height() const { return codec_->height(); }
 
-  /// Crops and resizes with cv::resize, and leaves in `place` only the turning still to do.
-  void resize(Placement& place);
+  void resize(Placement& place) { codec_->resize(place); }
 
   /// Valid until the next call.
   Planes planes();
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<OpenCvCodec> codec_;
+  Buffer planes_;
 };
 
 }  // namespace feedbench

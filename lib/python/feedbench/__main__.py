@@ -1,0 +1,3 @@
+from _feedbench_command import main
+
+main()

@@ -1,0 +1,284 @@
+// Loading and decoding, for the Python package.
+
+#include <pybind11/numpy.h>
+#include <pybind11/stl.h>
+
+#include <thread>
+
+#include "feedbench/core/text.h"
+#include "feedbench/loader/loader.h"
+#include "feedbench/readers/dataset.h"
+#include "python/native.h"
+
+namespace feedbench {
+namespace {
+
+// Hands each image over as bytes of its own, which may then have any size.
+class AttachingDecoder final : public Decoder {
+ public:
+  AttachingDecoder(const Transform& transform, const Limits& limits, int shorter_side)
+      : decoder_(transform, limits, shorter_side) {}
+
+  Decoded decode(const Record& record, std::uint64_t seed,
+                 std::span<std::uint8_t> /*slot*/) override {
+    Decoded decoded = decoder_.decode(record, seed);
+    decoded.attachment = as_text(decoder_.pixels());
+    return decoded;
+  }
+
+  bool writes_pixels() const override { return false; }
+
+ private:
+  RgbDecoder decoder_;
+};
+
+py::object value_of(const SampleField& field) {
+  py::list list;
+  std::visit(
+      [&]<class Values>(const Values& values) {
+        for (const auto& value : values) {
+          if constexpr (!std::is_same_v<Values, SampleField::Texts>) {
+            list.append(value);
+          } else if (field.is_text) {  // As os.fsdecode does it, so that a key opens its file.
+            list.append(py::bytes(value).attr("decode")("utf-8", "surrogateescape"));
+          } else {
+            list.append(py::bytes(value));
+          }
+        }
+      },
+      field.values);
+  return field.is_list || list.size() != 1 ? py::object(list) : py::object(list[0]);
+}
+
+py::list fields_of(const Batch& batch) {
+  py::list samples;
+  for (const Sample& sample : batch.samples) {
+    if (!sample.extras) break;
+    const py::dict fields;
+    for (const SampleField& field : sample.extras->fields)
+      fields[py::str(field.name)] = value_of(field);
+    samples.append(fields);
+  }
+  return samples;
+}
+
+py::list attached_images(const Batch& batch) {
+  py::list images;
+  for (const Sample& sample : batch.samples) {
+    const Decoded& image = sample.decoded;
+    images.append(
+        py::make_tuple(image.output_width, image.output_height, py::bytes(image.attachment)));
+  }
+  return images;
+}
+
+py::array tensor_of(const Batch& batch, const Transform& transform) {
+  const auto size = static_cast<py::ssize_t>(batch.size());
+  const std::vector<py::ssize_t> shape =
+      transform.layout == Layout::nchw
+          ? std::vector<py::ssize_t>{size, 3, transform.height, transform.width}
+          : std::vector<py::ssize_t>{size, transform.height, transform.width, 3};
+  // The array owns the tensor, which returns to the pool only when its last view is gone.
+  const py::capsule owner(new std::shared_ptr<Buffer>(batch.tensor),
+                          [](void* held) { delete static_cast<std::shared_ptr<Buffer>*>(held); });
+  return {
+      transform.type == DataType::float32 ? py::dtype::of<float>() : py::dtype::of<std::uint8_t>(),
+      shape, batch.bytes().data(), owner};
+}
+
+// Sets a field from a dictionary, if that has the key.
+struct Taker {
+  template <class Field>
+  void operator()(const char* key, Field& field) const {
+    if (given.contains(key)) field = given[key].cast<Field>();
+  }
+
+  const py::dict& given;
+};
+
+LoaderOptions options_from(const py::dict& given) {
+  LoaderOptions options;
+  const Taker take{given};
+  Transform& transform = options.transform;
+  take("batch_size", options.batch_size), take("drop_last", options.drop_last),
+      take("threads", options.threads);
+  take("engine", options.engine), take("depth", options.depth), take("decoder", options.decoder),
+      take("prefetch", options.prefetch);
+  take("shuffle_buffer", options.shuffle_buffer), take("skip_bad", options.skip_bad_samples),
+      take("max_pixels", options.limits.max_pixels), take("max_scans", options.limits.max_scans);
+  take("max_record_bytes", options.limits.max_record_bytes),
+      take("max_inflate_bytes", options.limits.max_inflate_bytes);
+  take("width", transform.width), take("height", transform.height), take("mean", transform.mean),
+      take("std", transform.deviation), take("upright", transform.upright),
+      take("bits", transform.bits), take("crop_share", transform.crop_share);
+  take("fields", options.fields), take("pin_memory", options.pin_memory);
+  options.cache = given["cache"].is_none() ? Cache::none : Cache::memory;
+  if (!given["shorter_side"].is_none()) {
+    options.make_decoder = [side = given["shorter_side"].cast<int>()](const Transform& wanted,
+                                                                      const Limits& limits) {
+      return std::make_unique<AttachingDecoder>(wanted, limits, side);
+    };
+  }
+  transform.fit = parse_fit(given["fit"].cast<std::string>());
+  transform.type = parse_data_type(given["dtype"].cast<std::string>());
+  transform.layout = parse_layout(given["layout"].cast<std::string>());
+  return options;
+}
+
+class NativeLoader {
+ public:
+  NativeLoader(const std::vector<std::string>& paths, const py::dict& given) {
+    LoaderOptions options = options_from(given);
+    const auto text = [&](const char* key) { return given[key].cast<std::string>(); };
+    const ShardOptions shards{.image_key = text("image_key"),
+                              .label_key = text("label_key"),
+                              .limits = options.limits,
+                              .split = text("split"),
+                              .images = text("images"),
+                              .indexes = text("indexes"),
+                              .frame_step = given["frame_step"].cast<int>(),
+                              .clip = given["clip"].cast<int>()};
+    const bool suits_shuffle_buffer = given["suit_shuffle_buffer"].cast<bool>();
+    const auto least_for_shards = given["least_shuffle_buffer"].cast<std::size_t>();
+    options.on_problem = [this](const Problem& problem) {
+      messages_.push_back((problem.skipped ? "skipped " : "") + describe(problem));
+    };
+    options.on_stall = [this](const std::string& path) {
+      messages_.push_back("still waiting to read " + printable(path));
+    };
+    options.on_note = [this](const std::string& note) { notes_.push_back(note); };
+    const py::gil_scoped_release released;
+    data_ = open_dataset(paths, shards);
+    messages_ = data_.notes;
+    const bool is_sharded =
+        data_.format != DatasetFormat::files && data_.reader->video() == nullptr;
+    if (suits_shuffle_buffer)
+      options.shuffle_buffer =
+          std::max(data_.suited_shuffle_buffer, is_sharded ? least_for_shards : 0);
+    loader_ = std::make_unique<Loader>(data_.reader, std::move(options));
+  }
+
+  NativeLoader(const NativeLoader&) = delete;
+
+  // On a thread of its own, since a read that hangs must not keep Ctrl-C from ending Python.
+  ~NativeLoader() {
+    if (stalled_) std::thread([doomed = std::move(loader_)] {}).detach();
+  }
+
+  std::uint64_t batches_per_epoch(int world_size) { return loader_->batches_per_epoch(world_size); }
+
+  std::vector<std::uint32_t> record_counts() { return loader_->record_counts(); }
+  void use_record_counts(const std::vector<std::uint32_t>& counts) {
+    loader_->use_record_counts(counts);
+  }
+
+  std::size_t uncounted_streams() const {
+    const std::span<const Unit> units = loader_->reader().units();
+    return std::count_if(units.begin(), units.end(),
+                         [](const Unit& unit) { return unit.records == 0; });
+  }
+
+  void start(const py::dict& given, std::uint64_t position, std::uint64_t batches) {
+    PlanOptions options;
+    const Taker take{given};
+    take("shuffle", options.shuffle), take("seed", options.seed), take("epoch", options.epoch);
+    take("rank", options.rank), take("world_size", options.world_size),
+        take("equal_shares", options.equal_shares);
+    take("worker", options.worker), take("workers", options.workers),
+        take("worker_batch", options.worker_batch), take("splits_streams", options.splits_streams);
+    const py::gil_scoped_release released;
+    Plan plan = loader_->plan(options);
+    plan.resume_at = position;
+    plan.resume_after_batches = batches;
+    loader_->start(std::move(plan));
+  }
+
+  bool wait(double seconds) {
+    stalled_ = !loader_->wait(from_seconds(seconds));
+    return !stalled_;
+  }
+
+  // After `wait` has returned true: a batch, or None at the end.
+  py::object next() {
+    const std::optional<Batch> batch = [this] {
+      const py::gil_scoped_release released;  // Pinning may wait for a GPU.
+      return loader_->next();
+    }();
+    if (!batch) return py::none();
+    const py::object images = batch->tensor
+                                  ? py::object(tensor_of(*batch, loader_->options().transform))
+                                  : py::object(attached_images(*batch));
+    return py::make_tuple(
+        images, py::array_t<std::int64_t>(std::ssize(batch->labels), batch->labels.data()),
+        fields_of(*batch), batch->position());
+  }
+
+  int threads() const { return loader_->options().threads; }
+
+  std::pair<std::uint64_t, std::map<std::string, double>> stage_seconds() const {
+    const Stats stats = loader_->stats();
+    std::map<std::string, double> seconds;
+    for (const Stage stage : {Stage::read, Stage::unpack, Stage::decode, Stage::resize})
+      seconds[name_of(stage)] = stats[stage].total_seconds();
+    seconds[name_of(Stage::read)] += stats[Stage::open].total_seconds();
+    return {stats[Stage::decode].count, seconds};
+  }
+
+  std::vector<py::bytes> classes() const { return {data_.classes.begin(), data_.classes.end()}; }
+  std::vector<std::string> take_messages() { return std::exchange(messages_, {}); }
+  std::vector<std::string> take_notes() { return std::exchange(notes_, {}); }
+
+ private:
+  Dataset data_;
+  std::vector<std::string> messages_;  // About the data,
+  std::vector<std::string> notes_;     // and about the options.
+  std::unique_ptr<Loader> loader_;
+  bool stalled_ = false;
+};
+
+py::tuple decode_one(RgbDecoder& decoder, const py::bytes& image, std::uint64_t seed) {
+  Record record;
+  record.own(as_bytes(std::string_view(image)));
+  std::string warning;
+  {
+    const py::gil_scoped_release released;
+    warning = decoder.decode(record, seed).warning;
+  }
+  return py::make_tuple(decoder.width(), decoder.height(), py::bytes(as_text(decoder.pixels())),
+                        warning);
+}
+
+}  // namespace
+
+void define_loader(py::module_& module) {
+  py::class_<NativeLoader>(module, "Loader")
+      .def(py::init<const std::vector<std::string>&, const py::dict&>())
+      .def("batches_per_epoch", &NativeLoader::batches_per_epoch, WithoutGil())
+      .def("record_counts", &NativeLoader::record_counts, WithoutGil())
+      .def("use_record_counts", &NativeLoader::use_record_counts)
+      .def("uncounted_streams", &NativeLoader::uncounted_streams)
+      .def("start", &NativeLoader::start)
+      .def("wait", &NativeLoader::wait, WithoutGil())
+      .def("next", &NativeLoader::next)
+      .def("threads", &NativeLoader::threads)
+      .def("stage_seconds", &NativeLoader::stage_seconds)
+      .def("classes", &NativeLoader::classes)
+      .def("take_messages", &NativeLoader::take_messages)
+      .def("take_notes", &NativeLoader::take_notes);
+
+  py::class_<RgbDecoder>(module, "RgbDecoder")
+      .def(py::init([](int width, int height, const std::string& fit, bool upright,
+                       std::uint64_t max_pixels, int shorter_side, int bits, double crop_share) {
+        const Transform transform{.width = width,
+                                  .height = height,
+                                  .fit = parse_fit(fit),
+                                  .upright = upright,
+                                  .bits = bits,
+                                  .crop_share = crop_share};
+        return std::make_unique<RgbDecoder>(transform, Limits{.max_pixels = max_pixels},
+                                            shorter_side);
+      }))
+      .def("decode", decode_one);
+}
+
+}  // namespace feedbench

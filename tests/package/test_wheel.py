@@ -1,0 +1,189 @@
+"""The wheel for Python 3.12 that `./dev package` left in dist/, installed as a user does."""
+
+import csv
+import os
+import re
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import BUILD, ROOT, dump, encoded, need_program, picture, put, rows, run, strict_json
+from image_kinds import lossless_kinds
+from mock_store import bucket, certificate_for
+from PIL import Image
+from yolo_sets import write_yolo
+
+CACHE = Path(os.environ["FEEDBENCH_CACHE"])
+
+
+def wheel():
+    return next((ROOT / "dist").glob("feedbench-*-cp312-*manylinux_2_28_*.whl"))
+
+
+def installed(base, folder):
+    """The bin/ of a new environment, which has the wheel and the packages of `base`."""
+    run(CACHE / base / "bin/python", "-m", "venv", "--system-site-packages", "--without-pip", folder)
+    run(
+        folder / "bin/python", "-m", "pip", "install", "--no-index", "--force-reinstall", "--no-deps", wheel()
+    )
+    return folder / "bin"
+
+
+@pytest.fixture(scope="module")
+def bare(lasting):
+    """With NumPy, and none of our libraries."""
+    return installed("wheel/3.12", lasting / "bare")
+
+
+@pytest.fixture(scope="module")
+def with_torch(lasting):
+    return installed("peers/torch", lasting / "with-torch")
+
+
+def test_it_is_small_needs_only_numpy_and_carries_its_licences():
+    assert wheel().stat().st_size < 25e6
+    with zipfile.ZipFile(wheel()) as archive:
+        names = archive.namelist()
+        metadata = archive.read(next(name for name in names if name.endswith("METADATA"))).decode()
+    assert re.findall(r"^Requires-Dist: (\w+)", metadata, re.M) == ["numpy"]
+    assert {"curl", "libtiff", "openssl"} <= {name.split("/")[2] for name in names if "/licenses/" in name}
+
+
+def test_it_loads_no_library_of_ours_from_this_machine(bare, photos):
+    script = "import feedbench, sys; next(iter(feedbench.Loader(sys.argv[1]))); print(open('/proc/self/maps').read())"
+    before = run(bare / "python", "-c", "import numpy; print(open('/proc/self/maps').read())").stdout
+    after = run(bare / "python", "-c", script, photos).stdout
+    added = set(re.findall(r"/\S+\.so\S*", after)) - set(re.findall(r"/\S+\.so\S*", before))
+    ours = {path for path in added if path.startswith(str(bare.parent))}
+    assert any("libjpeg" in path for path in ours)
+    assert [path for path in added - ours if not path.startswith(str(CACHE / "wheel/3.12"))] == []
+
+
+def test_the_command_runs_the_main_job_and_watches(bare, photos):
+    assert run(bare / "python", "-m", "feedbench", "--version").stdout.startswith("feedbench ")
+    result = strict_json(run(bare / "feedbench", "run", photos, "--seconds", 4, "--json", "-").stdout)
+    assert {row["reader"] for row in rows(result)} >= {"raw", "tfrecord", "tar"}
+    gpu = {"LD_LIBRARY_PATH": str(BUILD / "tests/nvml"), "MOCK_GPUS": "40"}
+    watched = ["sh", "-c", "grep SigIgn /proc/self/status; sleep 1; exit 3"]
+    done = run(
+        bare / "feedbench", "watch", "--json", "a.json", "--", *watched, status=3, env=os.environ | gpu
+    )
+    assert int(re.search(r"SigIgn:\s*(\w+)", done.stdout)[1], 16) & (1 << 12 | 1 << 24) == 0
+    assert len(strict_json(Path("a.json").read_text())["watched"]["gpus"]) == 1
+
+
+def test_it_says_how_to_get_what_it_leaves_out(bare, work):
+    assert "build from source" in run(bare / "feedbench", "run", "--decoder", "opencv", status=2).stderr
+    put(work / "a.mp4", b"\0\0\0\x10ftypisom\0\0\0\0")
+    said = run(bare / "python", "-c", f"import feedbench; feedbench.Loader('{work}/a.mp4')", status=1).stderr
+    assert "UsageError: " in said and "leaves out video" in said and "build from source" in said
+
+
+def test_its_command_joins_mpi_ranks(bare, photos):
+    need_program("mpirun")
+    flags = [
+        "--readers",
+        "raw",
+        "--batch",
+        16,
+        "--repetitions",
+        1,
+        "--no-probe",
+        "--cache",
+        "warm",
+        "--json",
+        "-",
+    ]
+    launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", 2]
+    assert (
+        strict_json(run(*launcher, bare / "feedbench", "run", photos, *flags).stdout)["settings"]["ranks"]
+        == 2
+    )
+
+
+def test_it_decodes_every_kind_of_image_as_the_usual_build_does(bare, work):
+    kinds = lossless_kinds() | {"lossy.webp": encoded(picture(), "WEBP")}
+    for name, content in kinds.items():
+        put(work / "set" / name, content)
+    run(bare / "feedbench", "check", work / "set", "--dump", work / "wheel", "--size", 40)
+    images = dump(work / "set", work / "usual", "--size", 40)[0]
+    assert len(images) == len(kinds) and np.array_equal(np.load(work / "wheel/images.npy"), images)
+
+
+def test_it_reads_a_bucket_over_tls_beside_python_s_own_openssl(bare, work):
+    script = "import ssl, feedbench; ssl.create_default_context(); print(len(feedbench.Loader('s3://data/set', 1)))"
+    pem = certificate_for("DNS:localhost", work)
+    with bucket({"set/a.jpg": encoded(picture())}, pem) as store:
+        os.environ["AWS_ENDPOINT_URL"] = store.url.replace("127.0.0.1", "localhost")
+        assert "not trusted" in run(bare / "python", "-c", script, status=1).stderr
+        os.environ["AWS_CA_BUNDLE"] = str(pem)
+        assert run(bare / "python", "-c", script).stdout == "1\n"
+
+
+# Each library uses its own codecs and C++ runtime, and throws through them.
+SIDE_BY_SIDE = """
+import importlib, os, pathlib, sys
+if sys.argv[2] == "global":
+    sys.setdlopenflags(os.RTLD_NOW | os.RTLD_GLOBAL)
+for name in sys.argv[1].split():
+    importlib.import_module(name)
+sys.setdlopenflags(os.RTLD_NOW)
+import cv2, feedbench, numpy as np, pyarrow as pa, pyarrow.parquet as pq, pytest, torch, torchvision
+assert feedbench.__file__.startswith(sys.prefix)
+pixels = np.random.default_rng(0).integers(0, 256, (16, 16, 3), np.uint8)
+images = [cv2.imencode(kind, pixels[..., ::-1])[1].tobytes() for kind in (".png", ".tiff", ".webp", ".jpg")]
+for codec in ("snappy", "zstd", "lz4", "gzip"):
+    pq.write_table(pa.table({"image": images, "label": range(4)}), "a.parquet", compression=codec)
+    [(batch, _)] = feedbench.Loader("a.parquet", size=16, shuffle=False, dtype="uint8", layout="nhwc")
+    assert (batch[:3].numpy() == pixels).all() and pq.read_table("a.parquet")["image"].to_pylist() == images
+assert torchvision.io.decode_image(torch.frombuffer(bytearray(images[3]), dtype=torch.uint8)).shape == (3, 16, 16)
+pathlib.Path("bad.yaml").write_text("train: [")
+pytest.raises(feedbench.UsageError, feedbench.Loader, "bad.yaml")
+pytest.raises(RuntimeError, torch.zeros(2).view, 3)
+pytest.raises(cv2.error, cv2.resize, pixels, (0, 0))
+print(feedbench.measure([batch] * 3))
+"""
+
+
+@pytest.mark.parametrize(
+    ("order", "scope"),
+    [("feedbench torch cv2 pyarrow", "local"), ("pyarrow cv2 torch feedbench", "local"), ("cv2 feedbench pyarrow torch", "global")],
+)  # fmt: skip
+def test_it_works_beside_torch_cv2_and_pyarrow_in_any_order(with_torch, order, scope):
+    assert "images/s" in run(with_torch / "python", "-c", SIDE_BY_SIDE, order, scope).stdout
+
+
+def test_its_module_exports_only_its_entry(bare):
+    [module] = bare.parent.rglob("_native*.so")
+    assert run("nm", "-D", "--defined-only", "-j", module).stdout.split() == ["PyInit__native"]
+
+
+def tinted(channel, seed):
+    colour = tuple(255 * (number == channel) for number in range(3))
+    return encoded(Image.blend(picture(seed=seed), Image.new("RGB", (96, 72), colour), 0.7))
+
+
+def test_the_classification_example_learns(with_torch, work):
+    for number in range(340):
+        put(
+            work / f"{'val' if number < 20 else 'train'}/{number % 2}/{number}.jpg",
+            tinted(number % 2, number),
+        )
+    said = run(with_torch / "python", ROOT / "examples/classify.py", work / "train", work / "val").stdout
+    assert int(re.search(r"epoch 3: (\d+) of 20 right", said)[1]) >= 18
+
+
+def test_the_submission_example_keeps_each_id_with_its_image(bare, work):
+    expected = {f"{number * 37 % 100:04}": number % 3 for number in range(100)}
+    for name, channel in expected.items():
+        put(work / f"test/{name}.jpg", tinted(channel, int(name)))
+    table = put(work / "sample_submission.csv", "id,label\n" + "".join(f"{name},0\n" for name in expected))
+    run(bare / "python", ROOT / "examples/submit.py", table, "out.csv")
+    with open("out.csv") as out:
+        assert [(row["id"], int(row["label"])) for row in csv.DictReader(out)] == list(expected.items())
+
+
+def test_the_detection_example_gives_batches(with_torch, work):
+    said = run(with_torch / "python", ROOT / "examples/detect.py", write_yolo(work)).stdout
+    assert said == "{'img': (6, 3, 640, 640), 'batch_idx': (5,), 'cls': (5, 1), 'bboxes': (5, 4)}\n"

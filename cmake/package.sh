@@ -17,7 +17,7 @@ fetch_sources() (
 
 # build_static_library PREFIX PACKAGE SOURCE: with no more in it than we use.
 build_static_library() {
-  local prefix=$1 source=$3 flags=()
+  local prefix=$1 source=$3 options=()
   install -D -m 644 "$source/debian/copyright" "$prefix/licenses/$2/copyright"
   case $2 in
     libisal)
@@ -25,21 +25,21 @@ build_static_library() {
       install -D -m 644 "$source/bin/isa-l.a" "$prefix/lib/libisal.a"
       return
       ;;
-    highway) flags=(-DHWY_ENABLE_{CONTRIB,EXAMPLES,TESTS}=OFF) ;;
-    benchmark) flags=(-DGIT_VERSION=0.0.0 -DBENCHMARK_ENABLE_TESTING=OFF) ;;
-    simdjson) flags=(-DSIMDJSON_DEVELOPER_MODE=OFF) ;;
-    fmtlib) flags=(-DFMT_{TEST,DOC}=OFF) ;;
+    highway) options=(-DHWY_ENABLE_{CONTRIB,EXAMPLES,TESTS}"=OFF") ;;
+    benchmark) options=(-DGIT_VERSION=0.0.0 -DBENCHMARK_ENABLE_TESTING=OFF) ;;
+    simdjson) options=(-DSIMDJSON_DEVELOPER_MODE=OFF) ;;
+    fmtlib) options=(-DFMT_{TEST,DOC}"=OFF") ;;
     curl) # OpenSSL's own configuration would be sought where it was built.
-      flags=(-DCMAKE_BUILD_TYPE=MinSizeRel -D{HTTP_ONLY,CURL_USE_OPENSSL,CURL_DISABLE_OPENSSL_AUTO_LOAD_CONFIG}=ON
-        -D{BUILD_CURL_EXE,USE_LIBIDN2,CURL_ZLIB,CURL_USE_LIB{SSH2,PSL}}=OFF)
+      options=(-DCMAKE_BUILD_TYPE=MinSizeRel -D{HTTP_ONLY,CURL_USE_OPENSSL,CURL_DISABLE_OPENSSL_AUTO_LOAD_CONFIG}"=ON"
+        -D{BUILD_CURL_EXE,USE_LIBIDN2,CURL_ZLIB,CURL_USE_LIB{SSH2,PSL}}"=OFF")
       ;;
     libarchive)
-      flags=(-DCMAKE_BUILD_TYPE=MinSizeRel
-        -DENABLE_{ACL,BZip2,CAT,CPIO,EXPAT,LIBB2,LIBXML2,LZ4,LZMA,OPENSSL,PCREPOSIX,TAR,TEST,WERROR,XATTR,ZLIB,ZSTD}=OFF)
+      options=(-DCMAKE_BUILD_TYPE=MinSizeRel
+        -DENABLE_{ACL,BZip2,CAT,CPIO,EXPAT,LIBB2,LIBXML2,LZ4,LZMA,OPENSSL,PCREPOSIX,TAR,TEST,WERROR,XATTR,ZLIB,ZSTD}"=OFF")
       ;;
   esac
   cmake -S "$source" -B "$source/out" -G Ninja --log-level=WARNING -Wno-dev -DCMAKE_BUILD_TYPE=Release "-DCMAKE_INSTALL_PREFIX=$prefix" \
-    -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_POSITION_INDEPENDENT_CODE=ON -D{BUILD_SHARED_LIBS,BUILD_TESTING}=OFF "${flags[@]}"
+    -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_POSITION_INDEPENDENT_CODE=ON -D{BUILD_SHARED_LIBS,BUILD_TESTING}=OFF "${options[@]}"
   cmake --build "$source/out" --target install
   rm -f "$prefix"/lib/*.so*
 }

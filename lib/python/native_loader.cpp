@@ -224,6 +224,14 @@ class NativeLoader {
     return {stats[Stage::decode].count, seconds};
   }
 
+  std::pair<double, double> waited_and_starved_seconds() const {
+    const Stats stats = loader_->stats();
+    double starved = stats[Stage::wait_input].total_seconds();
+    if (loader_->options().engine == "sync")  // The decode threads read.
+      starved += stats[Stage::open].total_seconds() + stats[Stage::read].total_seconds();
+    return {stats[Stage::wait_batch].total_seconds(), starved / threads()};
+  }
+
   std::vector<py::bytes> classes() const { return {data_.classes.begin(), data_.classes.end()}; }
   std::vector<std::string> take_messages() { return std::exchange(messages_, {}); }
   std::vector<std::string> take_notes() { return std::exchange(notes_, {}); }
@@ -262,6 +270,7 @@ void define_loader(py::module_& module) {
       .def("next", &NativeLoader::next)
       .def("threads", &NativeLoader::threads)
       .def("stage_seconds", &NativeLoader::stage_seconds)
+      .def("waited_and_starved_seconds", &NativeLoader::waited_and_starved_seconds)
       .def("classes", &NativeLoader::classes)
       .def("take_messages", &NativeLoader::take_messages)
       .def("take_notes", &NativeLoader::take_notes);

@@ -86,3 +86,17 @@ def test_a_32_bit_tiff_is_named_as_such(work, mode):
     put(work / "a.tif", encoded(Image.new(mode, (8, 8)), "tiff"))
     shown = feedbench("check", work, status=1).stdout
     assert "32-bit TIFF is not supported" in shown and "damaged" not in shown
+
+
+def test_a_crop_share_keeps_the_middle_and_is_part_of_what_was_prepared(work):
+    image = picture(400, 200)
+    put(work / "set/a.png", encoded(image, "png"))
+    crop = ["--fit", "crop", "--crop-share", 0.5]
+    middle = image.resize((200, 100), Image.BILINEAR).crop((75, 25, 125, 75))
+    assert psnr(only_image(work, (50, 50), *crop), middle) > 40
+    assert "crop" in feedbench("check", work / "set", *crop[2:], status=2).stderr
+
+    prepare = ["prepare", work / "set", work / "out", "--format", "resized", "--size", 50]
+    feedbench(*prepare, *crop)
+    assert psnr(np.asarray(middle), Image.open(next((work / "out").rglob("a*.jpg")))) > 28
+    feedbench(*prepare, *crop[:2], status=2)

@@ -159,6 +159,13 @@ def test_its_module_exports_only_its_entry(bare):
     assert run("nm", "-D", "--defined-only", "-j", module).stdout.split() == ["PyInit__native"]
 
 
+def test_a_build_from_source_inside_conda_names_what_it_lacks_as_conda_does(work):
+    build = ["wheel", "--no-index", "--no-build-isolation", "--no-deps", "-w", work, ROOT]
+    done = run(CACHE / "wheel/3.12/bin/python", "-m", "pip", *build, status=1)
+    wanted = re.search(r"conda install -c conda-forge (.*)", done.stdout + done.stderr)[1].split()
+    assert {"libhwy", "isa-l", "libjpeg-turbo"} <= set(wanted)
+
+
 def tinted(channel, seed):
     colour = tuple(255 * (number == channel) for number in range(3))
     return encoded(Image.blend(picture(seed=seed), Image.new("RGB", (96, 72), colour), 0.7))

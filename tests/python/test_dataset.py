@@ -119,10 +119,11 @@ def test_epochs_stay_whole_however_the_dataset_is_used_between_them(sets):
     assert_whole_and_new(epochs)
 
 
-def test_a_copy_counts_its_own_epochs(sets):
+@pytest.mark.parametrize("copied", [copy.copy, copy.deepcopy])
+def test_a_copy_counts_its_own_epochs(sets, copied):
     dataset = cropping(sets / "one tar")
     list(dataset)
-    twin = copy.deepcopy(dataset)
+    twin = copied(dataset)
     assert [label for _, label in twin] == [label for _, label in dataset]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import lmdb
 import pytest
 import rigs
-from helpers import feedbench, need_rig, need_root, picture, run, watched
+from helpers import encoded, feedbench, need_rig, need_root, picture, put, run, watched
 
 HEAD = """
 import hashlib, os, random, sys, time
@@ -327,3 +327,28 @@ def test_no_hook(classes):
     _, training, _ = watch(classes, "train(DataLoader(pictures(), 8))", flags=["--no-hook"])
     assert training is None
     assert "Your training" not in feedbench("report", "watched.json").stdout
+
+
+OUR_DATASET = """import feedbench
+    dataset = feedbench.Dataset(sys.argv[1], T.ToTensor(), size=8, depth=1)
+    train(DataLoader(dataset, 4, num_workers=1, persistent_workers=True), 3, step=0)"""
+
+
+def test_waiting_for_our_dataset_s_decoder_is_decoding_and_its_threads_are_no_trap(work):
+    large = encoded(picture(1600, 1200), "webp")
+    for number in range(40):
+        put(work / f"set/{number}.webp", large)
+    result, training, _ = watch(work / "set", OUR_DATASET)
+    decode = training["steps"][0]
+    assert decode["name"] == "decode" and decode["blocked_ms_per_image"] < 0.3 * decode["ms_per_image"]
+    assert result["bottleneck"] == "cpu" and "OMP_NUM_THREADS" not in verdict_of(result)
+
+
+def test_waiting_for_our_dataset_s_storage_is_reading(work):
+    need_rig("slow-fuse")
+    for number in range(40):
+        put(work / f"set/{number}.jpg")
+    with rigs.slow_fuse(work / "set", open_ms=20) as mount:
+        result, training, _ = watch(mount, OUR_DATASET)
+    read = training["steps"][0]
+    assert read["name"] == "read" and read["blocked_ms_per_image"] > 10 and result["bottleneck"] == "latency"

@@ -1,5 +1,8 @@
+import copy
 import os
+import threading
 import warnings
+import weakref
 from array import array
 from collections.abc import Callable, Iterator
 from multiprocessing.context import get_spawning_popen
@@ -29,6 +32,19 @@ class _Samples(Loader):
     def __init__(self, path: Paths, shorter_side: int, options: dict[str, Any]) -> None:
         self._shorter_side = shorter_side
         super().__init__(path, 1, **options)
+
+
+_started: "weakref.WeakKeyDictionary[_Samples, tuple[int, int]]" = weakref.WeakKeyDictionary()
+
+
+def waited_and_starved_seconds() -> tuple[float, float] | None:
+    """For the hook of `feedbench watch`: how long this thread has waited for samples in the running
+    epochs, and their decoders for bytes. None if it has started none."""
+    here = os.getpid(), threading.get_ident()
+    own = [
+        samples._native.waited_and_starved_seconds() for samples, by in list(_started.items()) if by == here
+    ]
+    return (sum(waited for waited, _ in own), sum(starved for _, starved in own)) if own else None
 
 
 class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
@@ -116,6 +132,7 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
             worker_batch=self._batch_size,
             splits_streams=self._splits_streams(),
         )
+        _started[samples] = os.getpid(), threading.get_ident()
         return (self._sample_of(*batch) for batch in samples._native_batches(samples._iteration))
 
     def __getstate__(self) -> dict[str, Any]:
@@ -123,6 +140,13 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         if get_spawning_popen() is not None and _is_distributed():  # The new process will not be.
             state["_given_ranks"] = self._ranks()
         return state
+
+    def __copy__(self) -> "Dataset":
+        """It counts its own epochs, and has a listing for its forked workers."""
+        twin = object.__new__(type(self))
+        vars(twin).update(self.__getstate__(), _epochs=copy.copy(self._epochs))
+        twin._open()
+        return twin
 
     def _sample_of(
         self, frames: list[tuple[int, int, bytes]], labels: Any, extras: dict[str, list[Any]]

@@ -40,7 +40,7 @@ target_link_libraries(feedbench_loader
 file(GLOB video_sources readers/formats/video/ffmpeg/*.cpp readers/formats/video/ffmpeg_absent.cpp)
 set_property(SOURCE ${video_sources} PROPERTY UNITY_GROUP ffmpeg)
 set_property(SOURCE decode/opencv/embedded.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
-set_property(SOURCE core/shared_library.cpp store/http/curl.cpp PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE core/shared_library.cpp decode/raster/tiff_pixels.cpp store/http/curl.cpp PROPERTY COMPILE_DEFINITIONS
   FEEDBENCH_STATIC=$<BOOL:${FEEDBENCH_STATIC}> FEEDBENCH_LINKS_CURL=$<BOOL:${is_self_contained}>)
 
 if(TARGET feedbench_dep::opencv)

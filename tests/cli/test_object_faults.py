@@ -4,6 +4,7 @@ import collections
 import os
 import random
 import socket
+import time
 from pathlib import Path
 from urllib.parse import quote
 
@@ -148,6 +149,7 @@ def test_many_small_folders_take_few_requests_and_no_look_at_each_object(order):
 def test_a_large_object_comes_as_ranges_on_several_connections():
     large = image(0) + random.Random(0).randbytes(20 << 20)
     with bucket({"set/large.jpg": large}) as store:
+        store.fault = lambda request: time.sleep(0.3)  # Or a connection could be free again in time.
         feedbench("check", "s3://data/set")
         ranges = [request for request in store.requests if request.path.endswith(".jpg")]
         feedbench("prepare", "s3://data/set", "out", "--format", "tar")

@@ -33,7 +33,7 @@ def labelled(lasting):
 def test_index_and_key_name_the_image_whatever_the_order(labelled, work, kind):
     data = labelled.folder
     if kind in ("tar", "tfrecord"):
-        helpers.feedbench("prepare", data, data := work / "shards", "--format", kind, "--shard-mb", 1)
+        helpers.feedbench("prepare", data, data := work / "shards", "--format", kind, "--shard-mib", 1)
     elif kind == "zip":
         data = labelled.zip(work / "set.zip")
     elif kind == "parquet":
@@ -106,8 +106,8 @@ def test_shards_give_their_fields_as_stored(labelled, work):
     expected = columns | {"label": labelled.labels, "image.path": labelled.names}
     assert fields_of(parquet, *expected) == expected
 
-    found = fields_of(write_lmdb(work / "db", labelled.pairs()), "label-")
-    assert found == {"label-": [str(label).encode() for label in labelled.labels]}
+    found = fields_of(write_lmdb(work / "db", labelled.pairs()), "label")
+    assert found == {"label": [str(label).encode() for label in labelled.labels]}
 
 
 def test_only_the_files_that_are_asked_for_are_read(work):

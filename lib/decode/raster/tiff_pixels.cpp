@@ -9,7 +9,7 @@
 #include "feedbench/core/arithmetic.h"
 #include "feedbench/core/error.h"
 
-#ifdef FEEDBENCH_STATIC
+#if FEEDBENCH_STATIC
 // Takes the place of libtiff's JBIG codec, so that its library, which is under the GPL, is not
 // linked.
 extern "C" int TIFFInitJBIG(TIFF* /*tiff*/, int /*scheme*/) { return 0; }

@@ -28,6 +28,7 @@ class _Samples(Loader):
     """Its batches are single samples, as the size and the bytes of each frame."""
 
     _least_shuffle_buffer = 256
+    _callers_stacklevel = 5
 
     def __init__(self, path: Paths, shorter_side: int, options: dict[str, Any]) -> None:
         self._shorter_side = shorter_side

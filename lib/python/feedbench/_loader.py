@@ -46,6 +46,7 @@ class Loader:
     # For Dataset's subclass.
     _shorter_side: int | None = None
     _least_shuffle_buffer = 0
+    _callers_stacklevel = 3
 
     def __init__(
         self,
@@ -139,7 +140,7 @@ class Loader:
         self._position = 0  # Records and batches of this epoch that have been delivered.
         self._batches = 0
         self._under_way = False
-        self._warn(3)
+        self._warn(self._callers_stacklevel)
 
     def __len__(self) -> int:
         """Batches per epoch. Shards without an index are read once, to count them."""

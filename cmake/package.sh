@@ -66,7 +66,7 @@ build_static_binary() {
 # The licences of what a wheel carries from conda-forge, beside those from Debian.
 collect_licenses() {
   local package source
-  for package in cli11 isa-l lerc libboost-headers libdeflate libhwy libjpeg-turbo liblzma libpng libtiff liburing libwebp-base \
+  for package in cli11 isa-l lerc libboost-headers libdeflate libjpeg-turbo liblzma libpng libtiff liburing libwebp-base \
     libzlib lz4-c nlohmann_json openssl pugixml simdjson snappy yaml-cpp-static zstd; do
     source=$(python3 -c 'import json, sys; print(json.load(sys.stdin)["link"]["source"])' <"$(echo "$cache/wheel/tools/conda-meta/$package"-[0-9]*.json)")
     cp -rT "$source/info/licenses" "$1/$package"
@@ -80,7 +80,7 @@ build_wheels() (
   need_conda_environment wheel/tools
   compiler=$tools/bin/$(uname -m)-conda-linux-gnu
   export CC=$compiler-gcc CXX=$compiler-g++ CMAKE_PREFIX_PATH=$static:$tools
-  need_static_libraries "$static" benchmark fmtlib curl libarchive
+  need_static_libraries "$static" highway benchmark fmtlib curl libarchive
   ln -sf "$tools"/lib/lib{ssl,crypto}.a "$static/lib"
   collect_licenses "$static/licenses"
   plain=$(mktemp -d)

@@ -9,7 +9,7 @@ from common import FEEDBENCH, PEERS, Targets, feedbench, image_set, rate, run, w
 SCRIPT = "import feedbench, sys, torch; print(feedbench.measure(feedbench.Loader(sys.argv[1], threads=2)).images_per_s)"
 
 
-def start_ms(command: Path) -> float:
+def start_ms(command: str | Path) -> float:
     return 1e3 * statistics.median(timeit.repeat(lambda: run(command, "--version"), number=1, repeat=41))
 
 

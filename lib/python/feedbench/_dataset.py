@@ -145,7 +145,7 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
     def __copy__(self) -> "Dataset":
         """It counts its own epochs, and has a listing for its forked workers."""
         twin = object.__new__(type(self))
-        vars(twin).update(self.__getstate__(), _epochs=copy.copy(self._epochs))
+        twin.__dict__.update(self.__getstate__(), _epochs=copy.copy(self._epochs))
         twin._open()
         return twin
 

@@ -20,7 +20,8 @@ declare -A conda_packages=(
   [peers/dali]="nvidia-dali-python numpy"
   [peers/video]="python=3.12 pytorch-cpu torchcodec=*=cpu* av numpy"
   [s3]="minio-server rclone"
-  [lint]="ruff=0.16 mypy=1.20 numpy"
+  # Debian's clang-tidy also walks the system's headers, and takes more than twice as long.
+  [lint]="ruff=0.16 mypy=1.20 numpy clang-tools=22.1 clang-22"
   # GCC 12 is the oldest that builds this, and these versions of the C++ libraries need no newer runtime than glibc 2.28's.
   [wheel/tools]="gxx_linux-64=12 sysroot_linux-64=2.28 auditwheel patchelf cli11 isa-l lerc=4.0.0=*_0 libboost-headers libdeflate libjpeg-turbo>=3 libopenssl-static libpng libtiff>=4.7 liburing libwebp-base lz4-c nlohmann_json openssl pugixml=1.15 simdjson=4.6 snappy=1.2 yaml-cpp-static=0.8 zstd"
 )

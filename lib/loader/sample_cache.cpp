@@ -37,7 +37,7 @@ bool SampleCache::make_room(std::uint64_t bytes) {
   return !is_full_;
 }
 
-void SampleCache::add(std::uint32_t unit, std::uint64_t offset, Kept kept) {
+void SampleCache::add(std::uint32_t unit, std::uint64_t offset, Kept&& kept) {
   const MutexLock lock(mutex_);
   pieces_.try_emplace({unit, offset}, std::move(kept));
 }

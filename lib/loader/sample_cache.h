@@ -32,7 +32,7 @@ class SampleCache {
 
  private:
   bool make_room(std::uint64_t bytes);
-  void add(std::uint32_t unit, std::uint64_t offset, Kept kept);
+  void add(std::uint32_t unit, std::uint64_t offset, Kept&& kept);
 
   mutable Mutex mutex_;
   std::map<std::pair<std::uint32_t, std::uint64_t>, Kept> pieces_ FEEDBENCH_GUARDED_BY(mutex_);

@@ -81,7 +81,7 @@ class Converter {
 
  private:
   // So that a wrong option leaves nothing behind.
-  const std::string& checked(const std::string& destination) const {
+  std::string checked(const std::string& destination) const {
     const Loader unused(source_.reader, loading_);
     return destination;
   }

@@ -35,7 +35,7 @@ struct DatasetStore::State {
   }
 
   // Made on first use, so that local data pays nothing for it.
-  const std::shared_ptr<const objects::ObjectStore>& objects() {
+  std::shared_ptr<const objects::ObjectStore> objects() {
     const MutexLock lock(mutex);
     if (!made_objects) made_objects = std::make_shared<objects::ObjectStore>();
     return made_objects;

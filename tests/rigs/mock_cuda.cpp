@@ -8,6 +8,7 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <string>
 #include <vector>
 
 namespace {
@@ -58,7 +59,7 @@ Context& current() {
 
 int setting(const char* name, int otherwise) {
   const char* value = std::getenv(name);
-  return value != nullptr ? std::atoi(value) : otherwise;
+  return value != nullptr ? std::stoi(value) : otherwise;
 }
 
 }  // namespace

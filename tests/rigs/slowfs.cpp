@@ -43,7 +43,7 @@ int list(const char* path, void* entries, fuse_fill_dir_t fill, off_t /*offset*/
   if (listing == nullptr) return -errno;
   // Without a status, every entry is DT_UNKNOWN.
   while (const dirent* entry = readdir(listing))
-    fill(entries, entry->d_name, nullptr, 0, fuse_fill_dir_flags{});
+    fill(entries, entry->d_name, nullptr, 0, static_cast<fuse_fill_dir_flags>(0));
   closedir(listing);
   return 0;
 }

@@ -106,7 +106,7 @@ std::optional<Grant> from_web_identity(const Settings& settings) {
 }
 
 Grant run_credential_process(const std::string& command) {
-  std::FILE* const pipe = popen(command.c_str(), "re");  // NOLINT(cert-env33-c): the user's own.
+  std::FILE* const pipe = popen(command.c_str(), "re");  // NOLINT(bugprone-command-processor)
   if (pipe == nullptr) throw_errno("credential_process", "start");
   std::string output(kLongestAnswerBytes, '\0');
   output.resize(std::fread(output.data(), 1, output.size(), pipe));

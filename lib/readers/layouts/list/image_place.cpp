@@ -80,7 +80,7 @@ std::optional<ImagePlace> PlaceFinder::as_written(const std::vector<std::string>
     for (const std::string& folder : starts_) {
       for (const bool backslashes : {false, true}) {
         if (backslashes && entry.find('\\') == std::string::npos) continue;
-        if (const ImagePlace place{folder, backslashes}; exists(place, entry)) return place;
+        if (ImagePlace place{folder, backslashes}; exists(place, entry)) return place;
       }
     }
   }

@@ -125,11 +125,10 @@ class YoloLoader {
       return store_.status(place.path()).error == 0;
     };
     for (const std::string& root : roots()) {
-      if (const EntryPlace place{entry.starts_with('/') ? "" : root, entry}; exists(place))
-        return place;
+      if (EntryPlace place{entry.starts_with('/') ? "" : root, entry}; exists(place)) return place;
       // Roboflow writes "../train/images" for what lies beside the YAML.
       if (!entry.starts_with("../")) continue;
-      if (const EntryPlace place{root, entry.substr(3)}; exists(place)) return place;
+      if (EntryPlace place{root, entry.substr(3)}; exists(place)) return place;
     }
     // A set that was moved keeps the paths of another machine. Its last two parts tell the split.
     const std::string root = options_.images.empty() ? folder_ : with_slash(options_.images);

@@ -224,3 +224,38 @@ def test_the_decoder_draws_from_each_worker_s_own_generator(work):
         return epoch_of(loader) + epoch_of(loader)
 
     assert two_epochs(1) == two_epochs(1) and len({*two_epochs(1), *two_epochs(2)}) >= 62
+
+
+FAULTS_OF_A_SECOND_BATCH = """
+import resource, sys
+import feedbench
+from torch.utils.data import DataLoader
+from torchvision.datasets import ImageFolder
+
+def faults(image):
+    for _ in range(2):
+        before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+        batch = [bytearray(600_000) for _ in range(200)]
+        del batch
+    return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
+
+root, kind, workers = sys.argv[1:]
+data = feedbench.Dataset(root, faults) if kind == "Dataset" else ImageFolder(root, faults, loader=feedbench.Decoder(8))
+print(int(next(iter(DataLoader(data, num_workers=int(workers))))[0]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("kind", "workers", "environment", "is_kept"),
+    [
+        ("Dataset", 1, {}, True),
+        ("Decoder", 1, {}, True),
+        ("Decoder", 0, {}, False),
+        ("Dataset", 1, {"MALLOC_TRIM_THRESHOLD_": "131072"}, False),
+    ],
+)
+def test_only_a_worker_keeps_the_memory_that_it_frees(sets, monkeypatch, kind, workers, environment, is_kept):
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    said = run(sys.executable, "-c", FAULTS_OF_A_SECOND_BATCH, sets / "files", kind, workers)
+    assert (int(said.stdout) < 20) == is_kept

@@ -14,6 +14,7 @@ from PIL import Image
 from . import _native
 from ._decoder import native_fit
 from ._epochs import Epochs
+from ._heap import keep_freed_memory_if_in_worker
 from ._loader import Loader
 from ._paths import Paths, encode_paths
 
@@ -119,6 +120,7 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         info = torch.utils.data.get_worker_info()
         # A worker's seed is its iterator's, plus its number.
         worker, workers, seed = (info.id, info.num_workers, info.seed - info.id) if info else (0, 1, None)
+        keep_freed_memory_if_in_worker()
         self._iterations += 1
         epoch = self._epochs.join(rank, f"{seed} {workers} {self._iterations}", worker)
         samples = self._open()

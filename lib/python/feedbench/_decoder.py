@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any, Literal
 
 from . import _native
+from ._heap import keep_freed_memory_if_in_worker
 
 
 def native_fit(size: int | tuple[int, int], fit: str) -> tuple[str, int]:
@@ -56,6 +57,7 @@ class Decoder:
 
     def decode(self, image: bytes, name: str) -> Any:
         """`name` is for messages."""
+        keep_freed_memory_if_in_worker()
         try:
             width, height, pixels, warning = self._decoder().decode(image, self._seed())
         except _native.Error as error:

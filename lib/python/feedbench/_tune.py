@@ -151,7 +151,7 @@ class _Search:
     def _try_workers(self) -> None:
         def use(workers: int) -> bool:
             # Each worker of an iterable data set goes through all of it, unless it sees to that.
-            condition = ", if the data set splits its samples among them" * _stand_in.is_iterable_style(
+            condition = " (if the data set splits its samples among them)" * _stand_in.is_iterable_style(
                 self._loader.dataset
             )
             return self._try_option(

@@ -35,13 +35,14 @@ def kinds_of(result):
 
 
 def test_tune_finds_the_workers_that_a_step_can_use():
-    result = feedbench.tune(DataLoader(Sleepy(), 4, num_workers=1), step_ms=25, seconds=15)
+    # Four workers double the rate of two before the step limits them, which leaves room for a stall.
+    result = feedbench.tune(DataLoader(Sleepy(), 4, num_workers=1), step_ms=16, seconds=24)
     assert result.best_options["num_workers"] >= 3
     best = kinds_of(result)["workers"]
     assert result.bottleneck == "latency"
     assert (best["kind"], best["measured"], best["loader"]) == ("workers", True, "own")
     assert f"num_workers={result.best_options['num_workers']}" in best["how"]
-    assert result.images_per_s <= 55 and 2 * result.images_per_s < best["images_per_s"] <= 160
+    assert result.images_per_s <= 55 and 2 * result.images_per_s < best["images_per_s"] <= 250
     assert "lists no files" in str(result) and "--" not in str(result)
     assert len(next(iter(DataLoader(Sleepy(), 4, **result.best_options)))[0]) == 4
 

@@ -80,6 +80,24 @@ TEST_CASE("where feedbench is itself the limit, the verdict says so", "[diagnose
       says("itself: one thread unpacks each shard"));
 }
 
+TEST_CASE("one busy thread of four means too few keyframe groups only for video", "[diagnose]") {
+  const auto sentence_with = [](std::optional<double> frames_decoded, double busy_threads) {
+    Result result = saved_run();
+    result.probes.clear();
+    for (Pass& pass : result.passes) {
+      pass.usable_cpus = 64, pass.threads_used = 4, pass.frames_decoded = frames_decoded;
+      pass.stages.clear();
+      pass.stages["decode"].add(from_seconds(busy_threads * pass.seconds));
+    }
+    diagnose(result);
+    return result.verdict.sentences.at(0);
+  };
+  CHECK_THAT(sentence_with(1000, 1), says("keyframe group") && says("only 25% busy"));
+  CHECK_THAT(sentence_with(std::nullopt, 1), !says("keyframe group"));
+  CHECK_THAT(sentence_with(1000, 0.5), !says("keyframe group"));
+  CHECK_THAT(sentence_with(1000, 4), !says("keyframe group"));
+}
+
 TEST_CASE("weak evidence never blames storage", "[diagnose]") {
   Result result = saved_run();
   CHECK(verdict_with(result, [](Pass& pass) { pass.cache = "warm"; }) == "unclear");

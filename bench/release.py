@@ -22,7 +22,8 @@ def build_of(commit: str) -> str:
         source.mkdir(parents=True, exist_ok=True)
         run("git", "-C", ROOT, "archive", "--output", source / "source.tar", commit)
         run("tar", "-xf", source / "source.tar", "-C", source)
-        run("env", "-u", "BUILD", source / "dev", "build")
+        # 0.1.0 does not configure where Open MPI is installed without its headers.
+        run("env", "-u", "BUILD", "CMAKE_FLAGS=-DFEEDBENCH_MPI=OFF", source / "dev", "build")
     return str(binary)
 
 

@@ -84,17 +84,20 @@ void scaled(benchmark::State& state) {
 }
 
 // 500 x 375 to 256 x 256 float32, from three full planes or from 4:2:0.
-void resize(benchmark::State& state, Resampler::Kernel kernel, Colour colour) {
+void resize(benchmark::State& state, Resampler::Kernel kernel, Colour colour, int width,
+            int height) {
   const Transform transform;
-  std::vector<std::uint8_t> pixels(std::size_t{3} * 500 * 375 + Buffer::kSlack, 99);
-  Planes planes = rgb_planes(pixels.data(), 500, 375);
+  std::vector<std::uint8_t> pixels(std::size_t{3} * width * height + Buffer::kSlack, 99);
+  Planes planes = rgb_planes(pixels.data(), width, height);
   planes.colour = colour;
+  const int across = (width + 1) / 2, down = (height + 1) / 2;
   for (std::size_t c = 1; c < 3 && colour == Colour::ycbcr; ++c)
-    planes.plane[c] = {planes.plane[c].pixels, 250, 250, 188, 0.5, 0.5};
+    planes.plane[c] = {
+        planes.plane[c].pixels, static_cast<std::size_t>(across), across, down, 0.5, 0.5};
   Resampler resampler(transform, kernel);
   Buffer batch(64 * transform.image_bytes());
   for (std::size_t i = 0; state.KeepRunning(); ++i) {
-    resampler.write(planes, place_image(500, 375, 1, transform, 0),
+    resampler.write(planes, place_image(width, height, 1, transform, 0),
                     batch.data() + i % 64 * transform.image_bytes());
   }
 }
@@ -112,9 +115,10 @@ void register_all() {
   add("camera/dc_only", dc_only)->ArgName("streams")->DenseRange(1, baseline::Scan::kMaxStreams);
   add("photo/libjpeg", libjpeg, &photo)->ArgName("divisor")->Arg(1)->Arg(2)->Arg(4);
   add("photo/own", scaled)->ArgName("divisor")->Arg(1)->Arg(2)->Arg(4);
-  add("resize/scalar", resize, resample_scalar, Colour::rgb);
-  add("resize/rgb", resize, resample, Colour::rgb);
-  add("resize/ycbcr420", resize, resample, Colour::ycbcr);
+  add("resize/scalar", resize, resample_scalar, Colour::rgb, 500, 375);
+  add("resize/rgb", resize, resample, Colour::rgb, 500, 375);
+  add("resize/ycbcr420", resize, resample, Colour::ycbcr, 500, 375);
+  add("resize/pre-resized", resize, resample, Colour::ycbcr, 256, 256);
   add("crc32c", crc32c);
 }
 

@@ -179,12 +179,12 @@ class RowWriter {
   template <class Rows>
   void write(const Rows rows, std::size_t width, Value* out) const {
     const RowWriter local = *this;  // Stores through `out` cannot alias a copy.
-    // A batch is far larger than the caches, so whole lines go around them.
-    const bool stream =
-        reinterpret_cast<std::uintptr_t>(out) % 64 == 0 && plane_ % 16 == 0 && width % 16 == 0;
     std::size_t x = 0;
-    if (stream && kLayout == Layout::nchw) {
-      for (; x < width; x += kLineLanes) local.write_line(rows, x, out + x);
+    if constexpr (kStreams) {
+      if (reinterpret_cast<std::uintptr_t>(out) % 64 == 0 && plane_ % kLanes == 0 &&
+          width % kLanes == 0) {
+        for (; x < width; x += kLanes) local.stream_vector(rows, x, out + x);
+      }
     }
     for (; x + kLanes <= width; x += kLanes) local.write_vector(rows, x, out + x * kStep, plane_);
     if (x >= width) return;
@@ -199,7 +199,10 @@ class RowWriter {
   static constexpr std::size_t kStep = kLayout == Layout::nhwc ? 3 : 1;
 
  private:
-  static constexpr std::size_t kLineLanes = 16;
+  // A batch is far larger than the caches, so stores of a whole line go around them. Narrower ones
+  // that do so hold up the loads behind them, and cost Zen 3 a third of its rate.
+  static constexpr bool kStreams =
+      std::is_same_v<Value, float> && kLayout == Layout::nchw && kLanes * sizeof(Value) == 64;
   static constexpr hn::Rebind<Value, decltype(kFloats)> kValues{};
   using Values = hn::Vec<hn::Rebind<Value, decltype(kFloats)> >;
 
@@ -252,20 +255,14 @@ class RowWriter {
   }
 
   template <class Rows>
-  HWY_INLINE void write_line(const Rows& rows, std::size_t x, Value* out) const {
-    for (std::size_t i = 0; i < kLineLanes; i += kLanes) {
-      if constexpr (std::is_same_v<Value, float>) {
-        Values red;
-        Values green;
-        Values blue;
-        compute(rows, x + i, red, green, blue);
-        hn::Stream(red, kValues, out + i);
-        hn::Stream(green, kValues, out + i + plane_);
-        hn::Stream(blue, kValues, out + i + 2 * plane_);
-      } else {
-        write_vector(rows, x + i, out + i, plane_);
-      }
-    }
+  HWY_INLINE void stream_vector(const Rows& rows, std::size_t x, Value* out) const {
+    Values red;
+    Values green;
+    Values blue;
+    compute(rows, x, red, green, blue);
+    hn::Stream(red, kValues, out);
+    hn::Stream(green, kValues, out + plane_);
+    hn::Stream(blue, kValues, out + 2 * plane_);
   }
 
   bool convert_;

@@ -180,9 +180,11 @@ std::vector<Interval> all_intervals(std::span<const TreeSample> samples) {
 std::vector<Interval> loading_intervals(std::span<const TreeSample> samples,
                                         const std::vector<TimeSpan>& steady) {
   // A long interval that only begins or ends in the steady state would water its figures down.
-  std::vector<Interval> intervals = during(samples, steady, {0, 1});
-  if (intervals.size() < kFewestSteadyIntervals) intervals = during(samples, steady, {0.5});
-  if (intervals.size() >= kFewestSteadyIntervals) return intervals;
+  std::vector<Interval> inside = during(samples, steady, {0, 1});
+  if (inside.size() >= kFewestSteadyIntervals) return inside;
+  std::vector<Interval> intervals = during(samples, steady, {0.5});
+  if (intervals.size() < kFewestSteadyIntervals && !inside.empty()) return inside;
+  if (!intervals.empty()) return intervals;
 
   intervals = trimmed_to(all_intervals(samples), [](const Interval& interval) {
     return interval.after->data_open_seconds > interval.before->data_open_seconds;

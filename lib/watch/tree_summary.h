@@ -17,7 +17,7 @@ struct Interval {
 
 std::vector<Interval> all_intervals(std::span<const TreeSample> samples);
 
-/// Those in which the program loaded: within `steady` if that is known and long enough, and else
+/// Those in which the program loaded: within `steady` if any interval lies there, and else
 /// where its open files and its reads show it.
 std::vector<Interval> loading_intervals(std::span<const TreeSample> samples,
                                         const std::vector<TimeSpan>& steady);

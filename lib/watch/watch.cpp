@@ -16,6 +16,7 @@
 #include "feedbench/probe/probe.h"
 #include "feedbench/suite/suite.h"
 #include "watch/hook.h"
+#include "watch/sampling_pace.h"
 #include "watch/tree_summary.h"
 
 namespace feedbench {
@@ -23,10 +24,6 @@ namespace {
 
 constexpr long kPidfdOpen = 434;  // The same on every architecture, and not in older headers.
 
-// Sampling takes this share of a core, at intervals within these bounds.
-constexpr double kSamplingCpuShare = 0.006;
-constexpr double kShortestIntervalSeconds = 0.2;
-constexpr double kLongestIntervalSeconds = 30;
 constexpr std::size_t kMostSamples = 8192;
 constexpr std::size_t kLiveSamples = 6;
 constexpr double kProbeSeconds = 5;
@@ -157,6 +154,7 @@ class Watcher {
   void sample_until_the_end(int pid, TreeSampler& sampler, Instant start) {
     // If this fails, poll only sleeps.
     const Descriptor ends(static_cast<int>(syscall(kPidfdOpen, pid, 0)));
+    SamplingPace pace;
     while (goes_on(start)) {
       const double cpu_before = cpu_seconds_used();
       read_events(sampler);
@@ -172,8 +170,7 @@ class Watcher {
         options_.on_sample(latest);
       }
       if (samples_.size() > kMostSamples) thin_out(samples_);
-      const double pause = std::clamp((cpu_seconds_used() - cpu_before) / kSamplingCpuShare,
-                                      kShortestIntervalSeconds, kLongestIntervalSeconds);
+      const double pause = pace.pause_after(cpu_seconds_used() - cpu_before);
       pollfd ended{ends.get(), POLLIN, 0};
       poll(&ended, 1, static_cast<int>(1e3 * pause));
     }

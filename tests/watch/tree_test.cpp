@@ -1,4 +1,5 @@
 #include "support/catch.h"
+#include "watch/sampling_pace.h"
 #include "watch/tree_summary.h"
 
 namespace feedbench::test {
@@ -24,6 +25,30 @@ TEST_CASE("an interval that reaches out of the steady state is left out", "[watc
     samples.emplace_back().at += std::chrono::seconds(second);
   CHECK(loading_intervals(samples, {{4, 14}}).size() == 4);
   CHECK(loading_intervals(samples, {{4, 12}}).size() == 3);  // Or too few would be left.
+}
+
+TEST_CASE("start-up never stands in for a steady state that has few samples", "[watch]") {
+  std::vector<TreeSample> samples;
+  for (const int second : {0, 1, 2, 3, 4, 5, 6, 10, 12})
+    samples.emplace_back().at += std::chrono::seconds(second);
+  const auto seconds_in = [&](double begin, double end) {
+    return summarise_tree(loading_intervals(samples, {{begin, end}}), TreeSampler(0)).seconds;
+  };
+  CHECK(seconds_in(7, 13) == Approx(2));
+  CHECK(seconds_in(7, 10.5) == Approx(4));
+}
+
+TEST_CASE("a costly sample is paid for in full, but not by one long pause", "[watch]") {
+  SamplingPace pace;
+  double seconds = 0;
+  double cpu_seconds = 0;
+  for (int sample = 0; sample < 1000; ++sample) {
+    const double cost = sample % 100 == 10 ? 0.03 : 0.002;
+    const double pause = pace.pause_after(cost);
+    REQUIRE(pause < 1.5);
+    seconds += pause, cpu_seconds += cost;
+  }
+  CHECK(cpu_seconds / seconds == Approx(SamplingPace::kCpuShare).epsilon(0.01));
 }
 
 }  // namespace feedbench::test

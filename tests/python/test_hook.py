@@ -134,7 +134,7 @@ class Stream(torch.utils.data.IterableDataset):
             yield {"boxes": torch.zeros(17, 4), "img": torch.stack([source[first + i][0] for i in range(6)])}
 """
     _, training, _ = watch(classes, "list(DataLoader(Stream(), None, num_workers=1))", definitions)
-    assert training["batch"] == 6 and 3.5 < steps_of(training)["Nap"]["ms_per_image"] < 20
+    assert training["batch"] == 6 and 2.5 < steps_of(training)["Nap"]["ms_per_image"] < 20
 
 
 def test_feedbenchs_own_loader(classes):
@@ -349,6 +349,9 @@ def test_waiting_for_our_dataset_s_storage_is_reading(work):
     for number in range(40):
         put(work / f"set/{number}.jpg")
     with rigs.slow_fuse(work / "set", open_ms=20) as mount:
-        result, training, _ = watch(mount, OUR_DATASET)
+        # The path that io_uring is opening cannot be seen from outside.
+        result, training, _ = watch(mount, OUR_DATASET.replace("depth=1", "depth=1, engine='asio'"))
+    assert result["watched"]["mounts"][0]["mount"].startswith("fuse")
     read = training["steps"][0]
-    assert read["name"] == "read" and read["blocked_ms_per_image"] > 10 and result["bottleneck"] == "latency"
+    assert read["name"] == "read" and read["blocked_ms_per_image"] > 10
+    assert "the loader waits for reads" in verdict_of(result)

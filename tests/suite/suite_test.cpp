@@ -39,18 +39,19 @@ TEST_CASE("a reader that sleeps in its own I/O is not called CPU-bound", "[suite
     std::span<const Unit> units() const override { return units_; }
     std::string path(std::size_t /*unit*/) const override { return "sleepy"; }
     Bytes supply(std::size_t /*unit*/, Buffer& /*buffer*/) const override {
-      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      // Far longer than decoding takes, even unoptimised.
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
       return as_bytes(image_);
     }
 
    private:
-    std::vector<Unit> units_ = std::vector<Unit>(40, {Unit::Kind::supplied});
+    std::vector<Unit> units_ = std::vector<Unit>(16, {Unit::Kind::supplied});
     std::string image_ = jpeg(1);
   };
   const Result result = run_suite({.readers = {},
                                    .own_readers = {{"mine", std::make_shared<Sleepy>()}},
                                    .batches = {4},
-                                   .samples = 40,
+                                   .samples = 16,
                                    .repetitions = 1,
                                    .probe = false});
   CHECK(result.verdict.bottleneck == "latency");

@@ -83,7 +83,7 @@ void scaled(benchmark::State& state) {
   });
 }
 
-// 500 x 375 to 256 x 256 float32, from three full planes or from 4:2:0.
+// To 256 x 256 float32, from three full planes or from 4:2:0.
 void resize(benchmark::State& state, Resampler::Kernel kernel, Colour colour, int width,
             int height) {
   const Transform transform;

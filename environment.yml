@@ -25,6 +25,7 @@ dependencies:
   - libpng
   - libtiff
   - liburing
+  - libutf8proc
   - libwebp-base
   - lz4-c
   - nlohmann_json

@@ -48,6 +48,7 @@ macro(feedbench_find_loader_libraries)
   feedbench_find(zstd HEADER zstd.h LIBRARIES zstd PACKAGE libzstd-dev zstd)
   feedbench_find(lz4 HEADER lz4frame.h LIBRARIES lz4 PACKAGE liblz4-dev lz4-c)
   feedbench_find(pugixml HEADER pugixml.hpp LIBRARIES pugixml PACKAGE libpugixml-dev pugixml)
+  feedbench_find(utf8proc HEADER utf8proc.h LIBRARIES utf8proc PACKAGE libutf8proc-dev libutf8proc)
 endmacro()
 
 # What feedbench::suite adds.

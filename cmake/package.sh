@@ -66,8 +66,8 @@ build_static_binary() {
 # The licences of what a wheel carries from conda-forge, beside those from Debian.
 collect_licenses() {
   local package source
-  for package in cli11 isa-l lerc libboost-headers libdeflate libjpeg-turbo liblzma libpng libtiff liburing libwebp-base \
-    libzlib lz4-c nlohmann_json openssl pugixml simdjson snappy yaml-cpp-static zstd; do
+  for package in cli11 isa-l lerc libboost-headers libdeflate libjpeg-turbo liblzma libpng libtiff liburing libutf8proc \
+    libwebp-base libzlib lz4-c nlohmann_json openssl pugixml simdjson snappy yaml-cpp-static zstd; do
     source=$(python3 -c 'import json, sys; print(json.load(sys.stdin)["link"]["source"])' <"$(echo "$cache/wheel/tools/conda-meta/$package"-[0-9]*.json)")
     cp -rT "$source/info/licenses" "$1/$package"
   done

@@ -128,7 +128,7 @@ int check_command(const Arguments& arguments) {
                         .transform = {.type = DataType::uint8, .layout = Layout::nhwc},
                         .depth = 0,
                         .skip_bad_samples = true};
-  ShardOptions shards;
+  ShardOptions shards{.builds_indexes = false};
   Flags flags("check",
               "Reads and decodes every sample once, and names the bad ones. Exits with 1 if\nany "
               "had to be skipped, or if the data is an unfinished output of prepare.",

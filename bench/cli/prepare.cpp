@@ -36,7 +36,7 @@ int prepare_command(const Arguments& arguments) {
   std::optional<DatasetFormat> format;
   double shard_mib = 0;
   PrepareOptions options{.loader = {.depth = 0, .skip_bad_samples = true}};
-  ShardOptions shards;
+  ShardOptions shards{.builds_indexes = false};
   Flags flags(
       "prepare",
       "Converts a data set. Shards keep the original bytes unless --size is given. The\nsame "

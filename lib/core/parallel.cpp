@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <future>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -46,6 +47,21 @@ void parallel_for(std::size_t count, int threads, const std::function<void(std::
     drain();
   }
   if (failure) std::rethrow_exception(failure);
+}
+
+void parallel_for(std::size_t count, int threads,
+                  const std::function<void(std::size_t, const std::stop_token&)>& work,
+                  const std::function<void()>& on_wait) {
+  std::packaged_task<void(const std::stop_token&)> all([&](const std::stop_token& stop) {
+    parallel_for(count, threads, [&](std::size_t i) {
+      if (!stop.stop_requested()) work(i, stop);
+    });
+  });
+  std::future<void> done = all.get_future();
+  const std::jthread runner(std::move(all));
+  while (on_wait && done.wait_for(std::chrono::milliseconds(100)) == std::future_status::timeout)
+    on_wait();
+  done.get();
 }
 
 }  // namespace feedbench

@@ -1,6 +1,7 @@
 #include "decode/memory_share.h"
 
 #include <fmt/format.h>
+#include <pthread.h>
 
 #include <thread>
 
@@ -27,9 +28,15 @@ struct DecodingAllowance {
   std::uint64_t taken FEEDBENCH_GUARDED_BY(mutex) = 0;
 };
 
-// Never destroyed: a loader's threads may outlive main.
+// Never destroyed: a loader's threads may outlive main. A forked process starts afresh, since the
+// threads that would give their shares back stay in its parent.
 DecodingAllowance& decoding_allowance() {
-  static auto* const allowance = new DecodingAllowance;
+  static DecodingAllowance* allowance = [] {
+    pthread_atfork(nullptr, nullptr, [] {
+      allowance = new DecodingAllowance{allowance->total, allowance->unmetered};
+    });
+    return new DecodingAllowance;
+  }();
   return *allowance;
 }
 

@@ -14,6 +14,7 @@ struct Draft {
     std::string problem;  ///< If not empty, the slot is a hole.
     bool notice = false;
     int read_error = 0;
+    bool is_loss = false;
   };
 
   explicit Draft(std::size_t slots) { resize(slots); }

@@ -9,7 +9,7 @@ namespace feedbench {
 namespace {
 
 constexpr Duration kCallbackInterval = std::chrono::milliseconds(100);
-// The frames of several stretches of video come in turn.
+// The records of several ranges, or stretches of video, come in turn.
 constexpr std::size_t kMixedProblems = 256;
 
 }  // namespace
@@ -19,7 +19,8 @@ std::uint64_t batches_of(std::uint64_t records, const LoaderOptions& options) {
 }
 
 EpochRun::EpochRun(LoaderParts& parts, Plan plan)
-    : parts_(parts), options_(parts.options), assembler_(options_.batch_size) {
+    : parts_(parts), options_(parts.options), assembler_(options_.batch_size),
+      is_mixed_(parts.video || options_.shuffle_buffer > 0 || plan.shuffle_bytes > 0) {
   if (plan.fill_up && plan.records > 0 && plan.records != kUnlimited) {
     const std::uint64_t due = batches_of(plan.records, options_);
     const std::uint64_t done =
@@ -32,7 +33,7 @@ EpochRun::EpochRun(LoaderParts& parts, Plan plan)
     share_->padding = plan.records;
     if (lap_ > 0) plan.padding = plan.records;
     ended_ = lap_ > 0 && batches_owed_ == 0;
-    if (ended_) plan.units.clear();
+    if (ended_) plan = {};
   }
   start_lap(std::move(plan), {.started = Clock::now()});
 }
@@ -70,8 +71,12 @@ void EpochRun::absorb(Draft& draft) {
 
 void EpochRun::on_problem(const Sample& sample, const Draft::Outcome& outcome) {
   const bool skipped = !outcome.notice;
-  Problem problem{parts_.reader->path(sample.unit), sample.offset, outcome.problem, skipped,
-                  outcome.read_error};
+  Problem problem{parts_.reader->path(sample.unit),
+                  sample.offset,
+                  outcome.problem,
+                  skipped,
+                  outcome.read_error,
+                  outcome.is_loss};
   if (outcome.read_error == 0) parts_.reader->locate(sample.unit, problem);
   if (skipped && (!options_.skip_bad_samples || fault_of(outcome.read_error) != Fault::file)) {
     pipeline_->stop();
@@ -83,7 +88,7 @@ void EpochRun::on_problem(const Sample& sample, const Draft::Outcome& outcome) {
   if (std::find(latest_problems_.begin(), latest_problems_.end(), problem) !=
       latest_problems_.end())
     return;
-  if (latest_problems_.size() == (parts_.video ? kMixedProblems : 1)) latest_problems_.pop_back();
+  if (latest_problems_.size() == (is_mixed_ ? kMixedProblems : 1)) latest_problems_.pop_back();
   latest_problems_.push_front(problem);
   unreported_.push_back(problem);
 }

@@ -29,6 +29,7 @@ class EpochRun {
   LoaderParts& parts_;
   const LoaderOptions& options_;
   BatchAssembler assembler_;
+  bool is_mixed_;
   std::unique_ptr<Pipeline> pipeline_;
   std::optional<Batch> ready_;
   bool ended_ = false;

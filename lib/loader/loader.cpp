@@ -1,6 +1,7 @@
 #include "feedbench/loader/loader.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <utility>
@@ -21,6 +22,7 @@ constexpr std::size_t kSpareBatches = 3;
 constexpr double kBytesPerThread = 32 << 20;
 constexpr double kReadAheadShare = 1.0 / 16;
 constexpr double kParsedAheadShare = 1.0 / 8;
+constexpr double kShuffleShare = 1.0 / 8;
 // For a reader whose threads each wait for a request.
 constexpr int kWaitingThreads = 64;
 
@@ -98,13 +100,21 @@ struct Loader::State {
   std::span<const Unit> counted_units() {
     const std::span<const Unit> units = parts.reader->units();
     if (counted.empty() && !total_records(units))
-      counted = count_records(*parts.reader, *parts.store);
+      counted = count_records(*parts.reader, *parts.store, parts.options.on_wait);
     return counted.empty() ? units : counted;
   }
 
   std::size_t clip() const { return parts.video ? parts.video->clip() : 1; }
 
+  // Its threads, and any locks that they held, have stayed in a parent process.
+  bool is_inherited() const { return epoch && started_in != getpid(); }
+
+  void require_own_threads() const {
+    if (is_inherited()) throw UsageError("a Loader that has started cannot be used after a fork");
+  }
+
   EpochRun& running_epoch() const {
+    require_own_threads();
     if (!epoch) throw UsageError("call Loader::start before Loader::next");
     return *epoch;
   }
@@ -117,21 +127,30 @@ struct Loader::State {
   LoaderParts parts;
   std::vector<Unit> counted;  // Only if the reader has streams.
   std::unique_ptr<EpochRun> epoch;
+  pid_t started_in = 0;
 };
 
+void Loader::Ender::operator()(State* state) const {
+  if (!state->is_inherited()) delete state;
+}
+
 Loader::Loader(std::shared_ptr<const Reader> reader, LoaderOptions options)
-    : state_(std::make_unique<State>(make_parts(std::move(reader), std::move(options)))) {}
+    : state_(new State(make_parts(std::move(reader), std::move(options)))) {}
 Loader::Loader(Loader&&) noexcept = default;
 Loader& Loader::operator=(Loader&&) noexcept = default;
 Loader::~Loader() = default;
 
 void Loader::start(Plan plan) {
   const std::size_t units = reader().units().size();
-  if (plan.units_per_tick == 0 || std::any_of(plan.units.begin(), plan.units.end(),
-                                              [&](std::uint32_t unit) { return unit >= units; })) {
+  if (plan.units_per_tick == 0 ||
+      (!plan.slices.empty() && plan.slices.size() != plan.units.size()) ||
+      std::any_of(plan.units.begin(), plan.units.end(),
+                  [&](std::uint32_t unit) { return unit >= units; })) {
     throw UsageError("the plan does not fit the reader");
   }
+  state_->require_own_threads();
   state_->epoch.reset();
+  state_->started_in = getpid();
   if (const auto& fields = state_->parts.fields; fields && fields->needs_numbers())
     fields->number_samples(state_->counted_units());
   state_->epoch = std::make_unique<EpochRun>(state_->parts, std::move(plan));
@@ -142,7 +161,21 @@ Plan Loader::plan(const PlanOptions& options) {
       options.splits_streams || (options.equal_shares && options.world_size > 1);
   PlanOptions complete = options;
   complete.clip = state_->clip();
-  return make_plan(needs_counts ? state_->counted_units() : reader().units(), complete);
+  const std::span<const Unit> units = reader().units();
+  const auto is_range = [](const Unit& unit) { return unit.kind == Unit::Kind::range; };
+  complete.slices_ranges = !units.empty() && std::all_of(units.begin(), units.end(), is_range) &&
+                           reader().find_part(0, 0, 1);
+  if (!options.shuffle_bytes) {
+    complete.shuffle_bytes = suited_shuffle_bytes(
+        std::max<std::size_t>(this->options().batch_size, options.worker_batch), options.workers);
+  }
+  return make_plan(needs_counts ? state_->counted_units() : units, complete);
+}
+
+std::uint64_t Loader::suited_shuffle_bytes(std::size_t batch_size, int workers) const {
+  if (state_->parts.video) return 0;  // Its frames are mixed by their own rules.
+  return std::min(bytes_that_mix(reader().units(), batch_size),
+                  static_cast<std::uint64_t>(kShuffleShare * usable_memory_bytes() / workers));
 }
 
 std::uint64_t Loader::batches_per_epoch(int world_size) {
@@ -201,7 +234,7 @@ void Loader::warm_up() {
   }
 }
 
-Stats Loader::stats() const { return state_->epoch ? state_->epoch->stats() : Stats(); }
+Stats Loader::stats() const { return state_->epoch ? state_->running_epoch().stats() : Stats(); }
 
 const Reader& Loader::reader() const { return *state_->parts.reader; }
 const LoaderOptions& Loader::options() const { return state_->parts.options; }

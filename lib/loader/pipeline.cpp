@@ -257,6 +257,14 @@ void Pipeline::unpack(Worker& worker) {
   for (Piece* piece : worker.pieces) piece->state = Piece::State::unpacked;
 }
 
+void Pipeline::drop_outside_slice(Entries& records, std::size_t place) const {
+  if (plan_.slices.empty()) return;
+  const Slice slice = plan_.slices[place];
+  std::erase_if(records, [&](const Entry& entry) {
+    return entry.place_in_unit < slice.first || entry.place_in_unit - slice.first >= slice.records;
+  });
+}
+
 void Pipeline::unpack_piece(Worker& worker, Piece& piece) {
   const Instant begin = Clock::now();
   Duration asleep{};
@@ -267,6 +275,8 @@ void Pipeline::unpack_piece(Worker& worker, Piece& piece) {
     records.assign(unit.records, unread_record(piece.read, offset));
   } else if (piece.kept != nullptr && !piece.kept->bytes) {
     records = piece.kept->records;
+  } else if (piece.is_part) {
+    reader_.unpack_part(piece.unit, {.offset = piece.read.offset}, piece.bytes, records);
   } else {
     if (piece.kind == Unit::Kind::supplied) asleep = supply(reader_, piece);
     records.reserve(unit.records);
@@ -275,8 +285,8 @@ void Pipeline::unpack_piece(Worker& worker, Piece& piece) {
       parts_.cache->keep(piece.unit, piece.offset, records, piece.bytes.size());
   }
   // In the shuffle buffer a record must not keep its whole range alive.
-  const bool must_own =
-      options_.shuffle_buffer > 0 && unit.records > 1 && !parts_.video && piece.kept == nullptr;
+  const bool must_own = (options_.shuffle_buffer > 0 || plan_.shuffle_bytes > 0) &&
+                        unit.records > 1 && !parts_.video && piece.kept == nullptr;
   piece.records.reserve(records.size());
   std::uint32_t counted = 0;
   for (Record& record : records) {
@@ -285,6 +295,7 @@ void Pipeline::unpack_piece(Worker& worker, Piece& piece) {
     if (!record.owner) record.owner = piece.buffer;
     piece.records.emplace_back(std::move(record), counted);
   }
+  drop_outside_slice(piece.records, piece.place);
   piece.buffer.reset();
   if (asleep > Duration::zero()) note(worker, Stage::read, begin, begin + asleep);
   note(worker, Stage::unpack, begin + asleep, Clock::now());
@@ -312,7 +323,8 @@ void Pipeline::fill_slot(Worker& worker, Entry& entry, Draft& draft, std::size_t
   } catch (const std::bad_alloc&) {
     record.problem = "there is not enough memory to decode it";
   }
-  draft.outcomes[slot] = {std::move(record.problem), record.notice, record.read_error};
+  draft.outcomes[slot] = {std::move(record.problem), record.notice, record.read_error,
+                          record.is_loss};
   entry.record.reset();
 
   const Instant begin = std::exchange(clock, Clock::now());

@@ -87,6 +87,12 @@ class Pipeline {
   // These need no mutex.
   void note(Stats& stats, Stage stage, int thread, Instant begin, Instant end) const;
   void note(Worker& worker, Stage stage, Instant begin, Instant end) const;
+  Slice slice_at(std::size_t place) const {
+    return plan_.slices.empty() ? Slice{0, reader_.units()[plan_.units[place]].records}
+                                : plan_.slices[place];
+  }
+  void drop_outside_slice(Entries& records, std::size_t place) const;
+  std::optional<Unit> wanted_part(const Piece& piece) const;
   void prepare_read(Piece& piece);
   void end_read(Piece& piece) const;
   void count_read(const Piece& piece, int thread, Stats& stats) const;

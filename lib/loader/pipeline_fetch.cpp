@@ -6,6 +6,24 @@
 
 namespace feedbench {
 
+// Of a range whose other records are another rank's or worker's.
+std::optional<Unit> Pipeline::wanted_part(const Piece& piece) const {
+  if (piece.kind != Unit::Kind::range || parts_.cache) return std::nullopt;
+  const std::span<const Unit> units = reader_.units();
+  const Slice slice = slice_at(piece.place);
+  const std::uint64_t first = piece.place == 0 ? plan_.first_record : 0;
+  std::uint64_t end = slice.records;
+  if (piece.place + 1 == plan_.units.size() && plan_.records != kUnlimited) {
+    std::uint64_t left = plan_.first_record + plan_.records;
+    for (std::size_t place = 0; place < piece.place; ++place)
+      left -= std::min<std::uint64_t>(left, plan_.records_at(place, units));
+    end = std::min(end, left);  // Too late, if anything, behind a stream that is not counted.
+  }
+  if (first >= end || end - first == units[piece.unit].records) return std::nullopt;
+  return reader_.find_part(piece.unit, static_cast<std::uint32_t>(slice.first + first),
+                           static_cast<std::uint32_t>(end - first));
+}
+
 void Pipeline::prepare_read(Piece& piece) {
   // A plan for the heads of streams has shorter chunks.
   if (parts_.cache && plan_.stream_bytes == kUnlimited)
@@ -19,6 +37,11 @@ void Pipeline::prepare_read(Piece& piece) {
   read.max_bytes = options_.limits.max_record_bytes;
   read.offset = piece.offset;
   if (piece.kind != Unit::Kind::file) read.size = piece.size;
+  if (const auto part = wanted_part(piece)) {
+    piece.is_part = true;
+    read.offset = part->offset;
+    read.size = part->size;
+  }
 }
 
 void Pipeline::end_read(Piece& piece) const {

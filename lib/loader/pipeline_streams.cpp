@@ -82,7 +82,8 @@ void Pipeline::parse_stream(Worker& worker, OpenStream& stream) {
       stream.failure = std::current_exception();
     }
     if (!has_more) stream.parser.reset();
-    for (const Entry& entry : block.records) block.bytes += memory_of(*entry.record);
+    drop_outside_slice(block.records, stream.lane->place);
+    for (const Entry& entry : block.records) block.bytes += entry.bytes;
     note(worker, Stage::unpack, begin += stream.waited, end = Clock::now());
   });
   streams_.add_block(stream, std::move(block), end - begin, end);

@@ -25,6 +25,7 @@ std::string why_unread(const Read& read) {
 Record unread_record(const Read& read, std::optional<std::uint64_t> offset) {
   Record record = Record::bad(offset, why_unread(read));
   record.read_error = read.error;
+  record.is_loss = offset.has_value();
   return record;
 }
 

@@ -32,6 +32,7 @@ struct Piece {
   std::shared_ptr<Buffer> buffer;
   Bytes bytes;
   const SampleCache::Kept* kept = nullptr;
+  bool is_part = false;  ///< Only some of its range is read: see Reader::find_part.
 };
 
 /// Of each run of neighbours among these unpacked pieces, leaves only the first, with the records

@@ -9,7 +9,7 @@ Bytes StreamParser::next() {
     const Read& read = piece_->read;
     const std::uint64_t offset = read.offset + bytes.size();
     failure_ = read.error != 0 ? unread_record(read, offset)
-                               : Record::bad(offset, "the shard has shrunk since it was listed");
+                               : Record::lost(offset, "the shard has shrunk since it was listed");
   }
   if (bytes.empty() && (failure_ || head_only_) && !early_end_) early_end_ = parsed_.size();
   return bytes;
@@ -34,6 +34,11 @@ bool StreamParser::read(Entries& records) {
   parsed_.clear();
   if (early_end_) early_end_ = 0;
   if (!more && failure_) add(Record(*failure_));
+  if (!more && counted_ == 0 && !head_only_) {
+    Record nothing = Record::lost({}, parser_->why_no_records());
+    nothing.notice = true;
+    add(std::move(nothing));
+  }
   return more;
 }
 

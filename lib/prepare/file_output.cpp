@@ -5,12 +5,13 @@
 #include <unordered_set>
 
 #include "feedbench/core/parallel.h"
+#include "feedbench/core/random.h"
 #include "feedbench/core/text.h"
 #include "feedbench/host/page_cache.h"
 #include "feedbench/readers/boxes.h"
 #include "feedbench/readers/file_names.h"
 #include "feedbench/readers/image_file_reader.h"
-#include "prepare/stamps.h"
+#include "prepare/output.h"
 
 namespace feedbench {
 namespace {

@@ -38,12 +38,6 @@ std::uint64_t hash_first_records(const Reader& reader, const Store& store) {
 
 }  // namespace
 
-std::uint64_t hash_text(std::uint64_t hash, std::string_view text) {
-  for (const char c : text)
-    hash = (hash ^ static_cast<std::uint8_t>(c)) * 0x100000001B3ULL;  // FNV-1a.
-  return mix_seed(hash, text.size());
-}
-
 std::string recipe_of(const Dataset& source, const PrepareOptions& options) {
   std::uint64_t hash = 0;
   const std::span<const Unit> units = source.reader->units();

@@ -4,8 +4,6 @@
 
 namespace feedbench {
 
-std::uint64_t hash_text(std::uint64_t hash, std::string_view text);
-
 /// Everything that decides the output's layout, so that a rerun can tell whether it is the same
 /// job.
 std::string recipe_of(const Dataset& source, const PrepareOptions& options);

@@ -3,11 +3,15 @@
 #include <pybind11/numpy.h>
 #include <pybind11/stl.h>
 
+#include <unistd.h>
+
+#include <numeric>
 #include <thread>
 
 #include "feedbench/core/text.h"
 #include "feedbench/loader/loader.h"
 #include "feedbench/readers/dataset.h"
+#include "feedbench/readers/video.h"
 #include "python/native.h"
 
 namespace feedbench {
@@ -78,9 +82,12 @@ py::array tensor_of(const Batch& batch, const Transform& transform) {
       transform.layout == Layout::nchw
           ? std::vector<py::ssize_t>{size, 3, transform.height, transform.width}
           : std::vector<py::ssize_t>{size, transform.height, transform.width, 3};
-  // The array owns the tensor, which returns to the pool only when its last view is gone.
-  const py::capsule owner(new std::shared_ptr<Buffer>(batch.tensor),
-                          [](void* held) { delete static_cast<std::shared_ptr<Buffer>*>(held); });
+  // The array owns the tensor, which returns to the pool only when its last view is gone. After a
+  // fork the pool may be locked for good.
+  using Held = std::pair<std::shared_ptr<Buffer>, pid_t>;
+  const py::capsule owner(new Held(batch.tensor, getpid()), [](void* held) {
+    if (static_cast<Held*>(held)->second == getpid()) delete static_cast<Held*>(held);
+  });
   return {
       transform.type == DataType::float32 ? py::dtype::of<float>() : py::dtype::of<std::uint8_t>(),
       shape, batch.bytes().data(), owner};
@@ -125,6 +132,21 @@ LoaderOptions options_from(const py::dict& given) {
   return options;
 }
 
+// Python handles signals only between its own steps.
+void raise_pending_signal() {
+  const py::gil_scoped_acquire held;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+std::function<void()> indexing_watcher() {
+  return [due = Clock::now() + std::chrono::seconds(10)]() mutable {
+    raise_pending_signal();
+    if (Clock::now() < due) return;
+    due = Instant::max();
+    std::fputs("feedbench: the shards have no index, and are read once to make one\n", stderr);
+  };
+}
+
 class NativeLoader {
  public:
   NativeLoader(const std::vector<std::string>& paths, const py::dict& given) {
@@ -137,9 +159,11 @@ class NativeLoader {
                               .images = text("images"),
                               .indexes = text("indexes"),
                               .frame_step = given["frame_step"].cast<int>(),
-                              .clip = given["clip"].cast<int>()};
-    const bool suits_shuffle_buffer = given["suit_shuffle_buffer"].cast<bool>();
-    const auto least_for_shards = given["least_shuffle_buffer"].cast<std::size_t>();
+                              .clip = given["clip"].cast<int>(),
+                              .builds_indexes = given["builds_indexes"].cast<bool>(),
+                              .on_wait = indexing_watcher(),
+                              .config = text("config")};
+    options.on_wait = raise_pending_signal;
     options.on_problem = [this](const Problem& problem) {
       messages_.push_back((problem.skipped ? "skipped " : "") + describe(problem));
     };
@@ -150,26 +174,32 @@ class NativeLoader {
     const py::gil_scoped_release released;
     data_ = open_dataset(paths, shards);
     messages_ = data_.notes;
-    const bool is_sharded =
-        data_.format != DatasetFormat::files && data_.reader->video() == nullptr;
-    if (suits_shuffle_buffer)
-      options.shuffle_buffer =
-          std::max(data_.suited_shuffle_buffer, is_sharded ? least_for_shards : 0);
-    loader_ = std::make_unique<Loader>(data_.reader, std::move(options));
+    options_ = std::move(options);
+    own_loader();
   }
 
   NativeLoader(const NativeLoader&) = delete;
 
   // On a thread of its own, since a read that hangs must not keep Ctrl-C from ending Python.
   ~NativeLoader() {
-    if (stalled_) std::thread([doomed = std::move(loader_)] {}).detach();
+    if (stalled_ && made_in_ == getpid()) std::thread([doomed = std::move(loader_)] {}).detach();
   }
 
-  std::uint64_t batches_per_epoch(int world_size) { return loader_->batches_per_epoch(world_size); }
+  std::uint64_t batches_per_epoch(int world_size) {
+    return own_loader().batches_per_epoch(world_size);
+  }
 
-  std::vector<std::uint32_t> record_counts() { return loader_->record_counts(); }
+  // Once they are counted. Of videos, a clip is one.
+  std::uint64_t samples() const {
+    const VideoSet* videos = data_.reader->video();
+    return std::accumulate(counts_.begin(), counts_.end(), std::uint64_t{0}) /
+           (videos != nullptr ? videos->facts().clip : 1);
+  }
+
+  std::vector<std::uint32_t> record_counts() { return counts_ = own_loader().record_counts(); }
   void use_record_counts(const std::vector<std::uint32_t>& counts) {
-    loader_->use_record_counts(counts);
+    own_loader().use_record_counts(counts);
+    counts_ = counts;
   }
 
   std::size_t uncounted_streams() const {
@@ -178,7 +208,8 @@ class NativeLoader {
                          [](const Unit& unit) { return unit.records == 0; });
   }
 
-  void start(const py::dict& given, std::uint64_t position, std::uint64_t batches) {
+  // Returns the size of its shuffle buffer.
+  std::uint64_t start(const py::dict& given, std::uint64_t position, std::uint64_t batches) {
     PlanOptions options;
     const Taker take{given};
     take("shuffle", options.shuffle), take("seed", options.seed), take("epoch", options.epoch);
@@ -186,11 +217,15 @@ class NativeLoader {
         take("equal_shares", options.equal_shares);
     take("worker", options.worker), take("workers", options.workers),
         take("worker_batch", options.worker_batch), take("splits_streams", options.splits_streams);
+    take("share_seed", options.share_seed), take("share_epoch", options.share_epoch),
+        take("shuffle_bytes", options.shuffle_bytes);
     const py::gil_scoped_release released;
-    Plan plan = loader_->plan(options);
+    Plan plan = own_loader().plan(options);
+    const std::uint64_t shuffle_bytes = plan.shuffle_bytes;
     plan.resume_at = position;
     plan.resume_after_batches = batches;
     loader_->start(std::move(plan));
+    return shuffle_bytes;
   }
 
   bool wait(double seconds) {
@@ -237,7 +272,19 @@ class NativeLoader {
   std::vector<std::string> take_notes() { return std::exchange(notes_, {}); }
 
  private:
+  // A forked process keeps the listing and the counts, and needs threads of its own.
+  Loader& own_loader() {
+    if (made_in_ == getpid()) return *loader_;
+    loader_ = std::make_unique<Loader>(data_.reader, options_);
+    made_in_ = getpid();
+    if (!counts_.empty()) loader_->use_record_counts(counts_);
+    return *loader_;
+  }
+
   Dataset data_;
+  LoaderOptions options_;
+  std::vector<std::uint32_t> counts_;
+  pid_t made_in_ = 0;
   std::vector<std::string> messages_;  // About the data,
   std::vector<std::string> notes_;     // and about the options.
   std::unique_ptr<Loader> loader_;
@@ -262,6 +309,7 @@ void define_loader(py::module_& module) {
   py::class_<NativeLoader>(module, "Loader")
       .def(py::init<const std::vector<std::string>&, const py::dict&>())
       .def("batches_per_epoch", &NativeLoader::batches_per_epoch, WithoutGil())
+      .def("samples", &NativeLoader::samples)
       .def("record_counts", &NativeLoader::record_counts, WithoutGil())
       .def("use_record_counts", &NativeLoader::use_record_counts)
       .def("uncounted_streams", &NativeLoader::uncounted_streams)

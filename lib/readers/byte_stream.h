@@ -22,6 +22,8 @@ class ByteStream {
   /// Moves past bytes that `peek` returned.
   void skip(std::size_t size);
   std::uint64_t position() const { return position_; }
+  /// After the first peek.
+  bool is_compressed() const { return wrapper_ != 0; }
 
   /// Call when a sample has come out: the inflate limit counts from there.
   void note_sample() { fruitless_bytes_ = 0; }

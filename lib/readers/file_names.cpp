@@ -5,6 +5,7 @@
 
 #include "feedbench/core/image_format.h"
 #include "feedbench/readers/format.h"
+#include "readers/label_names.h"
 
 namespace feedbench {
 
@@ -29,6 +30,38 @@ bool is_sidecar(std::string_view name) {
 bool has_yaml_name(std::string_view name) {
   const std::string extension = extension_of(name);
   return extension == "yaml" || extension == "yml";
+}
+
+bool has_mask_word(std::string_view name) {
+  constexpr std::array kWords = {"mask",
+                                 "masks",
+                                 "label",
+                                 "labels",
+                                 "labelids",
+                                 "instanceids",
+                                 "annotation",
+                                 "annotations",
+                                 "ann",
+                                 "seg",
+                                 "segmentation",
+                                 "segmentations",
+                                 "segmentationclass",
+                                 "segmentationclassaug",
+                                 "segmentationobject",
+                                 "gt",
+                                 "gtfine",
+                                 "gtcoarse",
+                                 "groundtruth",
+                                 "trimap",
+                                 "trimaps",
+                                 "depth"};
+  return rank_of_name(name, kWords) != kUnrankedName;
+}
+
+bool has_image_word(std::string_view name) {
+  constexpr std::array kWords = {"image", "images", "img",    "imgs",   "jpegimages",
+                                 "rgb",   "photos", "frames", "leftimg"};
+  return rank_of_name(name, kWords) != kUnrankedName;
 }
 
 bool has_shard_name(std::string_view name) {

@@ -40,6 +40,10 @@ void RangeReader::add_record(std::uint32_t file, std::uint64_t offset, std::uint
 }
 
 void RangeReader::add_damage(std::size_t file, std::string problem) {
+  add_problem(file, Record::lost({}, std::move(problem)));
+}
+
+void RangeReader::add_problem(std::size_t file, Record problem) {
   units_.push_back(damage_unit(file, std::move(problem)));
   first_record_.push_back(places_.size());
 }
@@ -60,14 +64,34 @@ void RangeReader::add_stream(const Unit& whole) {
 }
 
 void RangeReader::unpack(std::size_t unit, Bytes bytes, std::vector<Record>& records) const {
-  if (unpack_damage(unit, records)) return;
+  if (!unpack_damage(unit, records)) unpack_part(unit, units_[unit], bytes, records);
+}
+
+std::optional<Unit> RangeReader::find_part(std::size_t unit, std::uint32_t first,
+                                           std::uint32_t count) const {
+  Unit part = units_[unit];
+  if (part.kind != Unit::Kind::range || part.size == 0) return std::nullopt;
+  std::uint64_t begin = part.size;
+  std::uint64_t end = 0;
+  for (const Place& place : std::span(places_).subspan(first_record_[unit] + first, count)) {
+    begin = std::min<std::uint64_t>(begin, place.start);
+    end = std::max(end, std::uint64_t{place.start} + place.size);
+  }
+  part.offset += begin;
+  part.size = end - begin;
+  return part;
+}
+
+void RangeReader::unpack_part(std::size_t unit, const Unit& part, Bytes bytes,
+                              std::vector<Record>& records) const {
   const std::size_t first = first_record_[unit];
   for (std::size_t number = first; number < first + units_[unit].records; ++number) {
-    const auto [start, size] = places_[number];
-    records.push_back(bytes.size() >= std::size_t{start} + size
-                          ? parse_record(number, bytes.subspan(start, size))
-                          : Record::bad({}, "the shard ends before this record does"));
-    records.back().offset = units_[unit].offset + start;
+    const std::uint64_t offset = units_[unit].offset + places_[number].start;
+    const std::uint32_t size = places_[number].size;
+    records.push_back(offset >= part.offset && offset + size <= part.offset + bytes.size()
+                          ? parse_record(number, bytes.subspan(offset - part.offset, size))
+                          : Record::lost({}, "the shard ends before this record does"));
+    if (!records.back().offset) records.back().offset = offset;
   }
 }
 

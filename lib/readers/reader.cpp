@@ -16,6 +16,11 @@ void Reader::unpack(std::size_t /*unit*/, Bytes bytes, std::vector<Record>& reco
   records.emplace_back().image = bytes;
 }
 
+void Reader::unpack_part(std::size_t unit, const Unit& /*part*/, Bytes /*bytes*/,
+                         std::vector<Record>& /*records*/) const {
+  throw Error(path(unit) + ": the reader overrides find_part but not unpack_part");
+}
+
 std::unique_ptr<RecordStream> Reader::open_stream(std::size_t unit, ChunkSource& /*source*/) const {
   throw Error(path(unit) + ": the reader lists a stream but does not override open_stream");
 }

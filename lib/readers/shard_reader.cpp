@@ -22,13 +22,17 @@ Unit ShardReader::stream_unit(std::size_t file) const {
 }
 
 Unit ShardReader::damage_unit(std::size_t file, std::string problem) {
+  return damage_unit(file, Record::lost({}, std::move(problem)));
+}
+
+Unit ShardReader::damage_unit(std::size_t file, Record problem) {
   damage_[units_.size()] = std::move(problem);
   return {Unit::Kind::range, static_cast<std::uint32_t>(file), 1, 0, 0};
 }
 
 bool ShardReader::unpack_damage(std::size_t unit, std::vector<Record>& records) const {
   const auto found = damage_.find(unit);
-  if (found != damage_.end()) records.push_back(Record::bad({}, found->second));
+  if (found != damage_.end()) records.push_back(found->second);
   return found != damage_.end();
 }
 

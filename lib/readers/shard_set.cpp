@@ -7,6 +7,7 @@
 #include "feedbench/core/text.h"
 #include "feedbench/readers/file_names.h"
 #include "readers/byte_stream.h"
+#include "readers/indexing.h"
 #include "readers/shard_notes.h"
 #include "readers/splits.h"
 
@@ -103,21 +104,35 @@ void ShardSet::open(const std::string& first_path, ShardOptions options) {
   dataset.format = *found;
   dataset.files = shards_.size();
   dataset.classes.clear();
-  dataset.reader = format.open(std::move(shards_), options, dataset.notes);
+  // Whatever is wrong with the shards should show before all of them are read for indexes.
+  const bool builds_indexes = std::exchange(options.builds_indexes, false) && format.builds_indexes;
+  dataset.reader = format.open(shards_, options, dataset.notes);
   if (dataset.reader->units().empty()) throw UsageError(first_path + ": the shards are empty");
   const bool knows_labels = dataset.reader->describe(dataset);
+  if (options.only_classes) return;
   const auto reason = why_no_samples(*dataset.reader, found_.store);
   if (!reason && !options.opaque && !knows_labels) add_shard_notes(options, dataset);
-  if (!reason) return;
+  if (!reason) {
+    if (builds_indexes && needs_indexes(*dataset.reader, found_.store)) index(format, options);
+    return;
+  }
   const std::string path = dataset.reader->path(0);
   if (!knows_labels && can_be_read_opaquely(format, path))
     throw NoImagesError(path + ": " + *reason);
   throw UsageError(path + ": " + *reason);
 }
 
+void ShardSet::index(const Format& format, ShardOptions options) {
+  options.builds_indexes = true;
+  std::vector<std::string> notes;
+  found_.dataset.reader = format.open(shards_, options, notes);
+  for (const std::string& note : notes) found_.note(note);
+}
+
 bool ShardSet::can_be_read_opaquely(const Format& format, const std::string& path) const {
   ShardOptions opaque = found_.options;
   opaque.opaque = true;
+  opaque.builds_indexes = false;
   FileTable shard;
   shard.add("", path);
   std::vector<std::string> unwanted_notes;

@@ -23,6 +23,7 @@ class ShardSet {
 
  private:
   void take_split(const Format& format, const std::string& first_path, ShardOptions& options);
+  void index(const Format& format, ShardOptions options);
   bool can_be_read_opaquely(const Format& format, const std::string& path) const;
 
   Findings& found_;

@@ -155,8 +155,10 @@ Copies write_copies(const MemoryReader& samples, DatasetFormat format, const std
     return copies;
   }
   // The writer's key is named, since opaque samples would not be recognised as images.
-  const ShardOptions ours{
-      .image_key = row.written_image_key, .opaque = options.opaque, .limits = options.limits};
+  const ShardOptions ours{.image_key = row.written_image_key,
+                          .opaque = options.opaque,
+                          .limits = options.limits,
+                          .builds_indexes = false};
   std::vector<std::string> unwanted_notes;
   copies.reader = row.open(std::move(files), ours, unwanted_notes);
   for (const Unit& unit : copies.reader->units()) copies.bytes += static_cast<double>(unit.size);

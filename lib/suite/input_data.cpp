@@ -37,6 +37,7 @@ double bytes_in(std::span<const Unit> units) {
 // With `--decoder none`, shards that hold no images can still be read.
 Dataset open_for_run(const RunOptions& options, bool& has_images) {
   ShardOptions shards = options.shards;
+  shards.builds_indexes = false;  // That would take longer than the run.
   if (!shards.store && options.loader.make_engine)
     shards.store = with_engine(store_of(options.data[0]), options.loader.make_engine);
   try {

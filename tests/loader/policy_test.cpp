@@ -135,7 +135,7 @@ TEST_CASE("the head of a stream keeps its real damage, and gains none from its e
     // Images without labels are held back, so the label is reported only after the end.
     const std::string tar =
         tar_of({{"0.jpg", jpeg(0)}, {"1.cls", "one"}, {"2.jpg", std::string(9000, 'x')}});
-    const auto reader = open_dataset({folder.write("a.tar", tar)}).reader;
+    const auto reader = open_dataset({folder.write("a.tar", tar)}, kAsStreams).reader;
     const Epoch epoch = load(reader, options, {.units = {0}, .stream_bytes = tar.size() - 6000});
     REQUIRE(epoch.problems.size() == 1);
     CHECK_THAT(epoch.problems[0].reason, says("not a whole number"));

@@ -96,7 +96,7 @@ TEST_CASE("a resumed rank still marks its padding", "[loader]") {
   LoaderOptions options = small_options();
   options.fields = {std::string(kRepeatField)};
   Loader loader(open_dataset({folder.write("a.tfrecord", tfrecord_of(13))}).reader, options);
-  Plan plan = loader.plan({.world_size = 2, .equal_shares = true});
+  Plan plan = loader.plan({.shuffle = false, .rank = 1, .world_size = 2, .equal_shares = true});
   plan.resume_at = 4;
   loader.start(plan);
   std::vector<std::int64_t> repeats;

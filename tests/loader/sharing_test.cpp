@@ -100,7 +100,7 @@ TEST_CASE("what is parsed ahead is bounded by the read-ahead", "[loader]") {
   LoaderOptions options = undecoded(3);
   options.read_ahead_bytes = 10'000;  // A record for each thread.
   Loader loader(reader, options);
-  loader.start();
+  loader.start(PlanOptions{.shuffle_bytes = 0});
   for (int taken = 0; const auto batch = loader.next();) {
     taken += static_cast<int>(batch->size());
     // In drafts, in the record queue, held ahead, and being parsed.

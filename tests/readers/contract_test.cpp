@@ -34,19 +34,19 @@ std::shared_ptr<const Reader> reader_of(const std::string& kind, const Folder& f
     writer->add("name.with.dots.jpg", as_bytes(padded_image(i)), i);
   writer->finish(false);
   const std::string shard = read_text(folder.path("shard")).value_or("");
-  if (kind != "indexed") std::remove(folder.path("shard.idx").c_str());
+  if (!kind.ends_with("indexed")) std::remove(folder.path("shard.idx").c_str());
   if (kind.ends_with("zlib")) folder.write("shard", deflate_as(shard, false));
   if (kind.ends_with("gzip"))
     folder.write("shard",
                  deflate_as(shard.substr(0, 99999), true) + deflate_as(shard.substr(99999), true));
-  return open_dataset({folder.path()}).reader;
+  return open_dataset({folder.path()}, {.builds_indexes = kind.ends_with("scanned")}).reader;
 }
 
 }  // namespace
 
 TEST_CASE("every reader gives the same samples, on every engine", "[readers]") {
   const std::string kind =
-      GENERATE("files", "indexed", "stream", "gzip", "zlib", "tar", "tar-gzip", "memory");
+      GENERATE("files", "indexed", "stream", "scanned", "gzip", "zlib", "tar", "tar-indexed", "tar-scanned", "tar-gzip", "memory");
   CAPTURE(kind);
   const Folder folder;
   const auto reader = reader_of(kind, folder);
@@ -55,7 +55,7 @@ TEST_CASE("every reader gives the same samples, on every engine", "[readers]") {
       load(memory, small_options(), make_plan(memory->units(), {.shuffle = false}));
   std::vector<std::int64_t> labels(kSamples);
   std::iota(labels.begin(), labels.end(), 0);
-  if (kind == "indexed") CHECK(reader->units().size() == 3);
+  if (kind.ends_with("indexed") || kind.ends_with("scanned")) CHECK(reader->units().size() == 3);
 
   for (const std::string& engine : engines()) {
     LoaderOptions options = small_options();

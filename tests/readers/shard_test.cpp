@@ -145,7 +145,7 @@ TEST_CASE("an index is used only if it agrees with its shard", "[readers]") {
     folder.write("a.idx", "0 " + std::to_string(first) + "\r\n" + std::to_string(first) + " " +
                               std::to_string(second) + "\r\n");
     CHECK(load(folder.write("a.tfrecord", tfrecord_of(2))).labels == up_to(2));
-    return open_dataset({folder.path()}).reader->units()[0].kind;
+    return open_dataset({folder.path()}, kAsStreams).reader->units()[0].kind;
   };
   CHECK(kind_with(ends[0], ends[1] - ends[0]) == Unit::Kind::range);
   CHECK(kind_with(ends[0] + 1, ends[1] - ends[0] - 1) == Unit::Kind::stream);

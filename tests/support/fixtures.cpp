@@ -15,6 +15,14 @@
 
 namespace feedbench::test {
 
+namespace {
+
+// Indexes that the tests build stay out of the user's cache.
+const Folder cache_folder;
+[[maybe_unused]] const int cache_is_set = setenv("XDG_CACHE_HOME", cache_folder.path().c_str(), 1);
+
+}  // namespace
+
 Folder::Folder() : path_(std::filesystem::temp_directory_path() / "feedbench-test-XXXXXX") {
   if (mkdtemp(path_.data()) == nullptr) throw_errno(path_, "create");
 }

@@ -52,9 +52,11 @@ struct Epoch {
 /// Small uint8 images in batches of 4, with bad samples skipped.
 LoaderOptions small_options();
 Epoch load(const std::shared_ptr<const Reader>& reader, LoaderOptions options, const Plan& plan);
+/// Leaves shards without an index as they are.
+inline const ShardOptions kAsStreams{.builds_indexes = false};
 /// Unshuffled.
 Epoch load(const std::string& path, const LoaderOptions& options = small_options(),
-           const ShardOptions& shards = {});
+           const ShardOptions& shards = kAsStreams);
 
 /// Those that run here. A missing io_uring is said aloud.
 std::vector<std::string> engines();

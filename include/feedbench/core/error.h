@@ -27,6 +27,8 @@ struct Problem {
   std::string reason;
   bool skipped = true;  ///< False for a warning: nothing was lost.
   int read_error = 0;   ///< An errno value, if the sample could not be read.
+  /// A shard gave nothing, or only a part. Any number of samples may be gone with it.
+  bool is_loss = false;
 
   bool operator==(const Problem&) const = default;
 };

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <stop_token>
 
 namespace feedbench {
 
@@ -19,6 +20,12 @@ int default_threads();
 /// Calls `work(i)` for each i below `count`, in rising order, on up to `threads` threads. After an
 /// exception no new call starts, and the first one is rethrown.
 void parallel_for(std::size_t count, int threads, const std::function<void(std::size_t)>& work);
+
+/// Likewise for work that may take minutes. The calling thread only calls `on_wait`, every 100 ms,
+/// if that is set. An exception from it asks the work to stop, and is rethrown once it has.
+void parallel_for(std::size_t count, int threads,
+                  const std::function<void(std::size_t, const std::stop_token&)>& work,
+                  const std::function<void()>& on_wait);
 
 /// Threads for work that mostly waits on storage and holds one descriptor each.
 int waiting_threads();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <utility>
 
 namespace feedbench {
@@ -38,6 +39,13 @@ class Random {
 /// A seed that depends on both arguments.
 inline std::uint64_t mix_seed(std::uint64_t seed, std::uint64_t salt) {
   return Random(Random(seed).next() ^ salt).next();
+}
+
+/// The same on every machine and in every release, so it may be stored.
+inline std::uint64_t hash_text(std::uint64_t hash, std::string_view text) {
+  for (const char c : text)
+    hash = (hash ^ static_cast<std::uint8_t>(c)) * 0x100000001B3ULL;  // FNV-1a.
+  return mix_seed(hash, text.size());
 }
 
 }  // namespace feedbench

@@ -57,6 +57,9 @@ struct Record {
   Bytes group;
   const Picture* picture = nullptr;  ///< What a Decoder gets of such a frame, during its call.
 
+  /// The problem is not one sample's: a shard, or a part of it, cannot be read.
+  bool is_loss = false;
+
   /// Makes `image` a copy of `bytes` that this record owns.
   void own(Bytes bytes) {
     auto copy = std::make_shared<std::string>();
@@ -70,6 +73,12 @@ struct Record {
     Record record;
     record.offset = offset;
     record.problem = std::move(reason);
+    return record;
+  }
+
+  static Record lost(std::optional<std::uint64_t> offset, std::string reason) {
+    Record record = bad(offset, std::move(reason));
+    record.is_loss = true;
     return record;
   }
 };

@@ -41,7 +41,7 @@ struct LoaderOptions {
   std::size_t read_ahead_bytes = std::size_t{64} << 20;
   std::size_t prefetch = 0;  ///< Batches being filled or waiting. 0: two, or more for many threads.
 
-  /// Records held back and drawn at random. Without it a shard's records keep their order.
+  /// Records held back and drawn at random. 0: as many as Plan::shuffle_bytes holds.
   std::size_t shuffle_buffer = 0;
 
   /// A bad sample's place goes to the next one, instead of being an error. A Fault of the store
@@ -52,7 +52,7 @@ struct LoaderOptions {
   // These run inside Loader::next and Loader::wait, whose caller gets any exception from them.
   std::function<void(const Problem&)> on_problem;         ///< Each skip and warning, in plan order.
   std::function<void(const std::string& path)> on_stall;  ///< A read has taken 5 s and is not done.
-  std::function<void()> on_wait;                          ///< Every 100 ms of waiting.
+  std::function<void()> on_wait;                          ///< Every 100 ms of waiting or counting.
 
   /// Each Sample::extras then holds these fields alone, under these names, if the sample has them:
   /// those above, kBoxesField in pixels of the output, or any that is stored with the images. See
@@ -75,7 +75,8 @@ class Loader {
   explicit Loader(std::shared_ptr<const Reader> reader, LoaderOptions options = {});
   Loader(Loader&&) noexcept;
   Loader& operator=(Loader&&) noexcept;
-  /// May come in mid-epoch. Waits for the reads and decodes that have begun.
+  /// May come in mid-epoch. Waits for the reads and decodes that have begun. In a process that was
+  /// forked after an epoch had begun, it does nothing, and the other calls throw UsageError.
   ~Loader();
 
   /// Begins an epoch, and ends any that is under way.
@@ -83,8 +84,11 @@ class Loader {
   void start(const PlanOptions& options = {}) { start(plan(options)); }
 
   /// `make_plan` of the reader's units. Streams are counted first if equal shares need that, which
-  /// takes reading them once in the Loader's life.
+  /// takes reading them once: see `count_records`.
   Plan plan(const PlanOptions& options);
+  /// What mixes batches of this size from shards that are stored by class, and takes at most an
+  /// eighth of the memory over so many workers. 0 if every sample is read by itself.
+  std::uint64_t suited_shuffle_bytes(std::size_t batch_size, int workers = 1) const;
   /// The batches that each rank gets from a plan of equal shares; for one rank, if no sample is
   /// bad. It counts streams likewise.
   std::uint64_t batches_per_epoch(int world_size = 1);
@@ -115,7 +119,10 @@ class Loader {
 
  private:
   struct State;
-  std::unique_ptr<State> state_;
+  struct Ender {
+    void operator()(State* state) const;
+  };
+  std::unique_ptr<State, Ender> state_;
 };
 
 }  // namespace feedbench

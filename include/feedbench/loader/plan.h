@@ -19,18 +19,34 @@ struct PlanOptions {
   std::uint64_t epoch = 0;
   int rank = 0;
   int world_size = 1;
-  /// Give every rank the same number of samples, by repeating fewer than `world_size` of them, and
-  /// the same number of batches even if samples are skipped.
+  /// Give every rank the same number of samples, by repeating the epoch's first few at its end as
+  /// PyTorch's DistributedSampler does; and the same number of batches even if samples are skipped.
   bool equal_shares = false;
   /// Shares are whole multiples of this many records. Loader::plan sets it to a video's clip.
   std::uint64_t clip = 1;
   /// This process's part of its rank's share, as for a DataLoader's worker.
   int worker = 0;
   int workers = 1;
-  /// Only the last of those parts is not a whole multiple of this many records, or of clips.
+  /// The parts are batches of this many records, or clips. If the workers take turns, from the
+  /// first on, only the last batch of all can be short.
   std::uint64_t worker_batch = 1;
   /// Loader::plan counts streams, so that they need not be dealt out whole.
   bool splits_streams = false;
+  /// These two decide which samples each rank gets, and must be the same on all ranks. `seed` and
+  /// `epoch` then only order a rank's own share, and may differ. Unset: they are those two.
+  std::optional<std::uint64_t> share_seed;
+  std::optional<std::uint64_t> share_epoch;
+  /// See Plan::shuffle_bytes. Unset: Loader::plan takes Loader::suited_shuffle_bytes.
+  std::optional<std::uint64_t> shuffle_bytes;
+  /// A shuffle may cut the ranges of a small set into slices, so that each rank and worker gets
+  /// some of most classes. Loader::plan sets it if the reader can fetch a slice by itself.
+  bool slices_ranges = false;
+};
+
+/// Some neighbouring records of a unit.
+struct Slice {
+  std::uint32_t first = 0;
+  std::uint32_t records = 0;
 };
 
 /// What one epoch reads, in order. A bad sample counts as a record wherever records are counted.
@@ -57,6 +73,16 @@ struct Plan {
   std::uint64_t stop_at = kUnlimited;  ///< A position: it and what follows are left out.
   /// The last so many of `records` only make shares equal, and are another rank's too.
   std::uint64_t padding = 0;
+  /// Without a LoaderOptions::shuffle_buffer, records of this many bytes in all are held back and
+  /// drawn at random.
+  std::uint64_t shuffle_bytes = 0;
+  /// If not empty: for each of `units`, the records of it that the plan has.
+  std::vector<Slice> slices;
+
+  /// Of the unit at this place in the plan; 0 for a stream that nobody has counted.
+  std::uint32_t records_at(std::size_t place, std::span<const Unit> all) const {
+    return slices.empty() ? all[units[place]].records : slices[place].records;
+  }
 };
 
 /// Pure: the same arguments give the same plan on every machine. Ranks get disjoint shares that
@@ -64,9 +90,11 @@ struct Plan {
 /// Throws UsageError for a wrong rank or worker, or for `equal_shares` of uncounted streams.
 Plan make_plan(std::span<const Unit> units, const PlanOptions& options = {});
 
-/// The reader's units with every stream's `records` filled in, which takes reading the streams.
+/// The reader's units with every stream's `records` filled in, which takes reading the streams
+/// once: see `scan_once`.
 std::vector<Unit> count_records(const Reader& reader);
-std::vector<Unit> count_records(const Reader& reader, const Store& store);
+std::vector<Unit> count_records(const Reader& reader, const Store& store,
+                                const std::function<void()>& on_wait = {});
 
 /// The records in `units`; unset if a stream among them is uncounted.
 std::optional<std::uint64_t> total_records(std::span<const Unit> units);

@@ -19,6 +19,11 @@ bool is_sidecar(std::string_view name);
 
 bool has_yaml_name(std::string_view name);
 
+/// Whether a word of the name stands for masks or the like, as in "17_mask.png" or "labels".
+bool has_mask_word(std::string_view name);
+/// Likewise for the pictures that they belong to, as in "JPEGImages".
+bool has_image_word(std::string_view name);
+
 /// Whether some Format claims the name.
 bool has_shard_name(std::string_view name);
 

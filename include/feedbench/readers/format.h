@@ -46,6 +46,8 @@ struct Format {
   bool gives_way = false;
   /// Its reader has a VideoSet, and `prepare` writes it from one, with `make_video_writer`.
   bool is_video = false;
+  /// `open` heeds `ShardOptions::builds_indexes`.
+  bool builds_indexes = false;
 };
 
 /// Adds a row for the rest of the process: `open_dataset`, `prepare` and `run_suite` then use it.

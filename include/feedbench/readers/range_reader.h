@@ -11,6 +11,10 @@ namespace feedbench {
 class RangeReader : public ShardReader {
  public:
   void unpack(std::size_t unit, Bytes bytes, std::vector<Record>& records) const final;
+  std::optional<Unit> find_part(std::size_t unit, std::uint32_t first,
+                                std::uint32_t count) const final;
+  void unpack_part(std::size_t unit, const Unit& part, Bytes bytes,
+                   std::vector<Record>& records) const final;
 
  protected:
   using ShardReader::ShardReader;
@@ -21,12 +25,14 @@ class RangeReader : public ShardReader {
   void add_stream(const Unit& whole);
   /// For a shard, or a part of it, whose records cannot be found.
   void add_damage(std::size_t file, std::string problem);
+  /// For a record that is known to be bad without being read.
+  void add_problem(std::size_t file, Record problem);
 
   /// The number of the record that starts at `offset`; unset if none of the unit's does.
   std::optional<std::size_t> record_at(std::size_t unit, std::optional<std::uint64_t> offset) const;
 
   /// `bytes` are the whole record, and `number` counts the calls of `add_record` before its own.
-  /// The result may point into `bytes`. Its offset is filled in afterwards.
+  /// The result may point into `bytes`. If it has no offset, it gets that of `bytes`.
   virtual Record parse_record(std::size_t number, Bytes bytes) const = 0;
 
  private:

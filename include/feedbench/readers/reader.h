@@ -64,6 +64,16 @@ class Reader {
   /// `bytes` is short if the file was. By default they are one image without a label.
   virtual void unpack(std::size_t unit, Bytes bytes, std::vector<Record>& records) const;
 
+  /// The part of a range unit that holds `count` records from number `first` on, so that a rank
+  /// need not read the records of others. Unset if only the whole can be unpacked.
+  virtual std::optional<Unit> find_part(std::size_t /*unit*/, std::uint32_t /*first*/,
+                                        std::uint32_t /*count*/) const {
+    return std::nullopt;
+  }
+  /// As `unpack`, from the bytes of such a part. The records outside it have a problem.
+  virtual void unpack_part(std::size_t unit, const Unit& part, Bytes bytes,
+                           std::vector<Record>& records) const;
+
   /// Starts parsing a stream unit. `source` outlives the result.
   virtual std::unique_ptr<RecordStream> open_stream(std::size_t unit, ChunkSource& source) const;
 
@@ -92,6 +102,10 @@ class Reader {
 
   /// Whether `unpack` waits for an object store. A Loader then takes more threads by default.
   virtual bool waits_in_unpack() const { return false; }
+
+  /// All that decides how many records a stream has, besides its bytes. If this is not empty, the
+  /// counts are kept from run to run: see `scan_once`.
+  virtual std::string counting_recipe() const { return ""; }
 
   /// Null unless its records are the frames of videos. It lives as long as the reader.
   virtual const VideoSet* video() const { return nullptr; }

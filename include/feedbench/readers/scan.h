@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <stop_token>
 
 #include "feedbench/readers/reader.h"
 #include "feedbench/store/store.h"
@@ -19,5 +20,22 @@ using RecordVisitor =
 /// record. Throws Error if a read fails.
 std::string scan_unit(const Reader& reader, const Store& store, std::size_t unit,
                       const RecordVisitor& visit);
+
+using StreamOpener = std::function<std::unique_ptr<RecordStream>(ChunkSource& source)>;
+
+/// Likewise for the file at `path`, with a parser from `open`.
+std::string scan_stream(const Store& store, const std::string& path, const StreamOpener& open,
+                        const RecordVisitor& visit);
+
+/// Reads the whole of file number `file`, unless `stop` is requested, and says what it found.
+using FileScan = std::function<std::string(std::size_t file, const std::stop_token& stop)>;
+
+/// What `scan` says of each of `paths`. The answers are kept in the user's cache folder under
+/// `recipe`, and hold until a file's size or version changes. Processes that ask at once share the
+/// work. With an empty recipe, or without such a folder, nothing is kept. `on_wait` is
+/// `parallel_for`'s.
+std::vector<std::string> scan_once(const Store& store, const std::vector<std::string>& paths,
+                                   const std::string& recipe, const FileScan& scan,
+                                   const std::function<void()>& on_wait);
 
 }  // namespace feedbench

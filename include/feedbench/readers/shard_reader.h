@@ -35,6 +35,18 @@ struct ShardOptions {
   /// Of videos: every so many frames is a sample, and `clip` of those in a row stay together.
   int frame_step = 1;
   int clip = 1;
+  /// Read plain tar and TFRecord shards once if they have no index, and keep one for them in the
+  /// user's cache folder. Without it they are streams, which mix badly and which every rank reads.
+  bool builds_indexes = true;
+  /// Called every 100 ms meanwhile. An exception from it ends the opening.
+  std::function<void()> on_wait;
+  /// For `open_dataset`: one configuration of a Hugging Face repository. Empty: its default.
+  std::string config;
+  /// The names of all classes in label order, for data that names its labels. Empty:
+  /// `open_dataset` finds them, in all splits.
+  std::vector<std::string> classes;
+  /// Only Dataset::classes is wanted, so whatever else takes time may be left out.
+  bool only_classes = false;
 };
 
 /// What the readers of shard files share. A sample's key is "shard:offset".
@@ -58,6 +70,7 @@ class ShardReader : public Reader {
   /// Stands for what cannot be reached of a shard: one record, which is that problem. Append the
   /// result to `units_` next, and begin `unpack` with `unpack_damage`.
   Unit damage_unit(std::size_t file, std::string problem);
+  Unit damage_unit(std::size_t file, Record problem);
   bool unpack_damage(std::size_t unit, std::vector<Record>& records) const;
 
   FileTable shards_;
@@ -65,7 +78,7 @@ class ShardReader : public Reader {
   std::vector<Unit> units_;
 
  private:
-  std::map<std::size_t, std::string> damage_;  // By unit.
+  std::map<std::size_t, Record> damage_;  // By unit.
 };
 
 /// The problem of a record that is past `max_record_bytes`.

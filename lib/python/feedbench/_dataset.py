@@ -1,10 +1,8 @@
 import copy
 import os
 import threading
-import warnings
 import weakref
-from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from multiprocessing.context import get_spawning_popen
 from typing import Any, Literal
 
@@ -12,40 +10,42 @@ import torch
 from PIL import Image
 
 from . import _native
+from ._callers import Callers, find_callers
 from ._decoder import native_fit
 from ._epochs import Epochs
 from ._heap import keep_freed_memory_if_in_worker
 from ._loader import Loader
-from ._paths import Paths, encode_paths
+from ._paths import Paths
+from ._progress import Progress
+from ._ranks import complete_ranks
+from ._source import Source
 
 # They are about tensors, which the transform and the DataLoader make here.
 _OPTIONS_OF_BATCHES = {"dtype", "layout", "mean", "std", "output", "drop_last", "pin_memory", "decoder"}
-# So many streams are dealt out whole to one rank's workers. Fewer are counted first, and then split.
+# So many streams are dealt out whole to one rank's workers, unless their samples have been counted.
 _MANY_STREAMS = 32
 _SAMPLES_AHEAD_PER_THREAD = 16
 
 
 class _Samples(Loader):
-    """Its batches are single samples, as the size and the bytes of each frame."""
+    """Checks the options, and opens a Source whose batches are single samples, as the size and the bytes
+    of each frame."""
 
-    _least_shuffle_buffer = 256
-    _callers_stacklevel = 5
+    _callers_stacklevel = 4
 
     def __init__(self, path: Paths, shorter_side: int, options: dict[str, Any]) -> None:
         self._shorter_side = shorter_side
         super().__init__(path, 1, **options)
 
 
-_started: "weakref.WeakKeyDictionary[_Samples, tuple[int, int]]" = weakref.WeakKeyDictionary()
+_started: "weakref.WeakKeyDictionary[Source, tuple[int, int]]" = weakref.WeakKeyDictionary()
 
 
 def waited_and_starved_seconds() -> tuple[float, float] | None:
     """For the hook of `feedbench watch`: how long this thread has waited for samples in the running
     epochs, and their decoders for bytes. None if it has started none."""
     here = os.getpid(), threading.get_ident()
-    own = [
-        samples._native.waited_and_starved_seconds() for samples, by in list(_started.items()) if by == here
-    ]
+    own = [source.native.waited_and_starved_seconds() for source, by in list(_started.items()) if by == here]
     return (sum(waited for waited, _ in own), sum(starved for _, starved in own)) if own else None
 
 
@@ -57,9 +57,9 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
     `fields`, a sample is `(image, label, extras)`; boxes follow `fit`, and not your transform.
 
     Each iteration is the next epoch, unless you call `set_epoch`, and has every sample once over all workers
-    and ranks. `rank` and `world_size` are torch.distributed's if that is set up. `pad=True` repeats a few
-    samples, so that every rank takes the same number of steps. Given the DataLoader's `batch_size`, only
-    one worker has a short batch, and `len(dataloader)` is exact.
+    and ranks, which it finds as `Loader` does. A few samples repeat, so that every rank takes the same number
+    of steps; `pad=False` leaves those out, for evaluation. Under accelerate, it leaves the sharing to that.
+    `batch_size` is needed only if you make the batches yourself.
     """
 
     def __init__(
@@ -73,7 +73,7 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         batch_size: int = 1,
         rank: int | None = None,
         world_size: int | None = None,
-        pad: bool | None = None,
+        pad: bool = True,
         threads: int = 1,
         **options: Any,
     ) -> None:
@@ -88,68 +88,107 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         kind, shorter_side = native_fit(size, fit)
         ahead = _SAMPLES_AHEAD_PER_THREAD * max(threads, 1)
         options = {"prefetch": ahead, **options, "size": size, "fit": kind, "threads": threads}
-        self._arguments = (encode_paths(path), shorter_side, options)
-        self._samples: _Samples | None = _Samples(*self._arguments)
-        self._inherited: list[_Samples | None] = []
-        self._started_in: int | None = None
-        self._counts: array[int] | None = None
-        self._has_many_streams = self._samples._native.uncounted_streams() >= _MANY_STREAMS
-        self._needs_index = "index" in self._samples._fields
+        samples = _Samples(path, shorter_side, options)
+        self._source, self._progress = samples._source, samples._progress
         self._epochs = Epochs()
         self._iterations = 0
-        self.classes = self._samples.classes
+        self._loaded: Mapping[str, int] | None = None
+        self._started_in: int | None = None
+        self._callers_of_parent: Callers | None = None
+        self._epochs_in_lightning = 0
+        self.classes = samples.classes
         self.class_to_idx = {name: label for label, name in enumerate(self.classes)}
-        if self._splits_streams():
-            self._count()
-            self._warn_of_unequal_shares()
+        if (
+            self._ranks(find_callers())[1] > 1
+            or "index" in samples._fields
+            or self._source.native.uncounted_streams() < _MANY_STREAMS
+        ):
+            self._source.count_samples()  # Here, and not in each worker.
 
     def __len__(self) -> int:
-        """This rank's samples, if none is bad. Shards without an index are read once, to count them."""
-        rank, ranks = self._ranks()
-        total = self._count()
+        """This rank's samples, if none is bad. Compressed shards are read once, to count them."""
+        rank, ranks = self._ranks(self._callers())
+        total = self._source.count_samples()
         return -(-total // ranks) if self._pad else total * (rank + 1) // ranks - total * rank // ranks
 
     def set_epoch(self, epoch: int) -> None:
-        """Chooses the next iteration's epoch, in persistent workers too."""
+        """Chooses the next iteration's epoch, in persistent workers too, and deals the ranks' shares out
+        anew: call it on every rank."""
         if epoch < 0:
             raise _native.UsageError("the epoch cannot be negative")
-        self._epochs.set_next(self._ranks()[0], int(epoch))
+        self._epochs.set_next(self._process_rank(), int(epoch), int(epoch))
+
+    def state_dict(self) -> dict[str, int]:
+        """Where this process's own iteration stands, as torchdata's StatefulDataLoader asks each worker.
+        In a process that has not iterated, the start of the next epoch."""
+        if self._loaded is not None:
+            return dict(self._loaded)
+        if self._started_in == os.getpid():
+            return self._progress.as_state()
+        return self._progress.at(*self._epochs.next_of(self._process_rank())).as_state()
+
+    def load_state_dict(self, state: Mapping[str, int]) -> None:
+        """Makes the next iteration go on from there, with as many workers as before."""
+        if state["batches"] or torch.utils.data.get_worker_info():
+            self._loaded = dict(state)
+        else:
+            self._progress = self._progress.loaded(state, *self._ranks(self._callers()))
+            self._epochs.set_next(self._process_rank(), self._progress.epoch, self._progress.share_epoch)
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
-        rank, ranks = self._ranks()
+        keep_freed_memory_if_in_worker()
+        callers = self._callers()
+        rank, ranks = self._ranks(callers)
         info = torch.utils.data.get_worker_info()
         # A worker's seed is its iterator's, plus its number.
         worker, workers, seed = (info.id, info.num_workers, info.seed - info.id) if info else (0, 1, None)
-        keep_freed_memory_if_in_worker()
+        batch_size = callers.batch_size or self._batch_size
         self._iterations += 1
-        epoch = self._epochs.join(rank, f"{seed} {workers} {self._iterations}", worker)
-        samples = self._open()
-        self._started_in = os.getpid()
-        samples.set_epoch(epoch)
-        samples._start(
-            rank=rank,
-            world_size=ranks,
-            equal_shares=bool(self._pad),
-            worker=worker,
-            workers=workers,
-            worker_batch=self._batch_size,
-            splits_streams=self._splits_streams(),
-        )
-        _started[samples] = os.getpid(), threading.get_ident()
-        return (self._sample_of(*batch) for batch in samples._native_batches(samples._iteration))
+        iteration = f"{seed} {workers} {self._iterations}"
+
+        loaded, self._loaded = self._loaded, None
+        progress = None if loaded is None else self._progress.loaded(loaded, rank, ranks)
+        if callers.training_at:
+            # A persistent worker sees Lightning as it was when the worker was made.
+            epoch = callers.training_at[0] + self._epochs_in_lightning
+            batches = 0 if self._epochs_in_lightning else callers.training_at[1]
+            self._epochs_in_lightning += 1 if info else 0
+            if progress is None or progress.epoch != epoch:
+                # A DataLoader starts with its first worker, so that takes the part whose turn it is.
+                worker = (worker + batches) % workers
+                progress = self._progress.at(epoch, epoch, len(range(worker, batches, workers)) * batch_size)
+        chosen = None if progress is None else (progress.epoch, progress.share_epoch)
+        epochs = self._epochs.join(callers.process_rank, iteration, worker, chosen)
+        progress = progress or self._progress.at(*epochs)
+        if callers.needs_one_order:
+            progress = progress._replace(torch_seed=0, epoch=progress.share_epoch)
+
+        self._progress, self._started_in = progress._replace(rank=rank, world_size=ranks), os.getpid()
+        share = {"rank": rank, "world_size": ranks, "equal_shares": self._pad}
+        share |= {"worker": worker, "workers": workers, "worker_batch": batch_size}
+        share["splits_streams"] = ranks > 1 or callers.shares_out or self._source.counts is not None
+        return self._samples_of(share)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {**vars(self), "_samples": None, "_inherited": [], "_started_in": None}
-        if get_spawning_popen() is not None and _is_distributed():  # The new process will not be.
-            state["_given_ranks"] = self._ranks()
+        state = {**vars(self), "_started_in": None}
+        if get_spawning_popen() is not None and (callers := self._callers()).has_dataloader:
+            state["_callers_of_parent"] = callers
         return state
 
     def __copy__(self) -> "Dataset":
         """It counts its own epochs, and has a listing for its forked workers."""
         twin = object.__new__(type(self))
-        twin.__dict__.update(self.__getstate__(), _epochs=copy.copy(self._epochs))
-        twin._open()
+        twin.__dict__.update(
+            self.__getstate__(), _epochs=copy.copy(self._epochs), _source=copy.copy(self._source)
+        )
+        twin._source.native  # noqa: B018
         return twin
+
+    def _samples_of(self, share: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
+        batches = self._source.start(self._progress, share)
+        _started[self._source] = os.getpid(), threading.get_ident()
+        for batch, self._progress in batches:  # noqa: B020
+            yield self._sample_of(*batch)
 
     def _sample_of(
         self, frames: list[tuple[int, int, bytes]], labels: Any, extras: dict[str, list[Any]]
@@ -162,48 +201,12 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         )
         return (*sample, {name: values[0] for name, values in extras.items()}) if extras else sample
 
-    def _open(self) -> _Samples:
-        """A forked worker keeps the listing, and a spawned one makes its own."""
-        if self._started_in not in (None, os.getpid()):
-            # Its threads stayed in the parent, and ending it would wait for them.
-            self._inherited.append(self._samples)
-            self._samples = self._started_in = None
-        if self._samples is None:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # The first opening has given them.
-                self._samples = _Samples(*self._arguments)
-            if self._counts is not None:
-                self._samples._native.use_record_counts(self._counts)
-        return self._samples
+    def _callers(self) -> Callers:
+        """A spawned worker has neither its parent's calls nor its process group."""
+        return self._callers_of_parent or find_callers()
 
-    def _count(self) -> int:
-        samples = self._open()
-        if self._counts is None:
-            self._counts = array("I", samples._native.record_counts())
-        return len(samples)
+    def _ranks(self, callers: Callers) -> tuple[int, int]:
+        return complete_ranks(*self._given_ranks, callers.ranks)
 
-    def _ranks(self) -> tuple[int, int]:
-        rank, ranks = self._given_ranks
-        if ranks is None:
-            ranks = torch.distributed.get_world_size() if _is_distributed() else 1
-        if rank is None:
-            rank = torch.distributed.get_rank() if _is_distributed() and ranks > 1 else 0
-        if not 0 <= rank < ranks:
-            raise _native.UsageError("rank must be at least 0 and below world_size")
-        return rank, ranks
-
-    def _splits_streams(self) -> bool:
-        return self._ranks()[1] > 1 or self._needs_index or not self._has_many_streams
-
-    def _warn_of_unequal_shares(self) -> None:
-        if self._pad is None and _is_distributed() and self._count() % self._ranks()[1] != 0:
-            warnings.warn(
-                f"{self._count()} samples do not divide among {self._ranks()[1]} ranks, so one may take a step "
-                "more, and wait forever for the others: give pad=True to train, or pad=False to evaluate",
-                RuntimeWarning,
-                stacklevel=3,
-            )
-
-
-def _is_distributed() -> bool:
-    return bool(torch.distributed.is_available() and torch.distributed.is_initialized())
+    def _process_rank(self) -> int:
+        return self._callers().process_rank

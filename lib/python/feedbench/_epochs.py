@@ -22,22 +22,28 @@ class Epochs:
             file.write(saved)
             self._hold(os.dup(file.fileno()))
 
-    def set_next(self, rank: int, epoch: int) -> None:
+    def set_next(self, rank: int, epoch: int, share_epoch: int) -> None:
         with self._state_of(rank) as state:
-            state["next"] = epoch
+            state["next"] = epoch, share_epoch
 
-    def join(self, rank: int, iteration: str, worker: int) -> int:
-        """The epoch of an `iteration`, which all its workers name alike. The name may have been used before."""
+    def next_of(self, rank: int) -> tuple[int, int]:
+        with self._state_of(rank) as state:
+            return state["next"][0], state["next"][1]
+
+    def join(self, rank: int, iteration: str, worker: int, chosen: tuple[int, int] | None) -> tuple[int, int]:
+        """The epoch and the share's epoch of an `iteration`: the `chosen` ones, or the next. All its workers
+        name it alike. The name may have been used before."""
         with self._state_of(rank) as state:
             known = state["iterations"]
             own = next(
                 (one for one in known if one["name"] == iteration and worker not in one["workers"]), None
             )
             if own is None:
-                own = {"name": iteration, "epoch": state["next"], "workers": []}
-                state.update(next=state["next"] + 1, iterations=[*known, own][-_REMEMBERED_ITERATIONS:])
+                epoch, share_epoch = chosen or state["next"]
+                own = {"name": iteration, "epochs": (epoch, share_epoch), "workers": []}
+                state.update(next=(epoch + 1, share_epoch), iterations=[*known, own][-_REMEMBERED_ITERATIONS:])
             own["workers"].append(worker)
-            return int(own["epoch"])
+            return own["epochs"][0], own["epochs"][1]
 
     def __getstate__(self) -> dict[str, Any]:
         if context.get_spawning_popen() is not None:
@@ -69,5 +75,5 @@ class Epochs:
         """By rank, since ranks too may be started from one process."""
         with self._locked() as saved:
             states = json.loads(saved)
-            yield states.setdefault(str(rank), {"next": 0, "iterations": []})
+            yield states.setdefault(str(rank), {"next": (0, 0), "iterations": []})
             os.pwrite(self._descriptor, json.dumps(states).encode().ljust(len(saved)), 0)

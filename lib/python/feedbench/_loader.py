@@ -1,19 +1,16 @@
 import os
 import sys
-import threading
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
 from typing import Any, Literal
 
-from numpy.typing import NDArray
-
 from . import _native
-from ._fields import as_arrays, by_name
+from ._callers import find_callers
+from ._fields import as_arrays
 from ._paths import Paths, encode_paths
-
-# Python handles signals only between calls, so no call waits longer than this.
-_POLL_SECONDS = 0.1
+from ._progress import Progress
+from ._ranks import chosen_torch_seed, complete_ranks
+from ._source import NativeBatch, Source
 
 
 class Loader:
@@ -25,13 +22,17 @@ class Loader:
     copied, and nothing overwrites one that you still hold.
 
     Each iteration is the next epoch, with another order, unless you call `set_epoch`. Starting one ends
-    the one before. A bad sample raises `Error`, or with `skip_bad` gives a warning and its place.
-    With `world_size` above 1, every rank gets `len(loader)` batches, and a few samples may repeat.
-    `size` is one number, or (width, height). 0 for `threads`, `depth` or `prefetch` suits the machine.
-    `split` takes one split alone, `images` is where a table's images lie, `indexes` where DALI's do, and
-    `bits` are the significant ones in 16-bit images. With a `shuffle_buffer` of 0, one is used only to
-    shuffle zip, LMDB, Parquet or Arrow files that are sorted by label. Doubts about the data come as
-    warnings.
+    the one before. Without a `seed`, the order follows `torch.manual_seed`. A bad sample raises `Error`, or
+    with `skip_bad` gives a warning and its place.
+
+    `rank` and `world_size` are those of torch.distributed or torchrun; give `world_size=1` for data that one
+    rank reads alone. Every rank gets `len(loader)` batches, and a few samples may repeat. A rank keeps its
+    share of the samples until `set_epoch` deals them out anew.
+
+    `size` is one number, or (width, height). 0 for `threads`, `depth` or `prefetch` suits the machine, and
+    for `shuffle_buffer` the data. `split` takes one split alone, `config` one configuration of a Hugging Face
+    repository, `images` is where a table's images lie, `indexes` where DALI's do, and `bits` are the
+    significant ones in 16-bit images. Doubts about the data come as warnings.
 
     Of videos, every `frame_step`th frame is a sample. With a `clip` above 1, a sample is that many of
     them in a row, with one crop and one label: `batch_size` and `shuffle_buffer` then count clips, and
@@ -45,8 +46,7 @@ class Loader:
 
     # For Dataset's subclass.
     _shorter_side: int | None = None
-    _least_shuffle_buffer = 0
-    _callers_stacklevel = 3
+    _callers_stacklevel = 2
 
     def __init__(
         self,
@@ -62,9 +62,9 @@ class Loader:
         upright: bool = True,
         shuffle: bool = True,
         shuffle_buffer: int = 0,
-        seed: int = 0,
-        rank: int = 0,
-        world_size: int = 1,
+        seed: int | None = None,
+        rank: int | None = None,
+        world_size: int | None = None,
         drop_last: bool = False,
         skip_bad: bool = False,
         output: Literal["auto", "numpy", "torch"] = "auto",
@@ -76,6 +76,7 @@ class Loader:
         image_key: str = "",
         label_key: str = "",
         split: str | None = None,
+        config: str | None = None,
         images: str | os.PathLike[str] | None = None,
         indexes: str | os.PathLike[str] | None = None,
         bits: int = 16,
@@ -90,13 +91,14 @@ class Loader:
         cache: Literal["memory"] | None = None,
         pin_memory: bool = False,
     ) -> None:
+        self._given_ranks = rank, world_size
+        ranks = self._ranks()
         for holds, rule in (
-            (0 <= rank < world_size, "rank must be at least 0 and below world_size"),
             (
                 min(
                     batch_size,
                     shuffle_buffer,
-                    seed,
+                    seed or 0,
                     prefetch,
                     max_pixels,
                     max_scans,
@@ -123,110 +125,121 @@ class Loader:
             "image_key": image_key, "label_key": label_key, "max_pixels": max_pixels, "max_scans": max_scans,
             "max_record_bytes": max_record_bytes, "max_inflate_bytes": max_inflate_bytes,
             "split": split or "", "images": os.fsencode(images or ""), "indexes": os.fsencode(indexes or ""), "bits": bits,
-            "suit_shuffle_buffer": shuffle and shuffle_buffer == 0, "frame_step": frame_step, "clip": clip,
+            "config": config or "", "shuffle": shuffle, "frame_step": frame_step, "clip": clip,
             "fields": self._fields, "crop_share": crop_share, "cache": cache, "pin_memory": pin_memory,
-            "shorter_side": self._shorter_side, "least_shuffle_buffer": self._least_shuffle_buffer,
+            "shorter_side": self._shorter_side, "builds_indexes": shuffle or ranks[1] > 1 or self._shorter_side is not None,
         }  # fmt: skip
-        self._native = _native.Loader(encode_paths(path), options)
+        self._source = Source(encode_paths(path), options)
         self.batch_size = batch_size
         self.drop_last = drop_last
-        self.classes = [os.fsdecode(name) for name in self._native.classes()]
-        self._shuffle, self._seed, self._rank, self._world_size = shuffle, seed, rank, world_size
+        self.classes = [os.fsdecode(name) for name in self._source.native.classes()]
         self._output, self._clip = output, clip
-        self._lock = threading.Lock()
-        self._process = os.getpid()
-        self._iteration = 0
-        self._epoch = 0
-        self._position = 0  # Records and batches of this epoch that have been delivered.
-        self._batches = 0
+        self._progress = Progress(seed or 0, chosen_torch_seed() if seed is None else 0)
+        self._loaded: Mapping[str, int] | None = None
         self._under_way = False
-        self._warn(self._callers_stacklevel)
+        self._is_epoch_chosen = False
+        self._has_been_peeked_at = False
+        self._source.warn(self._callers_stacklevel)
 
     def __len__(self) -> int:
-        """Batches per epoch. Shards without an index are read once, to count them."""
-        with self._lock:
-            return self._native.batches_per_epoch(self._world_size)
+        """Batches per epoch. Compressed shards are read once, to count them."""
+        _, ranks = self._ranks()
+        with self._source.lock:
+            return self._source.native.batches_per_epoch(ranks)
 
     def set_epoch(self, epoch: int) -> None:
-        """Chooses the next iteration's epoch. A loaded state for that same epoch still holds."""
-        if self._under_way or epoch != self._epoch:
-            self._move_to(epoch)
+        """Chooses the next iteration's epoch, and deals the ranks' shares out anew: call it on every rank.
+        A loaded state for that same epoch still holds."""
+        if epoch < 0:
+            raise _native.UsageError("the epoch cannot be negative")
+        if self._loaded is None or self._loaded["epoch"] != epoch:
+            self._move_to(self._current().at(epoch, epoch))
+        elif not self._loaded["batches"]:
+            self._loaded = {**self._loaded, "share_epoch": epoch}
+        self._is_epoch_chosen = True
 
     def state_dict(self) -> dict[str, int]:
         """Where the epoch stands, after the latest batch that was handed out."""
-        return {
-            "seed": self._seed,
-            "epoch": self._epoch,
-            "position": self._position,
-            "batches": self._batches,
-        }
+        return self._current().as_state()
 
     def load_state_dict(self, state: Mapping[str, int]) -> None:
-        """Makes the next iteration go on from there. The data and the other options must be the same."""
-        self._seed = state["seed"]
-        self._move_to(state["epoch"], state["position"], state["batches"])
+        """Makes the next iteration go on from there, on any rank. The data and the other options must be
+        the same."""
+        self._move_to(self._progress)
+        self._loaded = dict(state)
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
-        if os.getpid() != self._process:
+        torch_data = sys.modules.get("torch.utils.data")
+        if torch_data and torch_data.get_worker_info():
             raise _native.UsageError(
-                "a Loader has its own threads: make it in the process that uses it, or use feedbench.Dataset"
+                "each of a DataLoader's workers would give all of a Loader's samples: use feedbench.Dataset"
             )
-        if self._under_way:
-            self._move_to(self._epoch + 1)
-        self._start(rank=self._rank, world_size=self._world_size, equal_shares=True)
-        return self._epoch_of(self._iteration)
+        progress = self._progress_to_start_from()
+        may_be_over = self._loaded is not None and not self._is_epoch_chosen and progress.batches > 0
+        self._move_to(progress)
+        return self._epoch_of(self._start(), may_be_over)
 
-    def _start(self, **share: int) -> None:
-        self._iteration += 1
-        self._under_way = True
-        plan = {"shuffle": self._shuffle, "seed": self._seed, "epoch": self._epoch, **share}
-        with self._lock:
-            self._native.start(plan, self._position, self._batches)
+    def _ranks(self) -> tuple[int, int]:
+        rank, ranks = complete_ranks(*self._given_ranks, find_callers().ranks)
+        if ranks > 1 and hasattr(self, "_source"):
+            self._source.need_indexes()
+        return rank, ranks
 
-    def _move_to(self, epoch: int, position: int = 0, batches: int = 0) -> None:
-        self._epoch, self._position, self._batches = epoch, position, batches
-        self._under_way = False
-        self._iteration += 1
+    def _current(self) -> Progress:
+        """The ranks may be known only now."""
+        rank, ranks = self._ranks()
+        if self._loaded is None:
+            return self._progress._replace(rank=rank, world_size=ranks)
+        return self._progress.loaded(self._loaded, rank, ranks)
+
+    def _progress_to_start_from(self) -> Progress:
+        progress = self._current()
+        if training_at := find_callers().training_at:
+            self._is_epoch_chosen = True
+            epoch, batches = training_at
+            is_there = self._loaded is not None and (progress.epoch, progress.batches) == training_at
+            return progress if is_there and batches else progress.at(epoch, epoch, batches)
+        if not self._under_way:
+            return progress
+        # One look at a batch changes nothing, but `next(iter(loader))` in each step must not repeat it.
+        if self._batches_taken <= 1 and not self._has_been_peeked_at:
+            self._has_been_peeked_at = True
+            return self._started_from
+        return progress.next_epoch()
+
+    def _move_to(self, progress: Progress) -> None:
+        self._progress, self._loaded = progress, None
+        self._under_way = self._is_epoch_chosen = False
+        self._source.end_iteration()
+
+    def _start(self) -> Iterator[tuple[NativeBatch, Progress]]:
+        self._under_way, self._started_from, self._batches_taken = True, self._progress, 0
+        rank, ranks = self._ranks()
+        return self._source.start(self._progress, {"rank": rank, "world_size": ranks, "equal_shares": True})
 
     def _facts(self) -> dict[str, Any]:
         """For the hook of `feedbench watch`, as is `_stage_seconds`."""
-        return {"dataset": "feedbench.Loader", "workers": self._native.threads(), "shuffled": self._shuffle}
+        threads, shuffled = self._source.native.threads(), self._source.options["shuffle"]
+        return {"dataset": "feedbench.Loader", "workers": threads, "shuffled": shuffled}
 
     def _stage_seconds(self) -> tuple[int, dict[str, float]]:
         """This epoch's images so far, and the time that each stage took for them."""
-        with self._lock:
-            frames, seconds = self._native.stage_seconds()
+        with self._source.lock:
+            frames, seconds = self._source.native.stage_seconds()
         return frames // self._clip, seconds
 
-    def _warn(self, stacklevel: int) -> None:
-        for message in self._native.take_messages():
-            warnings.warn(message, RuntimeWarning, stacklevel=stacklevel)
-
-    def _native_batches(self, iteration: int) -> Iterator[tuple[Any, NDArray[Any], dict[str, list[Any]]]]:
-        while True:
-            with self._lock:
-                if iteration != self._iteration:
-                    raise _native.UsageError("a newer iteration of this Loader has begun")
-                is_ready = self._native.wait(_POLL_SECONDS)
-                self._warn(4)
-                if not is_ready:
-                    continue
-                batch = self._native.next()
-                for note in self._native.take_notes():
-                    warnings.warn(note, UserWarning, stacklevel=3)
-            if batch is None:
-                break
-            images, labels, fields, self._position = batch
-            self._batches += 1
-            yield images, labels[:: self._clip].copy(), by_name(self._fields, fields, self._clip)
-        if iteration == self._iteration:
-            self._move_to(self._epoch + 1)
-
-    def _epoch_of(self, iteration: int) -> Iterator[tuple[Any, ...]]:
+    def _epoch_of(
+        self, batches: Iterator[tuple[NativeBatch, Progress]], may_be_over: bool
+    ) -> Iterator[tuple[Any, ...]]:
         as_torch = self._output == "torch" or (self._output == "auto" and "torch" in sys.modules)
         convert = import_module("torch").from_dlpack if as_torch else lambda array: array
-        for images, labels, extras in self._native_batches(iteration):
+        for (images, labels, extras), self._progress in batches:  # noqa: B020
+            self._batches_taken += 1
             if self._clip > 1:
                 images = images.reshape(-1, self._clip, *images.shape[1:])
             batch = convert(images), convert(labels)
             yield (*batch, as_arrays(extras, as_torch)) if self._fields else batch
+        self._move_to(self._progress.next_epoch())
+        self._has_been_peeked_at = False
+        if may_be_over and not self._batches_taken:  # The state was saved on its epoch's last batch.
+            yield from self._epoch_of(self._start(), False)

@@ -37,8 +37,7 @@ std::vector<std::string> LabelList::finish() {
   return classes;
 }
 
-std::size_t suited_shuffle_buffer(std::span<const std::int64_t> labels,
-                                  std::span<const Unit> units) {
+bool is_sorted_by_label(std::span<const std::int64_t> labels) {
   std::unordered_map<std::int64_t, double> counts;
   double like_the_last = 0;
   for (std::size_t i = 0; i < labels.size(); ++i) {
@@ -47,8 +46,12 @@ std::size_t suited_shuffle_buffer(std::span<const std::int64_t> labels,
   }
   double by_chance = 0;
   for (const auto& [label, count] : counts) by_chance += count * ratio(count, labels.size());
-  const bool is_sorted = 2 * like_the_last > by_chance + static_cast<double>(labels.size());
-  return is_sorted ? mixing_buffer(units) : 0;
+  return 2 * like_the_last > by_chance + static_cast<double>(labels.size());
+}
+
+std::size_t suited_shuffle_buffer(std::span<const std::int64_t> labels,
+                                  std::span<const Unit> units) {
+  return is_sorted_by_label(labels) ? mixing_buffer(units) : 0;
 }
 
 std::size_t mixing_buffer(std::span<const Unit> units) {

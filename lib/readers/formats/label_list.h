@@ -24,6 +24,9 @@ class LabelList {
   std::map<std::string, std::int64_t, std::less<>> texts_;  // With their stand-ins in `labels_`.
 };
 
+/// Whether neighbours have the same label far more often than chance would have it.
+bool is_sorted_by_label(std::span<const std::int64_t> labels);
+
 /// A shuffle buffer that mixes the records of some dozens of ranges; 0 if each is read by itself.
 std::size_t mixing_buffer(std::span<const Unit> units);
 

@@ -120,7 +120,7 @@ class ColumnReader final : public ShardReader {
       if (bytes.size() < run.size) throw Damage("the file ends before this row does");
       fill(*set_->shards[units_[unit].file], run, bytes, own);
     } catch (const Damage& damage) {
-      std::fill(own.begin(), own.end(), Record::bad({}, damage.what()));
+      std::fill(own.begin(), own.end(), Record::lost({}, damage.what()));
     }
     for (std::size_t row = 0; row < own.size(); ++row) own[row].offset = run.first_row + row;
   }

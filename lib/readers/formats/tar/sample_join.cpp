@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "feedbench/core/image_format.h"
+#include "feedbench/readers/file_names.h"
+
 namespace feedbench {
 namespace {
 
@@ -52,9 +55,13 @@ void SampleJoin::add_part(Part part) {
   group_parts_.push_back(std::move(part));
 }
 
-void SampleJoin::add_problem(std::uint64_t offset, std::string reason, bool is_notice) {
-  held_.push_back({MemberName(""), Record::bad(offset, std::move(reason)), count_++});
-  held_.back().record.notice = is_notice;
+void SampleJoin::add_problem(Record problem) {
+  held_.push_back({MemberName(""), std::move(problem), count_++});
+}
+
+void SampleJoin::add_notice(std::uint64_t offset, std::string reason) {
+  add_problem(Record::bad(offset, std::move(reason)));
+  held_.back().record.notice = true;
 }
 
 // False if the image has such a part already.
@@ -63,7 +70,7 @@ bool SampleJoin::give(const Part& part, Held& image) const {
     if (std::exchange(image.has_label, true)) return false;
     image.record.label = *part.label;
     if (fields_) image.extras.label_field = part.name.field;
-    if (!fields_ || !fields_->has_named(part.name.field)) return true;
+    if (!is_for_index_ && (!fields_ || !fields_->has_named(part.name.field))) return true;
   }
   std::vector<SampleField>& fields = image.extras.fields;
   if (std::any_of(fields.begin(), fields.end(),
@@ -81,7 +88,27 @@ bool SampleJoin::give_to_group(const Part& part, bool by_stem) {
   return is_given;
 }
 
+// Such as 17.mask.png or 17.png beside 17.jpg.
+void SampleJoin::turn_masks_into_parts() {
+  const auto is_mask_of = [](const Held& mask, const Held& image) {
+    const std::string kind = extension_of("." + image.name.field);
+    if (!names_a_field(mask.name) || has_mask_word(image.name.field)) return false;
+    return has_mask_word(mask.name.field) ||
+           (mask.name.stem == image.name.stem && (kind == "jpg" || kind == "jpeg") &&
+            extension_of("." + mask.name.field) == "png");
+  };
+  for (Held* mask : group_images_) {
+    mask->is_mask = std::any_of(group_images_.begin(), group_images_.end(),
+                                [&](const Held* image) { return is_mask_of(*mask, *image); });
+    if (mask->is_mask && fields_ && fields_->takes(mask->name.field))
+      group_parts_.push_back({mask->name, mask->record.offset.value_or(0), std::nullopt,
+                              std::string(as_text(mask->record.image))});
+  }
+  std::erase_if(group_images_, [](const Held* image) { return image->is_mask; });
+}
+
 void SampleJoin::close_group() {
+  if (finds_masks_ && group_images_.size() > 1) turn_masks_into_parts();
   // An image's own label comes before its key's.
   std::erase_if(group_parts_, [&](const Part& part) {
     return part.name.stem != part.name.key && give_to_group(part, true);
@@ -121,10 +148,9 @@ void SampleJoin::place_stray(Part part) {
     if (give(part, *image->second)) return;
   }
   if (part.label && unlabelled_.erase(std::hash<std::string>()(stem)) > 0) {
-    add_problem(
+    add_notice(
         part.offset,
-        "this label is too far behind its image, which got none; repack with 'tar --sort=name'",
-        true);
+        "this label is too far behind its image, which got none; repack with 'tar --sort=name'");
   } else if (early_parts_.size() < kMostHeld && early_bytes_ + part.content.size() <= kEarlyBytes) {
     early_bytes_ += part.content.size();
     early_parts_.emplace(Place{stem, count_++}, std::move(part));
@@ -136,17 +162,18 @@ void SampleJoin::place_stray(Part part) {
 void SampleJoin::release(std::vector<Record>& records, bool at_end) {
   if (at_end) {
     close_group();
-    if (const std::size_t lost = lost_parts_ + (fields_ ? early_parts_.size() : 0); lost > 0)
-      add_problem(0,
-                  fmt::format("{} members have no image, or lie too far from it, and are left out; "
-                              "'tar --sort=name' keeps a sample's members together",
-                              lost),
-                  true);
+    if (const std::size_t lost =
+            lost_parts_ + (fields_ && !is_for_index_ ? early_parts_.size() : 0);
+        lost > 0)
+      add_notice(0,
+                 fmt::format("{} members have no image, or lie too far from it, and are left out; "
+                             "'tar --sort=name' keeps a sample's members together",
+                             lost));
   }
   for (; !held_.empty(); held_.pop_front()) {
     Held& image = held_.front();
     if (!group_images_.empty() && group_images_.front() == &image) return;
-    if (image.record.problem.empty()) {
+    if (image.record.problem.empty() && !image.is_mask) {
       const bool may_get_more = fields_ || !image.has_label;
       if (may_get_more && !at_end && held_bytes_ < kHeldBytes && held_.size() < kMostHeld) return;
       if (!image.has_label && unlabelled_.size() < 8 * kMostHeld)
@@ -165,7 +192,7 @@ void SampleJoin::release(std::vector<Record>& records, bool at_end) {
       }
     }
     held_bytes_ -= image.record.image.size();
-    records.push_back(std::move(image.record));
+    if (!image.is_mask) records.push_back(std::move(image.record));
   }
 }
 

@@ -32,11 +32,21 @@ class SampleJoin {
     std::string content;
   };
 
-  explicit SampleJoin(std::optional<FieldChoice> fields) : fields_(std::move(fields)) {}
+  struct Options {
+    std::optional<FieldChoice> fields;
+    bool finds_masks = true;    ///< A mask beside an image of its key is that image's field.
+    bool is_for_index = false;  ///< Labels are fields too, and fields without an image are no news.
+  };
+
+  explicit SampleJoin(Options options)
+      : fields_(std::move(options.fields)),
+        finds_masks_(options.finds_masks),
+        is_for_index_(options.is_for_index) {}
 
   void add_image(MemberName name, Record record);
   void add_part(Part part);
-  void add_problem(std::uint64_t offset, std::string reason, bool is_notice = false);
+  void add_problem(Record problem);
+  void add_notice(std::uint64_t offset, std::string reason);
 
   /// Appends the records that wait for nothing more, which at the end is all of them.
   void release(std::vector<Record>& records, bool at_end);
@@ -48,17 +58,21 @@ class SampleJoin {
     std::uint64_t number = 0;
     bool has_label = false;
     Extras extras;
+    bool is_mask = false;
   };
   using Place = std::pair<std::string, std::uint64_t>;  // A stem or a key, and a running number.
 
   void enter_group(const MemberName& name);
   void close_group();
+  void turn_masks_into_parts();
   bool give_to_group(const Part& part, bool by_stem);
   void place_stray(Part part);
   void take_early_parts(Held& image, const std::string& stem);
   bool give(const Part& part, Held& image) const;
 
   std::optional<FieldChoice> fields_;
+  bool finds_masks_;
+  bool is_for_index_;
   std::uint64_t count_ = 0;
 
   std::string group_key_;

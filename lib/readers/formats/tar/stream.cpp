@@ -13,6 +13,7 @@
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/text.h"
 #include "readers/byte_stream.h"
+#include "readers/formats/tar/index.h"
 #include "readers/formats/tar/sample_join.h"
 
 namespace feedbench {
@@ -20,17 +21,18 @@ namespace {
 
 class TarStream final : public RecordStream {
  public:
-  TarStream(ChunkSource& source, const ShardOptions& options)
+  TarStream(ChunkSource& source, const ShardOptions& options, bool only_locates)
       : bytes_(source, options.limits.max_inflate_bytes),
         options_(options),
         image_field_(lower_case(options.image_key)),
         label_field_(options.label_key.empty() ? "cls" : lower_case(options.label_key)),
-        join_(options.fields) {}
+        only_locates_(only_locates),
+        join_({only_locates ? FieldChoice() : options.fields, !options.opaque, only_locates}) {}
 
   bool read(std::vector<Record>& records) override {
     bool more = archive_ || open();
     for (int members = 0; more && members < 8; ++members) more = read_member();
-    if (!more && !bytes_.failure().empty()) join_.add_problem(bytes_.position(), bytes_.failure());
+    if (!more && !bytes_.failure().empty()) lose(bytes_.position(), bytes_.failure());
     join_.release(records, !more);
     return more;
   }
@@ -50,7 +52,7 @@ class TarStream final : public RecordStream {
 
   bool open() {
     if (std::string pointer = lfs_pointer_problem(bytes_.peek(32)); !pointer.empty()) {
-      join_.add_problem(0, std::move(pointer));
+      lose(0, std::move(pointer));
       return false;
     }
     // libarchive gives up on an archive whose very first header is damaged.
@@ -95,8 +97,9 @@ class TarStream final : public RecordStream {
 
     const auto size =
         static_cast<std::uint64_t>(std::max<la_int64_t>(archive_entry_size(entry), 0));
-    data_end_ = start_ + static_cast<std::uint64_t>(archive_filter_bytes(archive_.get(), 0)) +
-                (size + 511) / 512 * 512;
+    data_ = {start_ + static_cast<std::uint64_t>(archive_filter_bytes(archive_.get(), 0)), size};
+    data_end_ = data_.offset + (size + 511) / 512 * 512;
+    is_sparse_ = archive_entry_sparse_count(entry) > 0;
     const char* path = archive_entry_pathname(entry);
     if (path == nullptr) path = "";
     const MemberName name(path);
@@ -119,7 +122,18 @@ class TarStream final : public RecordStream {
   }
 
   bool wants(const MemberName& name) const {
-    return options_.fields && options_.fields->takes(name.field);
+    return only_locates_ || (options_.fields && options_.fields->takes(name.field));
+  }
+
+  std::string place_of_data() const { return is_sparse_ ? "sparse" : tar::place_text(data_); }
+
+  void lose(std::uint64_t offset, std::string reason) {
+    join_.add_problem(Record::lost(offset, std::move(reason)));
+  }
+
+  void pass_over(std::uint64_t offset, std::string reason, bool is_image) {
+    is_image ? join_.add_problem(Record::bad(offset, std::move(reason)))
+             : join_.add_notice(offset, std::move(reason));
   }
 
   // Tools that merge equal files leave most labels as hard links.
@@ -127,11 +141,10 @@ class TarStream final : public RecordStream {
                  std::uint64_t offset) {
     if (const auto label = labels_.find(hash_of(MemberName(target)));
         is_label && label != labels_.end()) {
-      join_.add_part({name, offset, label->second, std::to_string(label->second)});
+      join_.add_part({name, offset, label->second.first, label->second.second});
     } else if (named_as_image || is_label || wants(name)) {
-      join_.add_problem(offset,
-                        "the member is a link; repack with 'tar --dereference --hard-dereference'",
-                        !named_as_image);
+      pass_over(offset, "the member is a link; repack with 'tar --dereference --hard-dereference'",
+                named_as_image);
     }
   }
 
@@ -141,12 +154,13 @@ class TarStream final : public RecordStream {
     if (!append(content, std::min<std::uint64_t>(size, 32))) return cut_short(offset);
     if (const auto label =
             is_label && content.size() == size ? parse_label(content) : std::nullopt) {
-      if (labels_.size() < kLinkableLabels) labels_[hash_of(name)] = *label;
+      if (only_locates_) content = place_of_data();
+      if (labels_.size() < kLinkableLabels) labels_[hash_of(name)] = {*label, content};
       join_.add_part({name, offset, label, std::move(content)});
       return true;
     }
     if (is_label)
-      join_.add_problem(offset, "the label is not a whole number, so its image has none", true);
+      join_.add_notice(offset, "the label is not a whole number, so its image has none");
     const bool is_image =
         !is_label &&
         (named_as_image || options_.opaque ||
@@ -154,11 +168,14 @@ class TarStream final : public RecordStream {
     if (!is_image && other_fields_.size() < kFieldsNamed)
       other_fields_.insert(lower_case(name.field));
     if (!is_image && !wants(name)) return true;
-    if (size > options_.limits.max_record_bytes) {
-      join_.add_problem(offset, oversize_problem(size, options_.limits), !is_image);
+    if (size > options_.limits.max_record_bytes && (is_image || !only_locates_)) {
+      pass_over(offset, oversize_problem(size, options_.limits), is_image);
       return true;
     }
-    if (!append(content, size - content.size())) return cut_short(offset);
+    if (only_locates_ ? archive_read_data_skip(archive_.get()) != ARCHIVE_OK
+                      : !append(content, size - content.size()))
+      return cut_short(offset);
+    if (only_locates_) content = place_of_data();
     if (!is_image) {
       join_.add_part({name, offset, std::nullopt, std::move(content)});
       return true;
@@ -188,14 +205,12 @@ class TarStream final : public RecordStream {
 
   void report_damage(std::uint64_t offset) {
     if (!std::exchange(in_damage_, true)) {
-      join_.add_problem(offset,
-                        "the member's header is damaged; reading resumes at the next intact one");
+      lose(offset, "the member's header is damaged; reading resumes at the next intact one");
     }
   }
 
   bool cut_short(std::uint64_t offset) {
-    if (bytes_.ended_by_itself())
-      join_.add_problem(offset, "the shard is cut short or unreadable from here on");
+    if (bytes_.ended_by_itself()) lose(offset, "the shard is cut short or unreadable from here on");
     return false;
   }
 
@@ -203,11 +218,15 @@ class TarStream final : public RecordStream {
   const ShardOptions& options_;
   std::string image_field_;
   std::string label_field_;
-  std::unordered_map<std::size_t, std::int64_t> labels_;  // By the hashes of their names.
+  bool only_locates_;
+  // With their members' content, by the hashes of their names.
+  std::unordered_map<std::size_t, std::pair<std::int64_t, std::string>> labels_;
   std::set<std::string> other_fields_;  // Of members that are neither image nor label.
   std::unique_ptr<archive, int (*)(archive*)> archive_{nullptr, archive_read_free};
   SampleJoin join_;
   std::uint64_t start_ = 0;
+  tar::Place data_;  // Of the latest member.
+  bool is_sparse_ = false;
   std::uint64_t data_end_ = 0;
   bool in_damage_ = false;
 };
@@ -229,7 +248,11 @@ bool starts_with_tar_header(Bytes bytes) {
 }
 
 std::unique_ptr<RecordStream> make_tar_stream(ChunkSource& source, const ShardOptions& options) {
-  return std::make_unique<TarStream>(source, options);
+  return std::make_unique<TarStream>(source, options, false);
+}
+
+std::unique_ptr<RecordStream> make_tar_locator(ChunkSource& source, const ShardOptions& options) {
+  return std::make_unique<TarStream>(source, options, true);
 }
 
 }  // namespace feedbench

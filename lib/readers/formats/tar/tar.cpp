@@ -1,129 +1,92 @@
 #include "feedbench/readers/tar.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "feedbench/core/error.h"
-#include "feedbench/core/file.h"
-#include "feedbench/core/image_format.h"
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/text.h"
-#include "readers/formats/tar/sample_join.h"
+#include "readers/formats/tar/sample_table.h"
 #include "readers/formats/tar/stream.h"
+#include "readers/indexing.h"
 
 namespace feedbench {
 namespace {
 
-// One that stays inside the folder that it is unpacked in, and that no dot ends early.
-std::string as_member_key(std::string_view stem) {
-  std::string key;
-  for (const std::string_view part : split(stem, "/")) {
-    if (part != ".") key.append(part == ".." ? "_" : part).push_back('/');
-  }
-  if (key.empty()) return "_";
-  key.pop_back();
-  std::replace(key.begin() + static_cast<std::ptrdiff_t>(key.rfind('/') + 1), key.end(), '.', '_');
-  return MemberName(key).is_data ? key : "_/" + key;
+constexpr std::size_t kNoticesQuoted = 3;
+
+// Whether the index is sound, and has the images and the labels that the options ask for.
+bool fits_options(std::string_view lines, std::uint64_t shard_bytes, const ShardOptions& options) {
+  const auto is_chosen = [](const std::string& key, const std::string& field) {
+    return key.empty() || lower_case(key) == lower_case(field);
+  };
+  const std::uint64_t largest = std::min<std::uint64_t>(options.limits.max_record_bytes, INT32_MAX);
+  bool fits = true;
+  const auto look_at = [&](const tar::IndexedSample& sample) {
+    fits = fits && sample.members[0].place.size <= largest &&
+           is_chosen(options.image_key, sample.members[0].field) &&
+           is_chosen(options.label_key, sample.label_field);
+  };
+  return tar::parse_index(lines, shard_bytes, look_at, [](const Record&) {}) && fits;
 }
 
-std::string extension_for(Bytes image) {
-  const ImageFormat format = sniff_image(image);
-  return std::string(
-      format == ImageFormat::jpeg || format == ImageFormat::unknown ? "jpg" : name_of(format));
+// Without its heading. Empty if there is none for these bytes and options.
+std::string index_beside(const std::string& path, std::uint64_t shard_bytes,
+                         const ShardOptions& options) {
+  std::string text = read_whole(*options.store, path + ".idx").value_or("");
+  const std::string heading = tar::index_heading(shard_bytes);
+  if (!text.starts_with(heading)) return "";
+  text.erase(0, heading.size());
+  return fits_options(text, shard_bytes, options) ? text : "";
 }
 
-class TarWriter final : public ShardWriter {
- public:
-  explicit TarWriter(const std::string& path) : path_(path), file_(path) {
-    const auto collect = [](archive* /*unused*/, void* self, const void* data, std::size_t size) {
-      static_cast<TarWriter*>(self)->pending_.append(static_cast<const char*>(data), size);
-      return static_cast<la_ssize_t>(size);
-    };
-    archive_write_set_format_gnutar(archive_.get());
-    archive_write_set_bytes_per_block(archive_.get(), 0);
-    check(archive_write_open(archive_.get(), this, nullptr, collect, nullptr));
+void build_missing_tar_indexes(const FileTable& shards, const std::vector<Unit>& whole,
+                               const ShardOptions& options, std::vector<std::string>& indexes) {
+  std::vector<std::size_t> missing;
+  for (const Unit& shard : whole) {
+    if (indexes[shard.file].empty() && shard.size > 0) missing.push_back(shard.file);
   }
-
-  void add(std::string_view key, Bytes image, std::int64_t label) override {
-    add_with_extras(key, image, label, {});
+  const Indexer indexer{parsing_recipe("tar", options),
+                        [&](ChunkSource& source) { return make_tar_locator(source, options); },
+                        tar::append_to_index};
+  std::vector<std::string> built = build_indexes(shards, missing, options, indexer);
+  for (std::size_t i = 0; i < missing.size(); ++i) {
+    if (fits_options(built[i], whole[missing[i]].size, {.limits = options.limits}))
+      indexes[missing[i]] = std::move(built[i]);
   }
-
-  void add_with_extras(std::string_view key, Bytes image, std::int64_t label,
-                       const Extras& extras) override {
-    const bool from_tar = !extras.image_field.empty();
-    const std::string given(extras.key.empty() ? key : extras.key);
-    const bool is_file_name = !from_tar && has_image_extension(given);
-    const std::string stem = is_file_name ? given.substr(0, given.rfind('.')) : given;
-    std::string name = as_member_key(stem);
-    // WebDataset groups neighbours. Files must stay apart when the shard is unpacked, too.
-    while (from_tar ? name == last_key_ : !keys_.insert(name).second)
-      name += fmt::format("_{}", samples_);
-    last_key_ = name;
-    ++samples_;
-
-    std::set<std::string> taken;
-    const auto add_field = [&](std::string field, Bytes content) {
-      std::replace(field.begin(), field.end(), '/', '_');
-      while (!taken.insert(lower_case(field)).second) field.insert(0, "source_");
-      add_member(name + "." + field, content);
-    };
-    const bool keeps_label_field = extension_of("." + extras.label_field) == "cls";
-    if (label != kNoLabel)
-      add_field(keeps_label_field ? extras.label_field : "cls", as_bytes(std::to_string(label)));
-    add_field(from_tar ? extras.image_field : extension_for(image), image);
-    if (name != stem && (is_file_name || !extras.key.empty())) add_field("key", as_bytes(given));
-    for (const SampleField& field : extras.fields) {
-      for (const auto& [field_name, content] : field.as_files())
-        add_field(field_name, as_bytes(content));
-    }
-  }
-
-  std::uint64_t size_bytes() const override { return file_.size(); }
-
-  void finish(bool durable) override {
-    check(archive_write_close(archive_.get()));
-    file_.commit(durable);
-  }
-
- private:
-  void add_member(const std::string& name, Bytes content) {
-    const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(),
-                                                                         archive_entry_free);
-    archive_entry_copy_pathname(entry.get(), name.c_str());
-    archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
-    archive_entry_set_size(entry.get(), static_cast<la_int64_t>(content.size()));
-    check(archive_write_header(archive_.get(), entry.get()));
-    check(archive_write_data(archive_.get(), content.data(), content.size()));
-  }
-
-  // Writing happens here, since an exception must not pass through libarchive.
-  void check(la_ssize_t status) {
-    if (status < ARCHIVE_WARN)
-      throw Error(fmt::format("{}: {}", path_, archive_error_string(archive_.get())));
-    file_.append(as_bytes(pending_));
-    pending_.clear();
-  }
-
-  std::string path_;
-  AtomicFile file_;
-  std::string pending_;
-  std::size_t samples_ = 0;
-  std::unordered_set<std::string> keys_;
-  std::string last_key_;
-  std::unique_ptr<archive, int (*)(archive*)> archive_{archive_write_new(), archive_write_free};
-};
+}
 
 }  // namespace
 
 TarReader::TarReader(FileTable shards, ShardOptions options)
-    : ShardReader(std::move(shards), std::move(options)) {
-  units_.resize(shards_.size());
-  parallel_for(units_.size(), waiting_threads(),
-               [&](std::size_t file) { units_[file] = stream_unit(file); });
-  std::erase_if(units_, [](const Unit& unit) { return unit.size == 0; });
+    : RangeReader(std::move(shards), std::move(options)) {
+  std::vector<Unit> whole(shards_.size());
+  std::vector<std::string> indexes(shards_.size());
+  // Each look for an index would be a request, and where the first shard has none, few have one.
+  const bool has_indexes =
+      shards_.size() > 0 && options_.store->status(shards_.path(0) + ".idx").error == 0;
+  parallel_for(whole.size(), waiting_threads(), [&](std::size_t file) {
+    whole[file] = stream_unit(file);
+    if (has_indexes) indexes[file] = index_beside(shards_.path(file), whole[file].size, options_);
+  });
+  if (options_.builds_indexes) build_missing_tar_indexes(shards_, whole, options_, indexes);
+
+  const auto samples = std::make_shared<tar::SampleTable>();
+  for (const Unit& shard : whole) {
+    const std::string index = std::move(indexes[shard.file]);
+    if (index.empty() && shard.size > 0) add_stream(shard);
+    const auto add_sample = [&](const tar::IndexedSample& sample) {
+      const tar::Place place = samples->add(shard.file, sample);
+      add_record(shard.file, place.offset, static_cast<std::uint32_t>(place.size));
+    };
+    tar::parse_index(index, shard.size, add_sample, [&](Record problem) {
+      if (!problem.notice) return add_problem(shard.file, std::move(problem));
+      notices_.push_back({shards_.key(shard.file), problem.offset, problem.problem, false});
+    });
+  }
+  samples_ = samples;
+}
+
+Record TarReader::parse_record(std::size_t number, Bytes bytes) const {
+  return samples_->parse(number, bytes, shards_, options_);
 }
 
 std::unique_ptr<RecordStream> TarReader::open_stream(std::size_t /*unit*/,
@@ -137,14 +100,21 @@ std::unique_ptr<const Reader> TarReader::with_fields(const FieldChoice& wanted) 
   return twin;
 }
 
-std::unique_ptr<ShardWriter> make_tar_writer(const std::string& path) {
-  return std::make_unique<TarWriter>(path);
-}
+std::string TarReader::counting_recipe() const { return parsing_recipe("tar", options_); }
 
 Format tar_format() {
   const auto open = [](FileTable shards, const ShardOptions& options,
-                       std::vector<std::string>& /*notes*/) {
-    return std::make_shared<TarReader>(std::move(shards), options);
+                       std::vector<std::string>& notes) {
+    auto reader = std::make_shared<TarReader>(std::move(shards), options);
+    const std::vector<Problem>& notices = reader->notices();
+    for (std::size_t i = 0; i < std::min(notices.size(), kNoticesQuoted); ++i) {
+      notes.push_back(fmt::format("In {} at byte {}, {}.", quoted_name(notices[i].path),
+                                  notices[i].offset.value_or(0), notices[i].reason));
+    }
+    if (notices.size() > kNoticesQuoted)
+      notes.push_back(fmt::format("{} more members of the shards have such problems.",
+                                  notices.size() - kNoticesQuoted));
+    return reader;
   };
   return {.name = "tar",
           .title = "tar",
@@ -152,7 +122,8 @@ Format tar_format() {
           .recognise = starts_with_tar_header,
           .open = open,
           .make_writer = make_tar_writer,
-          .written_overhead_bytes = 2048};  // Two headers, the label's block and padding.
+          .written_overhead_bytes = 2048,  // Two headers, the label's block and padding.
+          .builds_indexes = true};
 }
 
 }  // namespace feedbench

@@ -78,4 +78,22 @@ std::optional<std::vector<std::uint32_t>> parse_index(std::string_view text,
   return sizes;
 }
 
+std::optional<std::vector<std::uint32_t>> sizes_between(std::string_view offsets,
+                                                        std::uint64_t shard_bytes,
+                                                        std::uint64_t largest) {
+  const auto lines = split(offsets);
+  if (lines.empty() || lines[0] != "0") return std::nullopt;
+  std::vector<std::uint32_t> sizes;
+  std::uint64_t start = 0;
+  for (std::size_t i = 1; i <= lines.size(); ++i) {
+    const std::uint64_t end =
+        i < lines.size() ? parse_number<std::uint64_t>(lines[i]).value_or(0) : shard_bytes;
+    if (end < start + kFramingBytes || end - start > std::min<std::uint64_t>(largest, UINT32_MAX))
+      return std::nullopt;
+    sizes.push_back(static_cast<std::uint32_t>(end - start));
+    start = end;
+  }
+  return sizes;
+}
+
 }  // namespace feedbench::tfrecord

@@ -27,4 +27,9 @@ std::string frame(std::string_view payload);
 std::optional<std::vector<std::uint32_t>> parse_index(std::string_view text,
                                                       std::uint64_t shard_bytes);
 
+/// Likewise from lines of offsets alone, if they rise from 0 by no more than `largest` each.
+std::optional<std::vector<std::uint32_t>> sizes_between(std::string_view offsets,
+                                                        std::uint64_t shard_bytes,
+                                                        std::uint64_t largest);
+
 }  // namespace feedbench::tfrecord

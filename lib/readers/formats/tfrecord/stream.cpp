@@ -23,7 +23,7 @@ class TfRecordStream final : public RecordStream {
     while (bytes_.position() < stop) {
       if (read_one(records)) continue;
       if (!bytes_.failure().empty())
-        records.push_back(Record::bad(bytes_.position(), bytes_.failure()));
+        records.push_back(Record::lost(bytes_.position(), bytes_.failure()));
       return false;
     }
     return true;
@@ -32,11 +32,11 @@ class TfRecordStream final : public RecordStream {
  private:
   bool read_one(std::vector<Record>& records) {
     const std::uint64_t offset = bytes_.position();
-    const auto bad = [&](std::string reason) {
-      records.push_back(Record::bad(offset, std::move(reason)));
+    const auto lose = [&](std::string reason) {
+      records.push_back(Record::lost(offset, std::move(reason)));
     };
     const auto cut_short = [&] {
-      if (bytes_.ended_by_itself()) bad("the shard is cut short in this record");
+      if (bytes_.ended_by_itself()) lose("the shard is cut short in this record");
       return false;
     };
     const Bytes head = bytes_.peek(kHeaderBytes);
@@ -46,18 +46,18 @@ class TfRecordStream final : public RecordStream {
     const auto length = tfrecord::read_header(head);
     if (!length) {
       if (std::string pointer = lfs_pointer_problem(head); offset == 0 && !pointer.empty()) {
-        bad(std::move(pointer));
+        lose(std::move(pointer));
         return false;
       }
       const bool found = find_header();
-      bad(found ? fmt::format("the record's header is damaged; the next intact one is at byte {}",
-                              bytes_.position())
-          : bytes_.ended_by_itself() ? "the record's header is damaged, and no intact one follows"
-                                     : "the record's header is damaged");
+      lose(found ? fmt::format("the record's header is damaged; the next intact one is at byte {}",
+                               bytes_.position())
+           : bytes_.ended_by_itself() ? "the record's header is damaged, and no intact one follows"
+                                      : "the record's header is damaged");
       return found;
     }
     if (*length > options_.limits.max_record_bytes) {
-      bad(oversize_problem(*length, options_.limits));
+      records.push_back(Record::bad(offset, oversize_problem(*length, options_.limits)));
       return discard(*length + kFramingBytes);
     }
     const Bytes whole = bytes_.peek(*length + kFramingBytes);

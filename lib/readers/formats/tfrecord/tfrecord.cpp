@@ -10,6 +10,7 @@
 #include "readers/formats/tfrecord/framing.h"
 #include "readers/formats/tfrecord/index_place.h"
 #include "readers/formats/tfrecord/stream.h"
+#include "readers/indexing.h"
 
 namespace feedbench {
 namespace {
@@ -50,6 +51,27 @@ void read_index(const std::string& path, const std::string& folder, const ShardO
   if (sizes && *std::max_element(sizes->begin(), sizes->end()) <= options.limits.max_record_bytes &&
       headers_agree(store, path, *sizes)) {
     shard.sizes = std::move(sizes);
+  }
+}
+
+// Where each record starts. A shard with a lost stretch stays a stream, which names that.
+void build_missing_indexes(const FileTable& files, const ShardOptions& options,
+                           std::vector<Shard>& shards) {
+  std::vector<std::size_t> missing;
+  for (const Shard& shard : shards) {
+    if (!shard.sizes && shard.whole.size > 0) missing.push_back(shard.whole.file);
+  }
+  const ShardOptions opaque{.opaque = true, .limits = options.limits};
+  const Indexer indexer{parsing_recipe("tfrecord", opaque),
+                        [&](ChunkSource& source) { return make_tfrecord_stream(source, opaque); },
+                        [](const Record& record, std::string& index) {
+                          index += record.is_loss ? "lost\n" : fmt::format("{}\n", *record.offset);
+                        }};
+  const std::vector<std::string> indexes = build_indexes(files, missing, options, indexer);
+  for (std::size_t i = 0; i < missing.size(); ++i) {
+    Shard& shard = shards[missing[i]];
+    shard.sizes = tfrecord::sizes_between(indexes[i], shard.whole.size,
+                                          options.limits.max_record_bytes + kFramingBytes);
   }
 }
 
@@ -94,6 +116,10 @@ TfRecordReader::TfRecordReader(FileTable shards, ShardOptions options)
     found[file].whole = stream_unit(file);
     read_index(shards_.path(file), index_folder, options_, found[file]);
   });
+  stale_indexes_ = std::count_if(found.begin(), found.end(), [](const Shard& shard) {
+    return shard.has_index && !shard.sizes && shard.whole.size > 0;
+  });
+  if (options_.builds_indexes) build_missing_indexes(shards_, options_, found);
   for (const Shard& shard : found) {
     if (shard.sizes) {
       std::uint64_t offset = 0;
@@ -102,7 +128,6 @@ TfRecordReader::TfRecordReader(FileTable shards, ShardOptions options)
         offset += size;
       }
     } else if (shard.whole.size > 0) {
-      stale_indexes_ += shard.has_index ? 1 : 0;
       add_stream(shard.whole);
     }
   }
@@ -125,6 +150,8 @@ std::unique_ptr<const Reader> TfRecordReader::with_fields(const FieldChoice& wan
   return twin;
 }
 
+std::string TfRecordReader::counting_recipe() const { return parsing_recipe("tfrecord", options_); }
+
 std::unique_ptr<ShardWriter> make_tfrecord_writer(const std::string& path) {
   return std::make_unique<TfRecordWriter>(path);
 }
@@ -145,7 +172,8 @@ Format tfrecord_format() {
           .open = open,
           .make_writer = make_tfrecord_writer,
           .written_image_key = "image/encoded",
-          .written_overhead_bytes = 150};
+          .written_overhead_bytes = 150,
+          .builds_indexes = true};
 }
 
 }  // namespace feedbench

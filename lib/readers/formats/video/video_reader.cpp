@@ -148,7 +148,7 @@ void VideoReader::unpack(std::size_t unit, Bytes bytes, std::vector<Record>& rec
   const Unit& own = units_[unit];
   const std::optional<std::uint32_t> first_frame = groups_[unit].first_frame;
   if (!first_frame) {
-    records.insert(records.end(), own.records, Record::bad({}, videos_->tracks[own.file].loss));
+    records.insert(records.end(), own.records, Record::lost({}, videos_->tracks[own.file].loss));
     return;
   }
   for (std::size_t i = 0; i < own.records; ++i) {

@@ -124,7 +124,7 @@ class ArchiveReader final : public RangeReader {
     }
     suited_shuffle_buffer_ = suited_shuffle_buffer(labels, units_);
     for (const std::string& name : missing)
-      add_damage(0, quoted_name(name) + " is listed, but the archive lacks it");
+      add_problem(0, Record::bad({}, quoted_name(name) + " is listed, but the archive lacks it"));
   }
 
   Record parse_record(std::size_t number, Bytes bytes) const override {

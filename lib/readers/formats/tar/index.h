@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+
+#include "feedbench/core/record.h"
+
+/// Where a tar's samples lie, as text. docs/data.md has the format.
+namespace feedbench::tar {
+
+/// The bytes of a member, without its header.
+struct Place {
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+
+  std::uint64_t end() const { return offset + size; }
+};
+
+std::string place_text(Place place);
+
+/// The first line of an index that lies beside its shard.
+std::string index_heading(std::uint64_t shard_bytes);
+
+/// Adds a line for a problem, or for a sample whose image and fields each hold a `place_text`.
+void append_to_index(const Record& record, std::string& index);
+
+struct IndexedSample {
+  struct Member {
+    std::string field;
+    Place place;
+  };
+
+  std::uint64_t header_offset = 0;  ///< Of the image.
+  std::int64_t label = kNoLabel;
+  std::string key;
+  std::string label_field;
+  std::vector<Member> members;  ///< The image first.
+};
+
+/// Calls one of the two for each line. False if a line is neither, or names bytes past the shard's
+/// end.
+bool parse_index(std::string_view lines, std::uint64_t shard_bytes,
+                 const std::function<void(const IndexedSample&)>& on_sample,
+                 const std::function<void(Record)>& on_problem);
+
+}  // namespace feedbench::tar

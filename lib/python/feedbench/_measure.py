@@ -10,13 +10,15 @@ from typing import Any
 from . import _native
 from ._hook.shapes import images_in as _images_in
 from ._paths import Paths, encode_paths
+from ._stand_in import loader_twin
+from ._twins import random_state_kept
 
 
 class Measurement:
     """What `measure` or `tune` found. Printing it gives the report.
 
     `images_per_s` and `bottleneck` are of the loader as it was given. After `tune`, `best_options` are
-    the DataLoader arguments that were fastest.
+    the fastest DataLoader arguments that keep what it gives.
     """
 
     def __init__(self, result: _native.Result, best_options: dict[str, Any] | None = None) -> None:
@@ -63,8 +65,8 @@ def measure(
 
     `data` is what it reads: with it, each pass is labelled cold or warm from the kernel's counters.
     `cold` evicts the data before each pass; otherwise one untimed pass warms up. `probe` measures the
-    mount's ceilings, which a storage verdict needs. An iterator can be run only once, and so gives one
-    pass. `images_in` counts a batch, where its images cannot be found by their shape. `step_ms`
+    mount's ceilings, which a storage verdict needs. It runs a copy, and leaves the loader and the random
+    generators as they were; but an iterator is used up, and so gives one pass. `images_in` counts a batch, where its images cannot be found by their shape. `step_ms`
     emulates a training step after each batch.
     """
     if repetitions < 1 or (batches is not None and batches < 1):
@@ -75,6 +77,9 @@ def measure(
         workers = max(getattr(loader, "num_workers"), 1) if hasattr(loader, "num_workers") else 0  # noqa: B009
     measurement = _native.Measurement(name, encode_paths(data), cold, probe, workers, step_ms or 0, 0)
 
+    only_once = hasattr(loader, "__next__")
+    twin = loader if only_once else loader_twin(loader).value
+
     def run(waits: _native.WaitProbe | None) -> None:
         end = object()
         iterator = None
@@ -82,7 +87,7 @@ def measure(
             if waits:
                 waits.begin_wait()
             if iterator is None:
-                iterator = iter(loader)
+                iterator = iter(twin)
             if (batch := next(iterator, end)) is end:
                 return
             if waits:
@@ -91,12 +96,12 @@ def measure(
             del batch
             take_step(waits, step_ms if waits else None)
 
-    only_once = hasattr(loader, "__next__")
-    if not cold and not only_once:
-        run(None)
-    for _ in range(1 if only_once else repetitions):
-        run(measurement.begin_pass())
-        measurement.end_pass()
+    with random_state_kept():
+        if not cold and not only_once:
+            run(None)
+        for _ in range(1 if only_once else repetitions):
+            run(measurement.begin_pass())
+            measurement.end_pass()
     result = Measurement(measurement.result())
     if save is not None:
         result.save(save)

@@ -1,15 +1,14 @@
 """Copies of a user's DataLoader and data set, which can be changed and run while theirs stay as they are."""
 
-import contextlib
-import copy
+import functools
 import os
-import random
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import numpy
+from ._twins import Twin, twin_of
 
 # Where data sets keep their files: torchvision, Ultralytics, and the usual names in people's own.
 _FILE_LISTS = (
@@ -26,17 +25,6 @@ _FILE_LISTS = (
     "filenames",
 )
 _KEPT_ARGUMENTS = ("collate_fn", "pin_memory", "worker_init_fn", "in_order")
-
-
-@contextlib.contextmanager
-def random_state_kept() -> Iterator[None]:
-    states = random.getstate(), numpy.random.get_state()
-    with import_module("torch").random.fork_rng(devices=[]):
-        try:
-            yield
-        finally:
-            random.setstate(states[0])
-            numpy.random.set_state(states[1])
 
 
 def _inner_of(dataset: Any) -> Any:
@@ -67,11 +55,18 @@ def _file_list_name(dataset: Any) -> str | None:
     return None
 
 
-def listed_files(dataset: Any) -> list[str]:
-    """Empty if the data set does not list its files."""
-    dataset = _innermost(dataset)
-    name = _file_list_name(dataset)
-    return [os.fspath(_path_in(entry)) for entry in getattr(dataset, name)] if name else []
+def files_of_samples(dataset: Any) -> list[str]:
+    """The file of each sample. Empty if the data set does not list them."""
+    if is_iterable_style(dataset) or not hasattr(dataset, "__len__"):
+        return []
+    if _inner_of(dataset) is not None:
+        files = files_of_samples(dataset.dataset)
+        if files and hasattr(dataset, "indices"):
+            files = [files[index] for index in dataset.indices]
+    else:
+        name = _file_list_name(dataset)
+        files = [os.fspath(_path_in(entry)) for entry in getattr(dataset, name)] if name else []
+    return files if len(files) == len(dataset) else []
 
 
 def takes_a_decoder(dataset: Any) -> bool:
@@ -81,7 +76,8 @@ def takes_a_decoder(dataset: Any) -> bool:
     name = _file_list_name(dataset)
     if not callable(loader) or not name:
         return False
-    return hasattr(loader(os.fspath(_path_in(getattr(dataset, name)[0]))), "getbands")
+    first = os.fspath(_path_in(getattr(dataset, name)[0]))
+    return hasattr(twin_of(loader).value(first), "getbands")
 
 
 def _with_path(entry: Any, path: str) -> Any:
@@ -90,48 +86,82 @@ def _with_path(entry: Any, path: str) -> Any:
     return Path(path) if isinstance(entry, os.PathLike) else path
 
 
-def dataset_like(dataset: Any, files: Sequence[str] = (), decoder: Any = None) -> Any:
-    """A shallow copy of the same length. Given `files`, it goes round and round them."""
-    twin = copy.copy(dataset)
-    if _inner_of(dataset) is not None:
-        twin.dataset = dataset_like(dataset.dataset, files, decoder)
-    elif files and (name := _file_list_name(dataset)):
-        setattr(
-            twin,
-            name,
-            [_with_path(entry, files[i % len(files)]) for i, entry in enumerate(getattr(dataset, name))],
-        )
-        if decoder:
-            twin.loader = decoder
-    return twin
-
-
-def _sampler_like(sampler: Any) -> Any:
-    twin = copy.copy(sampler) if hasattr(sampler, "__dict__") else sampler
-    for name, part in getattr(twin, "__dict__", {}).copy().items():
-        if name == "sampler":
-            twin.sampler = _sampler_like(part)
-        elif name == "generator" and part is not None:
-            twin.generator = copy.deepcopy(part)
-    return twin
-
-
 def is_iterable_style(dataset: Any) -> bool:
     return isinstance(dataset, import_module("torch.utils.data").IterableDataset)
 
 
-def loader_like(loader: Any, dataset: Any, options: dict[str, Any], once: int = 0) -> Any:
-    """A plain DataLoader that batches as `loader` does. With `once`, it gives just that many first samples."""
+def loader_twin(loader: Any) -> Twin:
+    """With copies of its data set, sampler and generator, and without its workers."""
+    twin = twin_of(loader)
+    if twin.value is not loader and hasattr(loader, "_iterator"):
+        twin.value._iterator = None
+    return twin
+
+
+def swap_images(dataset: Any, files: Sequence[str], decoder: Any) -> None:
+    """Makes a twin go round and round other `files`, or open its own with `decoder`."""
+    dataset = _innermost(dataset)
+    if files and (name := _file_list_name(dataset)):
+        entries = getattr(dataset, name)
+        setattr(dataset, name, [_with_path(entry, files[i % len(files)]) for i, entry in enumerate(entries)])
+    if decoder:
+        dataset.loader = decoder
+
+
+class _Among:
+    """A sampler, or a batch sampler, that draws only `samples`."""
+
+    def __init__(self, sampler: Iterable[Any], samples: Sequence[int]) -> None:
+        self._sampler, self._samples = sampler, samples
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self._replaced, self._sampler)
+
+    def _replaced(self, drawn: Any) -> Any:
+        if isinstance(drawn, list):
+            return list(map(self._replaced, drawn))
+        return self._samples[drawn % len(self._samples)] if isinstance(drawn, int) else drawn
+
+
+def _refuse_writing(event: str, arguments: tuple[Any, ...]) -> None:
+    is_writing = (
+        event == "open" and isinstance(arguments[0], str) and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    )
+    if event == "sqlite3.connect" or (is_writing and not arguments[0].endswith("/null")):
+        raise PermissionError("the data set writes to a file, which would keep the trial's images")
+
+
+def _start_read_only(start: Callable[[int], None] | None, worker: int) -> None:
+    if start:
+        start(worker)
+    sys.dont_write_bytecode = True
+    sys.addaudithook(_refuse_writing)
+
+
+def loader_like(
+    loader: Any, options: dict[str, Any], samples: Sequence[int] = (), once: int = 0, read_only: bool = False
+) -> Any:
+    """A plain DataLoader of the data set of `loader`, which batches as that does.
+
+    It draws only `samples`, if there are any. With `once`, it gives just that many, in order. With
+    `read_only`, its workers cannot write files.
+    """
+    dataset = loader.dataset
     arguments = {name: getattr(loader, name) for name in _KEPT_ARGUMENTS if hasattr(loader, name)}
     if is_iterable_style(dataset):
         arguments.update(batch_size=loader.batch_size, drop_last=loader.drop_last)
     elif once:
         size = loader.batch_size or getattr(loader.batch_sampler, "batch_size", None)
-        arguments.update(batch_size=size, sampler=range(min(once, len(dataset))))
-    elif loader.batch_sampler is not None:
-        arguments.update(batch_sampler=_sampler_like(loader.batch_sampler))
+        arguments.update(batch_size=size, sampler=(samples or range(len(dataset)))[:once])
     else:
-        arguments.update(batch_size=None, sampler=_sampler_like(loader.sampler))
+        is_batched = loader.batch_sampler is not None
+        sampler = loader.batch_sampler if is_batched else loader.sampler
+        sampler = _Among(sampler, samples) if samples else sampler
+        arguments.update(
+            {"batch_sampler": sampler} if is_batched else {"batch_size": None, "sampler": sampler}
+        )
     if options["num_workers"] > 0:
         arguments.update(options, multiprocessing_context=loader.multiprocessing_context)
+    if read_only:
+        arguments["worker_init_fn"] = functools.partial(_start_read_only, loader.worker_init_fn)
     return import_module("torch.utils.data").DataLoader(dataset, **arguments)

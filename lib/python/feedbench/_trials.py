@@ -22,11 +22,18 @@ class Variant:
 
     name: str
     options: dict[str, Any]
+    # The files that it reads: those of these samples, or without samples, copies that take their place.
     files: Sequence[str] = ()
+    samples: Sequence[int] = ()
     decoder: Any = None
     cold: bool = False
     changes: Sequence[tuple[str, str, str]] = ()
     builds_on: str = ""
+
+    @property
+    def swaps_images(self) -> bool:
+        """If so, nothing that it loads may be kept: it runs in workers that cannot write."""
+        return self.decoder is not None or (bool(self.files) and not self.samples)
 
 
 def _epochs_of(loader: Any, repeats: bool) -> Iterator[tuple[int, Any]]:
@@ -64,10 +71,13 @@ class Trials:
     def run(self, variant: Variant) -> float:
         """Its images per second."""
         started = time.monotonic()
-        dataset = _stand_in.dataset_like(self._loader.dataset, variant.files, variant.decoder)
-        loader = _stand_in.loader_like(
-            self._loader, dataset, variant.options, len(variant.files) if variant.cold else 0
-        )
+        twin = _stand_in.loader_twin(self._loader).value
+        if variant.swaps_images:
+            _stand_in.swap_images(twin.dataset, () if variant.samples else variant.files, variant.decoder)
+        once = len(variant.files) if variant.cold else 0
+        loader = _stand_in.loader_like(twin, variant.options, variant.samples, once, variant.swaps_images)
+        if variant.swaps_images and variant.cold:
+            next(iter(loader))  # If it writes, that shows before the trial has begun.
         workers = max(variant.options["num_workers"], 1)
         batches = _epochs_of(loader, repeats=not variant.cold)
         # Start-up is left out, except where reads ahead of the clock would spoil the proof of cold.

@@ -4,6 +4,7 @@ import statistics
 import tempfile
 import time
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,17 @@ from . import _native, _stand_in
 from ._decoder import Decoder
 from ._measure import Measurement
 from ._trials import Trials, Variant
+from ._twins import random_state_kept
+from ._worker_checks import Splitting, follows_epochs, repeats_in_workers, splits_among_workers
 
 # Trials read this many of the files at most, and this many tell their size.
 _MOST_FILES = 4096
 _SIZED_FILES = 64
 _PROBE_SECONDS = 8
+_KEEPS_IMAGES = (
+    "The data set could keep what it loads in files or shared memory, so smaller copies and our decoder "
+    "were not tried."
+)
 
 
 def tune(dataloader: Any, step_ms: float | None = None, seconds: float = 60) -> Measurement:
@@ -25,13 +32,13 @@ def tune(dataloader: Any, step_ms: float | None = None, seconds: float = 60) -> 
     It tries workers, prefetching and persistent workers; and if the data set lists its files, a cold page
     cache, pre-resized copies and `Decoder`. `step_ms` emulates your training step, so that nothing is
     advised that the step could not use. The result's `data["advice"]` is measured, and its
-    `best_options` go into `DataLoader(...)`.
+    `best_options` go into `DataLoader(...)`: they have only changes that keep what it gives.
     """
     if not all(hasattr(dataloader, name) for name in ("dataset", "num_workers", "batch_sampler")):
         raise _native.UsageError("tune needs a PyTorch DataLoader; measure takes any iterable")
     if not seconds > 0 or (step_ms is not None and not step_ms >= 0):
         raise _native.UsageError("seconds must be above 0, and step_ms cannot be negative")
-    with _stand_in.random_state_kept(), warnings.catch_warnings():
+    with random_state_kept(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "This DataLoader will create")
         return _Search(dataloader, step_ms, seconds).run()
 
@@ -66,8 +73,9 @@ class _Search:
         deadline = time.monotonic() + seconds
         self._loader = loader
         self._step_ms = step_ms
-        listed = _stand_in.listed_files(loader.dataset)
-        self._files = random.Random(0).sample(listed, min(len(listed), _MOST_FILES))
+        listed = _stand_in.files_of_samples(loader.dataset)
+        self._samples = random.Random(0).sample(range(len(listed)), min(len(listed), _MOST_FILES))
+        self._files = [listed[sample] for sample in self._samples]
         sized = [path for path in self._files[:_SIZED_FILES] if os.path.isfile(path)]
         data_bytes = len(listed) * statistics.fmean(map(os.path.getsize, sized)) if sized else 0
         # Data that fits in memory is warm from the second epoch on.
@@ -76,9 +84,10 @@ class _Search:
         self._trials = Trials(
             loader, self._measurement, step_ms, seconds, deadline - (_PROBE_SECONDS if self._cold else 0)
         )
-        self._best = self._given = Variant(
-            "yours", _options_of(loader), self._files if self._cold else self._warmed_files(), cold=self._cold
-        )
+        self._best = self._given = self._in_cache(Variant("yours", _options_of(loader)), self._cold)
+        self._safe_options = self._given.options
+        self._takes_workers = True
+        self._needs_a_condition = False
         self._best_rate = 0.0
         self._is_fed = False
 
@@ -86,29 +95,33 @@ class _Search:
         self._try(self._given)
         self._try_workers()
         if self._best.options["num_workers"] > 0:
-            self._try_option(
-                "persistent_workers", True, "persistent-workers", "keep the workers from epoch to epoch"
-            )
             prefetch = 2 * self._best.options["prefetch_factor"]
             self._try_option(
                 "prefetch_factor", prefetch, "prefetch", f"prefetch {prefetch} batches per worker"
             )
+            self._try_persistent_workers()
         if not self._files:
             self._measurement.note(
                 "The data set lists no files, so a cold cache, smaller copies and our decoder were not tried."
             )
         elif self._trials.image_side:
             side = _native.shorter_side_for_crop(self._trials.image_side)
-            self._try_copies(side)
-            self._try_decoder(side)
+            try:
+                self._try_copies(side)
+                self._try_decoder(side)
+            except PermissionError:
+                self._measurement.note(_KEEPS_IMAGES)
         self._try_other_cache()
-        return Measurement(self._measurement.result(), self._best.options)
+        return Measurement(self._measurement.result(), self._safe_options)
 
-    def _warmed_files(self) -> list[str]:
-        if not self._files:
-            return []
-        read = _native.recode_files(list(map(os.fsencode, self._files)), 0, self._trials.seconds_each / 2)
-        return [self._files[place] for place, _ in read]
+    def _in_cache(self, variant: Variant, cold: bool) -> Variant:
+        """With the samples that are to be evicted, or those that could be read in a short time."""
+        places: Sequence[int] = range(len(self._files))
+        if self._files and not cold:
+            paths = list(map(os.fsencode, self._files))
+            places = [place for place, _ in _native.recode_files(paths, 0, self._trials.seconds_each / 2)]
+        files, samples = [self._files[at] for at in places], [self._samples[at] for at in places]
+        return replace(variant, files=files, samples=samples, cold=cold)
 
     def _can_try(self, what: str) -> bool:
         if not self._is_fed and not self._trials.has_time():
@@ -121,6 +134,8 @@ class _Search:
         if rate < _native.WORTHWHILE_SPEEDUP * self._best_rate:
             return False
         self._best, self._best_rate = variant, rate
+        if not self._needs_a_condition:
+            self._safe_options = variant.options
         self._is_fed = bool(self._step_ms) and 1 - self._trials.waiting_share >= _native.FED
         return True
 
@@ -149,11 +164,23 @@ class _Search:
         )
 
     def _try_workers(self) -> None:
-        def use(workers: int) -> bool:
-            # Each worker of an iterable data set goes through all of it, unless it sees to that.
-            condition = " (if the data set splits its samples among them)" * _stand_in.is_iterable_style(
-                self._loader.dataset
+        if not self._can_try("more workers"):
+            return
+        splitting = splits_among_workers(self._loader, self._trials.seconds_each)
+        if splitting is Splitting.NO:
+            self._measurement.note("Each worker would give all of the samples, so more were not tried.")
+            return
+        if repeats_in_workers(self._loader):
+            self._takes_workers = False
+            self._measurement.note(
+                "The data set draws from a state of its own, so workers would repeat the same draws in every "
+                "epoch, and were not tried. Draw from torch's generator, or seed yours in a worker_init_fn."
             )
+            return
+        self._needs_a_condition = splitting is Splitting.UNKNOWN
+        condition = " (if the data set splits its samples among them)" * self._needs_a_condition
+
+        def use(workers: int) -> bool:
             return self._try_option(
                 "num_workers", workers, "workers", f"use {workers} worker{'s' * (workers != 1)}{condition}"
             )
@@ -163,22 +190,39 @@ class _Search:
         workers = 2 * max(cpus, given)
         while workers <= _native.MOST_WORKERS and use(workers):
             workers *= 2
+        self._needs_a_condition &= self._best is not self._given
 
-    def _try_on_best(self, name: str, change: tuple[str, str, str], **differences: Any) -> None:
-        """These are no DataLoader arguments, so each is an alternative that nothing builds on."""
-        self._trials.run(
-            replace(
-                self._best,
-                name=name,
-                builds_on=self._best.name,
-                changes=[*self._best.changes, change],
-                **differences,
+    def _try_persistent_workers(self) -> None:
+        """Only the training knows whether it changes the data set, so this never goes into the options."""
+        if self._best.options["persistent_workers"] or follows_epochs(self._loader.dataset):
+            return
+        if self._can_try("persistent_workers"):
+            text = "keep the workers from epoch to epoch (if nothing changes the data set between epochs)"
+            change = ("persistent-workers", text, "DataLoader(..., persistent_workers=True)")
+            self._try_on_best(
+                "persistent=True", [change], options=self._best.options | {"persistent_workers": True}
             )
+
+    def _try_on_best(self, name: str, changes: list[tuple[str, str, str]], **differences: Any) -> None:
+        """An alternative that nothing builds on."""
+        changes = [*self._best.changes, *changes]
+        self._trials.run(
+            replace(self._best, name=name, builds_on=self._best.name, changes=changes, **differences)
         )
+
+    def _try_in_workers(self, name: str, change: tuple[str, str, str], **differences: Any) -> None:
+        """A trial with other images runs apart from this process, whose caches would keep them."""
+        changes = [change]
+        if self._best.options["num_workers"] == 0:
+            changes.insert(0, ("workers", "use 1 worker", "DataLoader(..., num_workers=1)"))
+            differences["options"] = self._best.options | {"num_workers": 1, "prefetch_factor": 2}
+        self._try_on_best(name, changes, **differences)
 
     def _try_copies(self, side: int) -> None:
         if not self._can_try("smaller copies"):
             return
+        if not self._takes_workers or not _stand_in.loader_twin(self._loader).is_apart:
+            raise PermissionError
         originals = list(map(os.fsencode, self._given.files))
         images = [image for _, image in _native.recode_files(originals, side, self._trials.seconds_each / 2)]
         scratch = _native.Scratch(
@@ -193,10 +237,11 @@ class _Search:
                 Path(path).write_bytes(images[number % len(images)])
             if copies:
                 how = f"feedbench prepare DATA OUT --format resized --shorter {side}, and train from OUT"
-                self._try_on_best(
+                self._try_in_workers(
                     "resized",
                     ("resize", f"resize to a shorter side of {side}", how),
                     files=copies,
+                    samples=(),
                 )
         finally:
             del scratch  # An exception would keep it alive, and its folder with it.
@@ -205,7 +250,7 @@ class _Search:
         if _stand_in.takes_a_decoder(self._loader.dataset) and self._can_try("our decoder"):
             # Pillow leaves the EXIF orientation alone too.
             how = f'ImageFolder(..., loader=feedbench.Decoder({side}, fit="shorter", upright=False))'
-            self._try_on_best(
+            self._try_in_workers(
                 "decoder",
                 ("decoder", "decode with feedbench.Decoder", how),
                 decoder=Decoder(side, "shorter", upright=False),
@@ -216,10 +261,10 @@ class _Search:
         if not self._files or not self._can_try("the other state of the page cache"):
             return
         if self._cold:
-            self._trials.run(replace(self._given, name="yours, warm", files=self._warmed_files(), cold=False))
+            self._trials.run(self._in_cache(replace(self._given, name="yours, warm"), cold=False))
             self._measurement.note(
                 "The data does not fit in memory, so every row but the warm one reads from storage."
             )
         else:
-            self._trials.run(replace(self._given, name="yours, cold", files=self._files, cold=True))
+            self._trials.run(self._in_cache(replace(self._given, name="yours, cold"), cold=True))
             self._measurement.note("The data fits in memory, so only a first epoch is like the cold row.")

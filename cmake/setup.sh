@@ -8,14 +8,14 @@ test_python=/usr/bin/python3
 library_packages=(g++ ccache cmake ninja-build liburing-dev libboost-dev libjpeg62-turbo-dev libhwy-dev libisal-dev
   libpng-dev libwebp-dev libtiff-dev libdeflate-dev libopencv-imgcodecs-dev libopencv-imgproc-dev libarchive-dev libcli11-dev nlohmann-json3-dev
   libfmt-dev libbenchmark-dev libyaml-cpp-dev libsimdjson-dev libsnappy-dev libzstd-dev liblz4-dev
-  libcurl4-openssl-dev libssl-dev libpugixml-dev libutf8proc-dev libavformat-dev)
+  libcurl4-openssl-dev libssl-dev libpugixml-dev libutf8proc-dev zlib1g-dev libavformat-dev)
 # Without one of these, the tests that need it skip.
 test_packages=(python3-pytest python3-pil python3-numpy python3-scipy libbenchmark-tools libjpeg-turbo-progs pkg-config git
   fuse3 libfuse3-dev e2fsprogs qemu-system-common qemu-system-x86 qemu-user busybox-static cpio kmod
   nfs-kernel-server fio iproute2 chromium openmpi-bin openssl ffmpeg)
 
 declare -A conda_packages=(
-  [peers/torch]="python=3.12 pytorch-cpu>=2.13 torchvision=*=cpu* pillow opencv>=5 lightning accelerate transformers torchdata webdataset ultralytics datasets pyarrow python-lmdb pip scikit-build-core pybind11 pytest benchmark cli11 ffmpeg fmt isa-l libarchive libboost-headers libcurl libdeflate libhwy libpng libtiff liburing libutf8proc libwebp-base lz4-c nlohmann_json pugixml simdjson snappy yaml-cpp zstd cmake ninja"
+  [peers/torch]="python=3.12 pytorch-cpu>=2.13 torchvision=*=cpu* pillow opencv>=5 lightning accelerate transformers torchdata webdataset pycocotools ultralytics datasets pyarrow python-lmdb pip scikit-build-core pybind11 pytest benchmark cli11 ffmpeg fmt isa-l libarchive libboost-headers libcurl libdeflate libhwy libpng libtiff liburing libutf8proc libwebp-base lz4-c nlohmann_json pugixml simdjson snappy yaml-cpp zlib zstd cmake ninja"
   [peers/tf]="python=3.12 tensorflow-cpu"
   [peers/dali]="nvidia-dali-python numpy"
   [peers/video]="python=3.12 pytorch-cpu torchcodec=*=cpu* av numpy"
@@ -23,7 +23,7 @@ declare -A conda_packages=(
   # Debian's clang-tidy also walks the system's headers, and takes more than twice as long.
   [lint]="ruff=0.16 mypy=1.20 numpy clang-tools=22.1 clang-22"
   # GCC 12 is the oldest that builds this, and these versions of the C++ libraries need no newer runtime than glibc 2.28's.
-  [wheel/tools]="gxx_linux-64=12 sysroot_linux-64=2.28 auditwheel patchelf cli11 isa-l lerc=4.0.0=*_0 libboost-headers libdeflate libjpeg-turbo>=3 libopenssl-static libpng libtiff>=4.7 liburing libutf8proc libwebp-base lz4-c nlohmann_json openssl pugixml=1.15 simdjson=4.6 snappy=1.2 yaml-cpp-static=0.8 zstd"
+  [wheel/tools]="gxx_linux-64=12 sysroot_linux-64=2.28 auditwheel patchelf cli11 isa-l lerc=4.0.0=*_0 libboost-headers libdeflate libjpeg-turbo>=3 libopenssl-static libpng libtiff>=4.7 liburing libutf8proc libwebp-base lz4-c nlohmann_json openssl pugixml=1.15 simdjson=4.6 snappy=1.2 yaml-cpp-static=0.8 zlib zstd"
 )
 wheel_pythons=(3.10 3.11 3.12 3.13)
 for version in "${wheel_pythons[@]}"; do

@@ -33,7 +33,7 @@ target_link_libraries(feedbench_loader
     feedbench_dep::png feedbench_dep::tiff feedbench_dep::webp feedbench_dep::deflate feedbench_dep::jpeg
     feedbench_dep::archive feedbench_dep::fmt feedbench_dep::yaml feedbench_dep::simdjson
     feedbench_dep::snappy feedbench_dep::zstd feedbench_dep::lz4 feedbench_dep::pugixml
-    feedbench_dep::utf8proc ${CMAKE_DL_LIBS}
+    feedbench_dep::utf8proc feedbench_dep::zlib ${CMAKE_DL_LIBS}
     $<BUILD_INTERFACE:feedbench_dep::boost> $<BUILD_INTERFACE:feedbench_dep::curl>
     $<BUILD_INTERFACE:feedbench_dep::openssl>)
 # What differs between the usual build and the static one stays out of the modules' units, so that a

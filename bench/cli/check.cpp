@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -124,14 +125,15 @@ int check_command(const Arguments& arguments) {
   std::string json_path;
   std::string dump_folder;
   std::uint64_t seed = 0;
-  LoaderOptions options{.batch_size = 16,
-                        .transform = {.type = DataType::uint8, .layout = Layout::nhwc},
-                        .depth = 0,
-                        .skip_bad_samples = true};
+  LoaderOptions options{
+      .batch_size = 16,
+      .transform = {.type = DataType::uint8, .layout = Layout::nhwc, .verifies = true},
+      .depth = 0,
+      .skip_bad_samples = true};
   ShardOptions shards{.builds_indexes = false};
   Flags flags("check",
               "Reads and decodes every sample once, and names the bad ones. Exits with 1 if\nany "
-              "had to be skipped, or if the data is an unfinished output of prepare.",
+              "was skipped or lost, or if the data is an unfinished output of prepare.",
               "feedbench check /data/train --json problems.json");
   flags.positionals("DATA", paths, 1, 1 << 30, "images, shards, videos, a table, YOLO or COCO");
   flags.path("--json", "FILE", json_path, "the counts and every problem");
@@ -153,15 +155,23 @@ int check_command(const Arguments& arguments) {
   const Dataset data = open_dataset(paths, shards);
   for (const std::string& note : data.notes) console::say(note);
   nlohmann::json problems = nlohmann::json::array();
+  std::set<std::string> lost_files;
   options.on_problem = [&](const Problem& problem) {
-    if (json_path != "-")
-      console::print((problem.skipped ? "skipped " : "warning ") + describe(problem) + "\n");
+    if (problem.is_loss) lost_files.insert(problem.path);
+    if (json_path != "-") {
+      const char* kind = problem.is_loss ? "lost " : problem.skipped ? "skipped " : "warning ";
+      console::print(kind + describe(problem) + "\n");
+    }
     if (json_path.empty()) return;
     problems.push_back({{"path", problem.path},
                         {"offset", problem.offset ? nlohmann::json(*problem.offset) : nullptr},
                         {"reason", problem.reason},
-                        {"skipped", problem.skipped}});
+                        {"skipped", problem.skipped},
+                        {"lost", problem.is_loss}});
   };
+  for (const std::string& path : data.empty_shards)
+    options.on_problem(
+        {.path = path, .reason = "it has no bytes", .skipped = false, .is_loss = true});
   Loader loader(data.move_boxes ? data.reader->with_fields({}) : data.reader, options);
   if (!loader.engine().note.empty()) console::say(loader.engine().note);
   std::optional<Dump> dump;
@@ -191,6 +201,7 @@ int check_command(const Arguments& arguments) {
                  {"images", stats.images},
                  {"warned", stats.warned},
                  {"skipped", stats.skipped},
+                 {"lost_files", lost_files.size()},
                  {"ignored", data.ignored},
                  {"classes", data.classes.size()},
                  {"unlabelled", labels.unlabelled()},
@@ -205,10 +216,16 @@ int check_command(const Arguments& arguments) {
         "images:  {} good ({} with a warning), {} skipped, {} ignored, in {}\n{}{}",
         count(stats.images), count(stats.warned), count(stats.skipped), count(data.ignored),
         format_seconds(seconds_since(start)), labels.text(data.classes), summary.text()));
+    if (!lost_files.empty()) {
+      console::print(
+          fmt::format("lost:    {} of {} files gave nothing, or only a part. Their other samples "
+                      "are not counted above.\n",
+                      count(lost_files.size()), count(data.files + data.empty_shards.size())));
+    }
   }
   if (stats.images + stats.skipped == 0)
     throw UsageError(without_secrets(paths[0]) + ": it holds no samples");
-  return stats.skipped > 0 || data.is_unfinished || !is_saved ? 1 : 0;
+  return stats.skipped > 0 || !lost_files.empty() || data.is_unfinished || !is_saved ? 1 : 0;
 }
 
 }  // namespace feedbench

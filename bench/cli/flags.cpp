@@ -164,8 +164,11 @@ std::string Flags::command_line(bool hide_names, const std::vector<std::string>&
     }
   }
   for (const std::string& word : more) {
-    const bool is_private = hide_names && word.starts_with("--benchmark_context=");
-    line += " " + (is_private ? "--benchmark_context=KEY=VALUE" : for_shell(word));
+    // The context is the user's own text, a filter may name a mount, and the output is a path.
+    const std::string flag = word.substr(0, word.find('=') + 1);
+    const bool is_private = flag == "--benchmark_context=" || flag == "--benchmark_filter=" ||
+                            flag == "--benchmark_out=";
+    line += " " + (hide_names && is_private ? flag + "VALUE" : for_shell(word));
   }
   return line;
 }
@@ -211,8 +214,8 @@ void add_loading_flags(Flags& flags, LoaderOptions& loader, ShardOptions& shards
   flags.path("--image-key", "KEY", shards.image_key,
              "feature, tar field or column with the image (found)");
   flags.path("--label-key", "KEY", shards.label_key, "likewise, with the label (found)");
-  flags.path("--split", "NAME", shards.split,
-             "only that split (all; train in YOLO, Parquet, Arrow)");
+  flags.path("--split", "NAME", shards.split, "that split, or all (train, if there are splits)");
+  flags.path("--config", "NAME", shards.config, "of a Hugging Face repository (its default)");
   flags.path("--images", "DIR", shards.images,
              "where a table's or a COCO file's images lie (found)");
   flags.path("--indexes", "DIR", shards.indexes, "where DALI's indexes of the shards lie (found)");

@@ -98,6 +98,11 @@ int prepare_command(const Arguments& arguments) {
   }
   if (done.written + done.already_there == 0)
     throw UsageError(without_secrets(paths[0]) + ": no sample could be converted");
+  if (done.lost_files > 0) {
+    throw Error(fmt::format(
+        "{}: {} of its files gave nothing, or only a part, so the copy lacks their samples",
+        without_secrets(paths[0]), done.lost_files));
+  }
   return 0;
 }
 

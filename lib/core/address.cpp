@@ -1,6 +1,7 @@
 #include "feedbench/core/address.h"
 
 #include "feedbench/core/error.h"
+#include "feedbench/core/text.h"
 
 namespace feedbench {
 
@@ -15,13 +16,19 @@ std::string_view origin_of(std::string_view address) {
 }
 
 std::string without_secrets(std::string_view text) {
-  const std::string_view scheme = scheme_of(text);
+  if (text.starts_with("pipe:")) {
+    const std::size_t end = text.find(' ', text.find_first_not_of(' ', sizeof "pipe:" - 1));
+    return std::string(text.substr(0, end)) + (end == std::string_view::npos ? "" : " ...");
+  }
+  const std::size_t mark = text.find("://");
   std::string shown(text);
-  if (scheme.empty()) return shown;
-  if (scheme == "http" || scheme == "https") shown = shown.substr(0, shown.find_first_of("?#"));
-  const std::size_t host = scheme.size() + 3;
-  const std::size_t at = origin_of(shown).rfind('@');
-  return at == std::string_view::npos ? shown : shown.erase(host, at + 1 - host);
+  if (mark == std::string_view::npos || text.find('/') < mark) return shown;
+  const std::string scheme = lower_case(text.substr(0, mark));
+  const std::size_t host = mark + 3;
+  if (scheme.ends_with("http") || scheme.ends_with("https"))
+    shown = shown.substr(0, shown.find_first_of("?#", host));
+  const std::size_t at = shown.substr(0, shown.find_first_of("/?#", host)).rfind('@');
+  return at == std::string::npos || at < host ? shown : shown.erase(host, at + 1 - host);
 }
 
 void require_local_output(const std::string& path) {

@@ -42,7 +42,9 @@ bool has_image_extension(std::string_view path) {
   constexpr std::array kExtensions = {"jpg"sv, "jpeg"sv, "png"sv, "jpe"sv,  "jfif"sv, "mpo"sv,
                                       "bmp"sv, "webp"sv, "tif"sv, "tiff"sv, "ppm"sv,  "pgm"sv,
                                       "pbm"sv, "pnm"sv,  "gif"sv, "heic"sv, "avif"sv, "jxl"sv};
-  return std::find(kExtensions.begin(), kExtensions.end(), extension_of(path)) != kExtensions.end();
+  // Only the end is looked at, since a table's whole row may be tried at each of its commas.
+  const std::string_view end = path.substr(path.size() - std::min(path.size(), sizeof ".jpeg"));
+  return std::find(kExtensions.begin(), kExtensions.end(), extension_of(end)) != kExtensions.end();
 }
 
 }  // namespace feedbench

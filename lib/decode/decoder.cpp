@@ -32,13 +32,13 @@ Transform shrunk_to_shorter_side(Transform transform, int shorter_side, int widt
   return transform;
 }
 
-void decode_raster(Bytes image, const ImageHeader& header, const Placement& place, Raster& raster) {
+void decode_raster(Bytes image, const ImageHeader& header, const Extent& rows, Raster& raster) {
   switch (header.format) {
     case ImageFormat::png:
       if (!decode_plain_png(image, header, raster)) decode_png_with_libpng(image, header, raster);
       return;
     case ImageFormat::webp:
-      return decode_webp(image, header, place.y, raster);
+      return decode_webp(image, header, rows, raster);
     case ImageFormat::tiff:
       return decode_tiff(image, header, raster);
     case ImageFormat::bmp:
@@ -119,10 +119,14 @@ class ImageDecoder final : public Decoder {
     } else if (record.pixel_width > 0) {
       planes = rgb_planes(record.image.data(), header.width, header.height);
     } else if (is_jpeg && !opencv_only_) {
+      if (transform().verifies && (header.progressive || place.y.end() < header.height))
+        decoded.warning = codecs.jpeg.verify(record.image);
       planes = codecs.jpeg.decode(record.image, place);
-      decoded.warning = codecs.jpeg.warning();
+      if (decoded.warning.empty()) decoded.warning = codecs.jpeg.warning();
     } else if (!opencv_only_) {
-      decode_raster(record.image, header, place, codecs.raster);
+      const Extent rows =
+          transform().verifies ? Extent{0, static_cast<double>(header.height)} : place.y;
+      decode_raster(record.image, header, rows, codecs.raster);
       planes = codecs.raster.planes();
       decoded.warning = codecs.raster.warning();
     } else {

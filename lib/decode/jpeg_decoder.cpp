@@ -44,7 +44,7 @@ std::string libjpeg_turbo_version() {
          std::to_string(kNumber % 1000);
 }
 
-Planes JpegDecoder::decode(Bytes image, const Placement& place) {
+void JpegDecoder::read_header(Bytes image) {
   errors_.guard([&] {
     // Made anew: libjpeg would lend one image's tables to the next, and results would depend on
     // order.
@@ -54,6 +54,17 @@ Planes JpegDecoder::decode(Bytes image, const Placement& place) {
     jpeg_read_header(&info_, TRUE);
   });
   info_.scale_num = 1;
+}
+
+std::string JpegDecoder::verify(Bytes image) {
+  read_header(image);
+  info_.scale_denom = 8;
+  read_converted();
+  return warning();
+}
+
+Planes JpegDecoder::decode(Bytes image, const Placement& place) {
+  read_header(image);
   info_.scale_denom = scale_divisor(info_, place);
   const std::optional<Colour> colour = planar_colour(info_);
   if (!colour) return read_converted();

@@ -20,10 +20,14 @@ class JpegDecoder {
   /// The planes last until the next call, and hold pixels only where `place` looks. Throws Error.
   Planes decode(Bytes image, const Placement& place);
 
+  /// Has libjpeg read all of the image, and returns its warning. Throws Error.
+  std::string verify(Bytes image);
+
   /// libjpeg's first warning about the latest image; empty if it had none.
   std::string warning() const { return errors_.warning(); }
 
  private:
+  void read_header(Bytes image);
   bool decode_ourselves(Bytes image, const Placement& place, Planes& planes);
   Planes read_raw(Bytes image, const Placement& place);
   Planes read_converted();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "feedbench/core/random.h"
 
@@ -68,7 +69,7 @@ double Placement::shrink() const {
 
 Placement place_image(int width, int height, int orientation, const Transform& transform,
                       std::uint64_t seed) {
-  if (!transform.upright) orientation = 1;
+  const int left_unturned = transform.upright ? 1 : std::exchange(orientation, 1);
   Placement place;
   place.transposed = orientation >= 5;
   place.width = transform.width;
@@ -96,6 +97,7 @@ Placement place_image(int width, int height, int orientation, const Transform& t
 
   place.frame = frame_of(place, place.transposed ? height : width,
                          place.transposed ? width : height, transform);
+  place.frame.orientation = left_unturned;
 
   // Then back to the picture as it is stored.
   if (place.transposed) std::swap(place.x, place.y);

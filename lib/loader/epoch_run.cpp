@@ -19,7 +19,9 @@ std::uint64_t batches_of(std::uint64_t records, const LoaderOptions& options) {
 }
 
 EpochRun::EpochRun(LoaderParts& parts, Plan plan)
-    : parts_(parts), options_(parts.options), assembler_(options_.batch_size),
+    : parts_(parts),
+      options_(parts.options),
+      assembler_(options_.batch_size),
       is_mixed_(parts.video || options_.shuffle_buffer > 0 || plan.shuffle_bytes > 0) {
   if (plan.fill_up && plan.records > 0 && plan.records != kUnlimited) {
     const std::uint64_t due = batches_of(plan.records, options_);

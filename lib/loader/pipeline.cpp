@@ -307,8 +307,7 @@ void Pipeline::fill_slot(Worker& worker, Entry& entry, Draft& draft, std::size_t
   Record& record = *entry.record;
   Batch& batch = draft.batch;
   Sample& sample = batch.samples[slot];
-  sample = {record.unit, record.offset,           entry.position, record.image.size(),
-            {},          std::move(record.extras)};
+  sample = {record.unit, record.offset, entry.position, record.image.size(), {}, record.extras};
   batch.labels[slot] = record.label;
   std::uint64_t place = record.offset.value_or(0);
   if (parts_.video) place /= parts_.video->clip_span();  // A clip's frames share one crop.
@@ -316,6 +315,7 @@ void Pipeline::fill_slot(Worker& worker, Entry& entry, Draft& draft, std::size_t
     if (record.problem.empty()) {
       sample.decoded = parts_.decoders[worker.number]->decode(
           record, mix_seed(mix_seed(plan_.seed, record.unit), place), batch.image(slot));
+      if (sample.decoded.extras) sample.extras = std::move(sample.decoded.extras);
       if (parts_.fields) sample.extras = parts_.fields->select(entry, sample);
     }
   } catch (const Error& error) {

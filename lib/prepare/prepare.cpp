@@ -1,7 +1,6 @@
 #include "feedbench/prepare/prepare.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <filesystem>
 #include <set>
@@ -12,7 +11,9 @@
 #include "feedbench/core/text.h"
 #include "feedbench/prepare/recode.h"
 #include "feedbench/prepare/scratch.h"
+#include "feedbench/readers/file_names.h"
 #include "feedbench/readers/video.h"
+#include "prepare/field_mover.h"
 #include "prepare/stamps.h"
 
 namespace feedbench {
@@ -25,7 +26,6 @@ constexpr std::uint64_t kSizedSamples = 64;
 constexpr double kCountedBytes = 256 << 20;
 // Of bare planes: less than most videos get.
 constexpr double kUsualVideoCompression = 20;
-constexpr const char* kClassList = "classes.txt";
 
 // A file that is not there, or can never be a sample, is a bad one. Any other may be read next
 // time.
@@ -48,6 +48,8 @@ class Converter {
         destination_(checked(destination), recipe_of(source, options_)),
         old_stamps_(destination_.has_output() ? destination_.stamps() : std::nullopt),
         is_of_first_release_(destination_.has_output() && !old_stamps_) {
+    if (options_.resize && !makes_video_)
+      loading_ = with_moving_fields(std::move(loading_), source);
     if (!options_.drop_fields && !is_of_first_release_) reader_ = source.reader->with_fields({});
     if (!reader_) reader_ = source.reader;
     if (is_of_first_release_) options_.fewest_shards = 1;
@@ -69,11 +71,7 @@ class Converter {
     convert(output->begin(samples), *output);
     output->finish();
     result_.bytes = output->written_bytes().value_or(result_.bytes);
-    const bool has_listed_classes =
-        source_.yolo ? options_.format != DatasetFormat::files : source_.labels_are_listed;
-    if (has_listed_classes && !source_.classes.empty())
-      write_file(destination_.path_of(kClassList),
-                 as_bytes(fmt::format("{}\n", fmt::join(source_.classes, "\n"))));
+    write_classes();
     if (result_.unread == 0) destination_.mark_finished();
     add_notes();
     return result_;
@@ -138,10 +136,12 @@ class Converter {
     LoaderOptions loading = loading_;
     if (options_.shuffle && options_.format != DatasetFormat::files)
       loading.shuffle_buffer = source_.suited_shuffle_buffer;
-    loading.on_problem = [this](const Problem& problem) {
+    std::set<std::string> lost(source_.empty_shards.begin(), source_.empty_shards.end());
+    loading.on_problem = [&](const Problem& problem) {
       // A shard's records have no names under which they could be fetched later.
       if (may_pass(problem.read_error) && source_.format != DatasetFormat::files)
         throw Error(describe(problem) + "; the same command goes on from there");
+      if (problem.is_loss) lost.insert(problem.path);
       result_.unread += may_pass(problem.read_error) ? 1 : 0;
       if (loading_.on_problem) loading_.on_problem(problem);
     };
@@ -151,12 +151,10 @@ class Converter {
       Sample& sample = batch->samples[0];
       ++result_.written;
       result_.bytes += sample.decoded.attachment.size();
-      if (sample.extras && source_.move_boxes && options_.resize &&
-          sample.decoded.frame != ImageFrame()) {
-        auto moved = std::make_shared<Extras>(*sample.extras);
-        source_.move_boxes(*moved, sample.decoded.frame);
-        sample.extras = std::move(moved);
-      }
+      masks_ +=
+          options_.resize && sniff_image(as_bytes(sample.decoded.attachment)) == ImageFormat::png
+              ? 1
+              : 0;
       if (sample.extras) {
         for (const SampleField& field : sample.extras->fields) fields_.insert(field.name);
       }
@@ -164,6 +162,19 @@ class Converter {
       if (options_.on_progress) options_.on_progress(result_.already_there + result_.written);
     }
     result_.skipped = loader.stats().skipped;
+    result_.lost_files = lost.size();
+  }
+
+  // A YOLO set has them in its YAML.
+  void write_classes() const {
+    if (source_.classes.empty() || (source_.yolo && options_.format == DatasetFormat::files))
+      return;
+    std::string lines;
+    for (std::string name : source_.classes) {
+      std::replace(name.begin(), name.end(), '\n', ' ');
+      lines += name + "\n";
+    }
+    write_file(destination_.path_of(kClassList), as_bytes(lines));
   }
 
   void add_notes() {
@@ -179,13 +190,12 @@ class Converter {
       notes.emplace_back("The copy is a YOLO set: train on its data.yaml.");
     } else if (!fields_.empty()) {
       notes.push_back(fmt::format(
-          "The fields {} were carried along{}", quoted_names({fields_.begin(), fields_.end()}),
-          !options_.resize || source_.yolo ? "."
-          : source_.move_boxes ? ". The boxes fit the copies; other coordinates are still those of "
-                                 "the original images."
-                               : " unchanged: masks and coordinates in them are still those of the "
-                                 "original images."));
+          "The fields {} were carried along{}.", quoted_names({fields_.begin(), fields_.end()}),
+          options_.resize ? ", and any masks and boxes fit the copies" : ""));
     }
+    if (masks_ > 0)
+      notes.push_back(fmt::format(
+          "{} images look like masks, so they were resized by nearest and stay PNGs.", masks_));
     if (source_.ignored > 0 && !source_.labels_are_listed && source_.format == DatasetFormat::files)
       notes.push_back(
           fmt::format("Of the {} entries that are no images, only those that are named as one's "
@@ -202,6 +212,7 @@ class Converter {
   bool is_of_first_release_;
   std::shared_ptr<const Reader> reader_;
   std::set<std::string> fields_;
+  std::uint64_t masks_ = 0;
   Prepared result_;
 };
 
@@ -209,7 +220,7 @@ class Converter {
 
 Prepared prepare(const Dataset& source, const std::string& destination,
                  const PrepareOptions& options) {
-  if (is_inside(destination, source.folders))
+  if (is_inside(destination, source.folders) || is_inside(destination, source.listed_folders))
     throw UsageError(destination + ": it lies inside the data set, which is never written to");
   const Format& format = format_of(options.format);
   if (format.is_video) {
@@ -231,7 +242,13 @@ Prepared prepare(const Dataset& source, const std::string& destination,
       options.resize || complete.shorter_side > 0 || options.format == DatasetFormat::files;
   if (!options.fewest_shards && options.shard_bytes == PrepareOptions().shard_bytes)
     complete.fewest_shards = kUsualFewestShards;
-  return Converter(source, destination, std::move(complete)).run();
+  try {
+    return Converter(source, destination, std::move(complete)).run();
+  } catch (const UnmovableField& why) {
+    throw UsageError(fmt::format("{}: {}, so it cannot be resized. Pack it as it is, or give {}.",
+                                 source.reader->path(0), why.what(),
+                                 option_name("drop_fields", "--drop-fields")));
+  }
 }
 
 Prepared write_synthetic_set(const std::string& destination, SyntheticKind kind,

@@ -123,6 +123,7 @@ class Attacher final : public Decoder {
   Attacher(Transform transform, const Limits& limits, Recoding recoding) : recoding_(recoding) {
     transform.type = DataType::uint8;
     transform.layout = Layout::nchw;
+    transform.verifies = recoding == Recoding::keep_if_good;
     pixels_.resize(transform.image_bytes());
     const DecoderKind kind = recoding == Recoding::keep ? DecoderKind::none : DecoderKind::turbo;
     decoder_ = decoder_named(name_of(kind))(without_random_crop(transform), limits);

@@ -72,7 +72,8 @@ class ShardOutput final : public Output {
   void add(Sample& sample, std::int64_t label) override {
     if (!shard_) shard_ = format_of(job_.options.format).make_writer(shard_path(progress_.shards));
     Extras extras = sample.extras ? *sample.extras : Extras();
-    if (job_.options.resize && !extras.image_field.empty())
+    if (job_.options.resize &&
+        sniff_image(as_bytes(sample.decoded.attachment)) == ImageFormat::jpeg)
       extras.image_field = as_jpeg(extras.image_field);
     shard_->add_with_extras(job_.reader.key(sample.unit, sample.offset),
                             as_bytes(sample.decoded.attachment), label, extras);

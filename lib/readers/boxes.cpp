@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "feedbench/core/error.h"
 #include "feedbench/core/text.h"
+#include "feedbench/decode/image_header.h"
 #include "readers/layouts/box.h"
 
 namespace feedbench {
@@ -20,6 +22,34 @@ SampleField::Floats moved_boxes(const SampleField::Floats& boxes, const ImageFra
     if (const auto box = box_at(boxes, i).moved_to(frame)) box->append_to(moved);
   }
   return moved;
+}
+
+void move_box_field(Extras& extras, const ImageFrame& frame) {
+  for (SampleField& field : extras.fields) {
+    if (const auto boxes = field.name == kBoxesField ? as_boxes(field) : std::nullopt)
+      field.values = moved_boxes(*boxes, frame);
+  }
+}
+
+PixelSpace pixel_space_of(Bytes image, double stated_width, double stated_height) {
+  const bool is_stated = stated_width > 0 && stated_height > 0;
+  const PixelSpace stated = is_stated ? PixelSpace{stated_width, stated_height} : PixelSpace();
+  ImageHeader header;
+  try {
+    header = inspect_image(image, {.max_pixels = UINT64_MAX});
+  } catch (const Error&) {
+    return stated;  // Its decoder will name the problem.
+  }
+  const PixelSpace stored{static_cast<double>(header.width), static_cast<double>(header.height),
+                          header.orientation};
+  const PixelSpace upright = header.orientation >= 5 ? PixelSpace{stored.height, stored.width}
+                                                     : PixelSpace{stored.width, stored.height};
+  if (!is_stated) return upright;
+  if (stated.width != upright.height || stated.height != upright.width ||
+      upright.width == upright.height)
+    return stated;
+  // Without a turn to explain it, the exporter has mixed up the two.
+  return header.orientation >= 5 ? stored : upright;
 }
 
 std::optional<SampleField::Floats> as_boxes(const SampleField& field) {

@@ -21,9 +21,9 @@ bool is_litter(std::string_view name) {
 }
 
 bool is_sidecar(std::string_view name) {
-  constexpr std::array kExtensions = {"txt"sv,   "csv"sv,   "json"sv, "xml"sv, "idx"sv,
-                                      "index"sv, "md"sv,    "yaml"sv, "yml"sv, "tsv"sv,
-                                      "cache"sv, "pbtxt"sv, "cls"sv};
+  constexpr std::array kExtensions = {"txt"sv,   "csv"sv,   "json"sv, "xml"sv,  "idx"sv,
+                                      "index"sv, "md"sv,    "yaml"sv, "yml"sv,  "tsv"sv,
+                                      "cache"sv, "pbtxt"sv, "cls"sv,  "jsonl"sv};
   return std::find(kExtensions.begin(), kExtensions.end(), extension_of(name)) != kExtensions.end();
 }
 

@@ -14,13 +14,13 @@
 #include "feedbench/readers/file_names.h"
 #include "readers/layouts/coco/coco.h"
 #include "readers/layouts/folders/class_folders.h"
-#include "readers/layouts/folders/layout_notes.h"
 #include "readers/layouts/list/file_list.h"
-#include "readers/layouts/list/table.h"
 #include "readers/layouts/yolo/yolo.h"
+#include "readers/other_splits.h"
 #include "readers/patterns.h"
 #include "readers/shard_set.h"
 #include "readers/splits.h"
+#include "readers/tree_contents.h"
 
 namespace feedbench {
 namespace {
@@ -29,6 +29,9 @@ constexpr const char* kUnfinishedNote =
     "This output of 'feedbench prepare' is unfinished, so samples are missing: run that command "
     "again.";
 
+// More than a licence and the like.
+constexpr std::size_t kMostFilesBesideWrapper = 8;
+
 // Gathers what the paths hold, and then decides what kind of data set that is.
 class Finder {
  public:
@@ -36,40 +39,24 @@ class Finder {
       : options_(std::move(options)), store_(*options_.store), found_{store_, options_} {}
 
   void add(const std::string& path) {
-    const EntryStatus status = store_.status(path);
-    if (status.error == ENOTDIR && add_if_in_archive(path)) return;
-    if (status.error != 0) throw UsageError(fmt::format("{}: {}", path, errno_text(status.error)));
-    if (status.kind != EntryKind::folder && status.kind != EntryKind::file)
-      throw UsageError(path + ": not a folder or a regular file");
-    taking_split(path,
-                 [&] { status.kind == EntryKind::folder ? add_folder(path) : add_file(path); });
-  }
-
-  // Of several archives, each may hold the folder of one class, which is then no wrapper.
-  void add_archive(std::string root, bool is_alone) {
-    for (root += '/';;) {
-      const ListedFolder top = top_of(root);
-      const std::vector<std::string> folders = subfolders_of(store_, root);
-      if (const auto yaml = find_yolo_yaml(root, top.yamls, found_)) return add(*yaml);
-      if (add_bare_yolo_set(root, found_)) {
-        is_split_anywhere_ = true;
-        return;
-      }
-      if (folders.size() != 1 || top.images.size() > 0 ||
-          (!options_.split.empty() && is_of_split(folders[0], options_.split)) ||
-          (!is_alone && subfolders_of(store_, root + folders[0] + "/").empty()))
-        return add(root);
-      if (!top.tables.empty()) found_.note(note_on_tables(top.tables));
-      root += folders[0] + "/";
-    }
+    const std::size_t before = found_.images.size();
+    found_.has_taken_split = options_.split == kAllSplits;
+    add_path(path);
+    is_split_anywhere_ = is_split_anywhere_ || found_.has_taken_split;
+    if (!options_.split.empty() && !found_.has_taken_split && found_.images.size() > before)
+      without_split_.push_back(path);
   }
 
   Dataset finish(const std::string& first_path) {
-    if (found_.dataset.yolo && (!trees_.empty() || found_.renamings.front().first_file > 0 ||
-                                found_.renamings.back().end_file < found_.images.size()))
+    Dataset& dataset = found_.dataset;
+    if (dataset.yolo && (found_.renamings.front().first_file > 0 ||
+                         found_.renamings.back().end_file < found_.images.size() || has_trees_))
       throw UsageError(first_path + ": a YOLO set cannot be read together with other images");
-    number_text_labels(found_);
-    add_class_folders(std::move(trees_), found_);
+    if (!options_.config.empty() && !found_.has_taken_config && options_.inner_path.empty()) {
+      throw UsageError(fmt::format("{}: it has no README.md with configurations, so leave out {}",
+                                   first_path, option_name("config", "--config")));
+    }
+    found_.number_labels();
     if (found_.images.size() > 0 && !shards_.empty())
       throw UsageError(first_path + ": give either images or shards, not both");
     if (!shards_.empty()) {
@@ -78,24 +65,36 @@ class Finder {
       throw_no_such_split(first_path, options_.split);
     } else if (found_.images.size() > 0) {
       open_images(first_path);
-    } else {
+    } else if (!options_.only_classes) {
       throw UsageError(first_path + ": no images or shards" + what_else_there_is());
     }
-    if (found_.dataset.is_unfinished) found_.note(kUnfinishedNote);
-    return std::move(found_.dataset);
+    if (dataset.classes.empty() && !found_.prepared_folder.empty()) read_stored_classes();
+    if (dataset.is_unfinished) found_.note(kUnfinishedNote);
+    return std::move(dataset);
   }
 
   bool has_shards() const { return !shards_.empty(); }
 
  private:
-  void taking_split(const std::string& path, const std::function<void()>& add_it) {
-    const std::size_t before = found_.images.size() + trees_.size();
-    found_.has_taken_split = false;
-    add_it();
-    is_split_anywhere_ = is_split_anywhere_ || found_.has_taken_split;
-    if (!options_.split.empty() && !found_.has_taken_split &&
-        found_.images.size() + trees_.size() > before)
-      without_split_.push_back(path);
+  void add_path(const std::string& path) {
+    const EntryStatus status = store_.status(path);
+    if (status.error == ENOTDIR && add_if_in_archive(path)) return;
+    if (status.error != 0) throw UsageError(fmt::format("{}: {}", path, errno_text(status.error)));
+    if (status.kind != EntryKind::folder && status.kind != EntryKind::file)
+      throw UsageError(path + ": not a folder or a regular file");
+    if (status.kind == EntryKind::file) return add_file(path);
+    found_.add_root(path);
+    found_.dataset.folders.push_back(path);
+    const std::string root = with_slash(path);
+    add_folder(root, {root, root, root});
+  }
+
+  void read_stored_classes() {
+    const std::string text = read_whole(store_, found_.prepared_folder + kClassList).value_or("");
+    for (std::size_t at = 0, end = 0; (end = text.find('\n', at)) != std::string::npos;
+         at = end + 1)
+      found_.dataset.classes.push_back(text.substr(at, end - at));
+    found_.dataset.has_stored_classes = !text.empty();
   }
 
   // Such as "set.zip/train".
@@ -109,40 +108,90 @@ class Finder {
     if (!shards_.empty() && inner != options_.inner_path)
       throw UsageError(path + ": give one folder or file in an archive, or the same one in each");
     options_.inner_path = inner;
-    add(file);
+    add_path(file);
     return true;
   }
 
-  ListedFolder top_of(const std::string& root) const {
-    return std::move(walk_folders(store_, root, [](const ListedFolder&) { return false; })[0]);
-  }
-
-  // The file in `top` that says what the folder's samples are, if there is one.
-  std::optional<std::string> listing_in(const std::string& root, const ListedFolder& top) {
-    if (auto yaml = find_yolo_yaml(root, top.yamls, found_)) return yaml;
-    if (top.is_prepared && std::count(top.tables.begin(), top.tables.end(), kLabelList) > 0)
-      return root + kLabelList;
-    return std::nullopt;
-  }
-
-  void add_folder(const std::string& path) {
-    found_.add_root(path);
-    found_.dataset.folders.push_back(path);
-    std::string root = with_slash(path);
-    if (!options_.split.empty()) {
-      if (const auto yaml = find_yolo_yaml(root, top_of(root).yamls, found_))
-        return add_yolo_set(*yaml, found_);
-      const auto folder = find_split_folder(store_, root, options_.split);
-      root = folder.value_or(root);
-      found_.has_taken_split = folder.has_value();
-    }
-    std::optional<std::string> listing;
+  // Its top often says where the data is, and the rest then need not be listed.
+  void add_folder(const std::string& root, const FolderPlace& place) {
+    std::function<void()> instead;
     FolderTree tree{root, walk_folders(store_, root, [&](const ListedFolder& top) {
-                      return !(listing = listing_in(root, top));
+                      return !(instead = way_on_from(root, top, place));
                     })};
     for (const ListedFolder& folder : tree.folders)
       found_.dataset.is_unfinished = found_.dataset.is_unfinished || folder.is_unfinished;
-    listing ? add_text_file(*listing) : add_tree(std::move(tree));
+    if (tree.folders[0].is_prepared) found_.prepared_folder = root;
+    if (instead) return instead();
+    if (!take_images_or_shards(tree, place.key_root, shards_, found_)) return;
+    has_trees_ = true;
+    add_by_best_layout(tree, place, found_);
+  }
+
+  std::function<void()> way_on_from(const std::string& root, const ListedFolder& top,
+                                    FolderPlace place) {
+    if (auto declared = find_declaration(root, top, place, found_)) {
+      return [this, found = std::move(*declared)] {
+        if (found.add) found.add(found_);
+        for (const std::string& path : found.paths) add_path(path);
+      };
+    }
+    for (const std::string& name : top.descriptions)
+      place.descriptions_above.push_back(root + name);
+    if (place.split.empty() && (!found_.has_taken_split || options_.split == kAllSplits)) {
+      if (auto splits = find_split_folders(store_, root, top.subfolders, options_.split))
+        return [this, root, top, place, found = std::move(*splits)] {
+          add_splits(root, top, found, place);
+        };
+    }
+    if (only_wraps_a_folder(root, top)) {
+      found_.ignore("hidden, labels or metadata", top.ignored + top.others.size());
+      return [this, place, inner = root + top.subfolders[0] + "/"] { add_folder(inner, place); };
+    }
+    if (!options_.only_classes || !are_plainly_classes(store_, root, top)) return nullptr;
+    return [this, names = top.subfolders] {
+      for (const std::string& name : names) found_.named_labels->stand_in(name);
+    };
+  }
+
+  bool only_wraps_a_folder(const std::string& root, const ListedFolder& top) const {
+    if (top.subfolders.size() != 1 || top.images.size() > 0 ||
+        top.others.size() > kMostFilesBesideWrapper ||
+        std::any_of(top.descriptions.begin(), top.descriptions.end(),
+                    [](const std::string& name) { return name != "README.md"; }))
+      return false;
+    for (std::size_t i = 0; i < top.others.size(); ++i) {
+      const std::string name(top.others[i]);
+      const FileKind kind = sniff_file(store_, root + name).kind;
+      if (has_shard_name(name) || kind == FileKind::shard || kind == FileKind::image) return false;
+    }
+    return true;
+  }
+
+  void add_splits(const std::string& root, const ListedFolder& top, const SplitFolders& splits,
+                  FolderPlace place) {
+    const bool takes_all =
+        options_.split.empty() ? options_.every_split : options_.split == kAllSplits;
+    std::vector<std::string> names = {splits.chosen};
+    if (takes_all) names.insert(names.end(), splits.others.begin(), splits.others.end());
+    found_.take_split(splits.chosen, takes_all ? std::vector<std::string>() : splits.others);
+    if (top.images.size() > 0)
+      found_.note(
+          fmt::format("{} images lie beside the splits, and were left out.", top.images.size()));
+    // Where COCO keeps its files.
+    if (std::count(top.subfolders.begin(), top.subfolders.end(), "annotations") > 0) {
+      const auto beside =
+          walk_folders(store_, root + "annotations/", [](const ListedFolder&) { return false; });
+      for (const std::string& name : beside[0].descriptions)
+        place.descriptions_above.push_back((root + "annotations/").append(name));
+    }
+    for (const std::string& name : names) {
+      const std::string folder = splits.parent + name + "/";
+      add_folder(folder, {place.given, takes_all ? place.key_root : folder,
+                          takes_all ? place.copy_root : folder, name, place.descriptions_above});
+      // A copy of shards has no folders that would keep the splits apart.
+      if (takes_all && options_.split.empty() && !shards_.empty())
+        return found_.take_split(splits.chosen, splits.others);
+    }
   }
 
   void add_text_file(const std::string& path) {
@@ -162,22 +211,7 @@ class Finder {
       found_.note(fmt::format("Nothing in {} names the split, so all of it is read.",
                               quoted_names(without_split_)));
     }
-    found_.dataset.files = found_.images.size();
-    const auto add_columns = [tables = std::move(found_.columns)](
-                                 std::size_t file, const FieldChoice& wanted,
-                                 std::vector<SampleField>& fields) {
-      for (const auto& add_own : tables) add_own(file, wanted, fields);
-    };
-    const auto name_copy = [renamings = std::move(found_.renamings)](std::size_t file,
-                                                                     const std::string& key) {
-      for (const Renaming& one : renamings) {
-        if (file >= one.first_file && file < one.end_file)
-          return one.prefix + key.substr(one.dropped_chars);
-      }
-      return key;
-    };
-    found_.dataset.reader = std::make_shared<ImageFileReader>(std::move(found_.images), add_columns,
-                                                              name_copy, options_.store);
+    found_.open_images();
   }
 
   std::string what_else_there_is() const {
@@ -213,84 +247,16 @@ class Finder {
     if (folders_seen_.insert(folder).second) {
       found_.add_root(folder);
       if (store_.status(folder + kUnfinishedMarker).error == 0) found_.dataset.is_unfinished = true;
+      if (file.format && store_.status(folder + kPreparedMarker).error == 0)
+        found_.prepared_folder = folder;
     }
-  }
-
-  void add_tree(FolderTree tree) {
-    std::size_t images = 0;
-    std::size_t named_shards = 0;
-    std::size_t archives = 0;
-    std::size_t videos = 0;
-    for (const ListedFolder& folder : tree.folders) {
-      images += folder.images.size();
-      found_.ignore("hidden, labels or metadata", folder.ignored);
-      for (std::size_t i = 0; i < folder.others.size(); ++i) {
-        const auto format = shard_format_of(std::string(folder.others[i]), {});
-        named_shards += format ? 1 : 0;
-        archives += format && format_of(*format).is_archive ? 1 : 0;
-        videos += format && format_of(*format).is_video ? 1 : 0;
-      }
-    }
-    std::vector<std::string>& notes = found_.dataset.notes;
-    // The larger group is the data: a preview may lie among shards. Archives beside images are
-    // where those came from. A phone saves a short video with each photo.
-    if (images > named_shards - archives || (images > 0 && images == videos)) {
-      for (const ListedFolder& folder : tree.folders) found_.ignore("other", folder.others.size());
-      if (named_shards > 0)
-        notes.push_back(fmt::format("{} {} files among the images were ignored.", named_shards,
-                                    videos == named_shards ? "video" : "shard"));
-    } else {
-      if (images > 0)
-        notes.push_back(fmt::format("{} images among the {} were ignored.", images,
-                                    videos == named_shards ? "videos" : "shards"));
-      found_.ignore("images", images);
-      if (!sort_out_by_content(tree)) return;
-    }
-    trees_.push_back(std::move(tree));
-  }
-
-  // Returns whether the tree holds images after all: ones without a telling name.
-  bool sort_out_by_content(FolderTree& tree) {
-    std::vector<std::pair<ListedFolder*, std::string>> files;
-    for (ListedFolder& folder : tree.folders) {
-      folder.images = {};
-      for (std::size_t i = 0; i < folder.others.size(); ++i)
-        files.emplace_back(&folder, folder.others[i]);
-    }
-    const auto key_of = [&](std::size_t i) { return files[i].first->key + files[i].second; };
-    std::vector<Sniffed> sniffed(files.size());
-    parallel_for(files.size(), waiting_threads(),
-                 [&](std::size_t i) { sniffed[i] = sniff_file(store_, tree.root + key_of(i)); });
-    std::vector<bool> gives_way(files.size());
-    bool has_other_data = false;
-    for (std::size_t i = 0; i < files.size(); ++i) {
-      const auto format = shard_format_of(key_of(i), sniffed[i]);
-      gives_way[i] = format && format_of(*format).gives_way;
-      has_other_data = has_other_data || sniffed[i].kind == FileKind::image ||
-                       (sniffed[i].format && !gives_way[i]);
-    }
-    bool has_images = false;
-    for (std::size_t i = 0; i < files.size(); ++i) {
-      const auto& [folder, name] = files[i];
-      if (sniffed[i].kind == FileKind::image) {
-        folder->images.add(name);
-        has_images = true;
-      } else if (sniffed[i].kind == FileKind::unreadable) {
-        throw Error(fmt::format("{}{}: cannot read it: {}", tree.root, key_of(i),
-                                errno_text(sniffed[i].error)));
-      } else if ((gives_way[i] && has_other_data) ||
-                 !shards_.add(tree.root, key_of(i), sniffed[i])) {
-        found_.ignore(extension_of(name).empty() ? "without extension" : "." + extension_of(name));
-      }
-    }
-    return has_images;
   }
 
   ShardOptions options_;
   const Store& store_;
   Findings found_;
   ShardSet shards_{found_};
-  std::vector<FolderTree> trees_;
+  bool has_trees_ = false;
   std::set<std::string> folders_seen_;
   bool is_split_anywhere_ = false;
   std::vector<std::string> without_split_;
@@ -312,20 +278,27 @@ Dataset find_dataset(const std::vector<std::string>& paths, const ShardOptions& 
       store.status(expanded[i]);
     });
   }
-  Finder finder(options);
-  for (const std::string& path : expanded) finder.add(path);
-  return finder.finish(without_secrets(paths.front()));
+  const std::string name = without_secrets(paths.front());
+  const auto find = [&](const std::vector<std::string>& some, const ShardOptions& complete) {
+    Finder finder(complete);
+    for (const std::string& path : some) finder.add(path);
+    return finder.finish(name);
+  };
+  return with_classes_of_all_splits(find, expanded, options);
 }
 
 Dataset find_in_archives(const std::vector<std::string>& archives, const ShardOptions& options) {
-  Finder finder(options);
-  for (const std::string& archive : archives) {
-    options.inner_path.empty() ? finder.add_archive(archive, archives.size() == 1)
-                               : finder.add(archive + "/" + options.inner_path);
-  }
-  if (finder.has_shards())
-    throw UsageError(archives[0] + ": it holds shards or archives, and no images: unpack it first");
-  Dataset dataset = finder.finish(archives[0]);
+  const auto find = [&](const std::vector<std::string>& folders, const ShardOptions& complete) {
+    Finder finder(complete);
+    for (const std::string& folder : folders) finder.add(folder);
+    if (finder.has_shards())
+      throw UsageError(archives[0] +
+                       ": it holds shards or archives, and no images: unpack it first");
+    return finder.finish(archives[0]);
+  };
+  std::vector<std::string> folders;
+  for (const std::string& archive : archives) folders.push_back(archive + "/" + options.inner_path);
+  Dataset dataset = with_classes_of_all_splits(find, folders, options);
   if (!dataset.notes.empty() && !dataset.yolo && options.inner_path.empty())
     dataset.notes.emplace_back("A folder or a file in an archive is given as ARCHIVE/NAME.");
   return dataset;

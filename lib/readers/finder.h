@@ -7,8 +7,8 @@ namespace feedbench {
 /// `open_dataset`, once `options.store` is set.
 Dataset find_dataset(const std::vector<std::string>& paths, const ShardOptions& options);
 
-/// The image files in archives that `options.store` shows as folders. Unless `inner_path` says
-/// where they are, it looks below any folder that only wraps them.
+/// The image files in archives that `options.store` shows as folders, or in their
+/// `inner_path`.
 Dataset find_in_archives(const std::vector<std::string>& archives, const ShardOptions& options);
 
 }  // namespace feedbench

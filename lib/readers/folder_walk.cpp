@@ -7,6 +7,7 @@
 #include "feedbench/core/error.h"
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/parallel.h"
+#include "feedbench/core/text.h"
 #include "feedbench/readers/file_names.h"
 
 namespace feedbench {
@@ -39,6 +40,19 @@ EntryKind resolve_entry(const Store& store, const std::string& folder, std::stri
   throw_errno(path, "list");
 }
 
+// Not those that every image may have one of.
+bool may_describe(std::string_view name, bool is_at_root) {
+  const std::string extension = extension_of(name);
+  const std::string lower = lower_case(name);
+  if (lower.starts_with("metadata.") || lower == "val_annotations.txt") return true;
+  if (extension == "json") {
+    return lower == "dataset.json" || lower == "annotations.json" ||
+           lower.starts_with("instances") || lower.find("coco.") != std::string::npos;
+  }
+  return is_at_root && (extension == "csv" || extension == "tsv" || has_yaml_name(name) ||
+                        name == kLabelList || name == "README.md");
+}
+
 void list_folder(const Store& store, const std::string& root, Visit& visit) {
   ListedFolder& folder = visit.folder;
   const std::string path = root + folder.key;
@@ -57,9 +71,7 @@ void list_folder(const Store& store, const std::string& root, Visit& visit) {
       ++folder.ignored;
       folder.is_prepared = folder.is_prepared || name == kPreparedMarker;
       folder.is_unfinished = folder.is_unfinished || name == kUnfinishedMarker;
-      if (is_file && folder.key.empty() && (name == kLabelList || extension_of(name) == "csv"))
-        folder.tables.emplace_back(name);
-      if (is_file && folder.key.empty() && has_yaml_name(name)) folder.yamls.emplace_back(name);
+      if (is_file && may_describe(name, folder.key.empty())) folder.descriptions.emplace_back(name);
     }
   });
   for (const Ancestor* above = visit.ancestors.get(); id && above != nullptr;
@@ -69,6 +81,10 @@ void list_folder(const Store& store, const std::string& root, Visit& visit) {
   visit.ancestors = std::make_shared<Ancestor>(Ancestor{id, visit.ancestors});
   folder.images.sort();
   folder.others.sort();
+  std::sort(folder.descriptions.begin(), folder.descriptions.end());
+  if (!folder.key.empty()) return;
+  folder.subfolders = visit.subfolders;
+  std::sort(folder.subfolders.begin(), folder.subfolders.end());
 }
 
 }  // namespace
@@ -99,6 +115,12 @@ void NameList::sort() {
     return std::string_view(&text_[a.second]) < std::string_view(&text_[b.second]);
   });
   for (std::size_t i = 0; i < size(); ++i) starts_[i] = order[i].second;
+}
+
+std::size_t FolderTree::count_images() const {
+  std::size_t count = 0;
+  for (const ListedFolder& folder : folders) count += folder.images.size();
+  return count;
 }
 
 std::vector<std::string> subfolders_of(const Store& store, const std::string& folder) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -30,10 +31,22 @@ struct ListedFolder {
   std::size_t ignored = 0;
   bool is_prepared = false;  ///< By `prepare`.
   bool is_unfinished = false;
-  std::vector<std::string> tables;  ///< At the root: files that may hold the labels,
-  std::vector<std::string> yamls;   ///< and those that may describe a YOLO set.
+  /// Files that may say what the samples are, or hold their labels, sorted. They count as ignored.
+  std::vector<std::string> descriptions;
+  std::vector<std::string> subfolders;  ///< Of the root, sorted.
+
+  bool has(std::string_view description) const {
+    return std::binary_search(descriptions.begin(), descriptions.end(), description);
+  }
 
   std::string_view top() const { return std::string_view(key).substr(0, key.find('/')); }
+};
+
+struct FolderTree {
+  std::size_t count_images() const;
+
+  std::string root;                   ///< Ends in a slash.
+  std::vector<ListedFolder> folders;  ///< The root's first.
 };
 
 /// The names of the folders in `folder`, sorted and without litter. Throws Error.

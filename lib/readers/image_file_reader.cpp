@@ -9,6 +9,7 @@
 #include "feedbench/readers/boxes.h"
 #include "feedbench/readers/file_names.h"
 #include "feedbench/readers/scan.h"
+#include "feedbench/readers/shard_reader.h"
 
 namespace feedbench {
 namespace {
@@ -21,8 +22,12 @@ std::string without_extension(const std::string& path) {
 class FilesWithFields final : public Reader {
  public:
   FilesWithFields(const Reader& images, const ImageFileReader::Columns& columns,
-                  std::shared_ptr<const Store> store, FieldChoice wanted)
-      : images_(images), columns_(columns), store_(std::move(store)), wanted_(std::move(wanted)) {
+                  std::shared_ptr<const Store> store, FieldChoice wanted, const Limits& limits)
+      : images_(images),
+        columns_(columns),
+        store_(std::move(store)),
+        wanted_(std::move(wanted)),
+        limits_(limits) {
     std::set<std::string> distinct;
     for (std::size_t unit = 0; unit < images.units().size(); ++unit) {
       const std::string path = images.path(unit);
@@ -64,13 +69,13 @@ class FilesWithFields final : public Reader {
     auto extras = std::make_shared<Extras>();
     const std::string image = path(unit);
     const std::string stem = without_extension(image);
-    if (stem != image) {  // Or a file without an extension would be its own field.
-      add_files(stem, "", *extras, record);
-      add_files(in_label_folder(stem), kLabelFolderField, *extras, record);
-    }
-    add_files(image, "", *extras, record);
     try {
-      if (columns_) columns_(unit, wanted_, extras->fields);
+      if (stem != image) {  // Or a file without an extension would be its own field.
+        add_files(stem, "", *extras, record);
+        add_files(in_label_folder(stem), kLabelFolderField, *extras, record);
+      }
+      add_files(image, "", *extras, record);
+      if (columns_) columns_(unit, wanted_, bytes, *extras);
     } catch (const Error& error) {
       record.problem = error.what();
     }
@@ -102,7 +107,8 @@ class FilesWithFields final : public Reader {
     const auto found = extensions_.find(stem);
     if (found == extensions_.end()) return;
     for (const std::string& extension : found->second) {
-      if (auto content = read_whole(*store_, std::string(stem).append(".").append(extension))) {
+      if (auto content =
+              read_field_file(*store_, std::string(stem).append(".").append(extension), limits_)) {
         extras.fields.push_back(
             {std::string(prefix) + extension, SampleField::Texts{std::move(*content)}});
       } else {
@@ -117,10 +123,19 @@ class FilesWithFields final : public Reader {
   const ImageFileReader::Columns& columns_;
   std::shared_ptr<const Store> store_;
   FieldChoice wanted_;
+  Limits limits_;
   std::unordered_map<std::string, std::vector<std::string>> extensions_;  // By what precedes them.
 };
 
 }  // namespace
+
+std::optional<std::string> read_field_file(const Store& store, const std::string& path,
+                                           const Limits& limits) {
+  auto content = read_whole(store, path, limits.max_record_bytes);
+  if (content || errno != EFBIG) return content;
+  throw Error("its ." + extension_of(path) +
+              " file: " + oversize_problem(store.status(path).size_bytes, limits));
+}
 
 std::string in_label_folder(const std::string& path) {
   const std::size_t at = ("/" + path).rfind("/images/");
@@ -129,7 +144,7 @@ std::string in_label_folder(const std::string& path) {
 
 std::unique_ptr<const Reader> ImageFileReader::with_fields(const FieldChoice& wanted) const {
   return std::make_unique<FilesWithFields>(*this, columns_, store_ ? store_ : store_of(*this),
-                                           wanted);
+                                           wanted, limits_);
 }
 
 }  // namespace feedbench

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+
 #include "feedbench/core/arithmetic.h"
 #include "readers/byte_stream.h"
 #include "readers/formats/label_list.h"
@@ -24,6 +26,40 @@ bool is_compressed_shard(const Store& store, const std::string& path) {
   return bytes.is_compressed();
 }
 
+// A small set needs enough ranges to mix, and a large one's points must fit in memory. In powers of
+// two, so that a few more shards do not call for new indexes.
+std::uint64_t seek_spacing_for(std::uint64_t bytes) {
+  constexpr std::uint64_t kFewestPoints = 128;
+  constexpr std::uint64_t kMostPoints = 8192;
+  constexpr std::uint64_t kLeastSpacing = 64 << 10;
+  constexpr std::uint64_t kUsualSpacing = 1 << 20;
+  return std::bit_ceil(std::max(std::clamp(bytes / kFewestPoints, kLeastSpacing, kUsualSpacing),
+                                bytes / kMostPoints));
+}
+
+// A compressed shard's seek points come before its index. Empty if its compression is damaged.
+std::string scan_for_index(const std::string& path, const ShardOptions& options,
+                           const Indexer& indexer, std::uint64_t spacing,
+                           const std::stop_token& stop) {
+  const Store& store = *options.store;
+  StoreSource stored(store, path, 64 << 10);
+  std::optional<SeekPointFinder> inflated;
+  if (is_compressed_shard(store, path))
+    inflated.emplace(stored, spacing, options.limits.max_inflate_bytes);
+  const auto stream = indexer.open(inflated ? static_cast<ChunkSource&>(*inflated) : stored);
+  std::string index;
+  std::vector<Record> records;
+  for (bool more = true; more; records.clear()) {
+    if (stop.stop_requested()) return "";
+    more = stream->read(records);
+    for (const Record& record : records) indexer.append(record, index);
+    if (inflated) inflated->note_progress();
+  }
+  const std::optional<SeekPoints> points = inflated ? inflated->finish() : std::nullopt;
+  if (stored.error() != 0) throw Error(path + ": cannot read: " + errno_text(stored.error()));
+  return !inflated ? index : points ? points->serialised() + index : "";
+}
+
 std::vector<std::int64_t> labels_of_heads(const Reader& reader, const Store& store,
                                           const std::vector<std::size_t>& streams) {
   std::vector<std::int64_t> labels;
@@ -42,22 +78,30 @@ std::vector<std::int64_t> labels_of_heads(const Reader& reader, const Store& sto
 
 }  // namespace
 
-std::vector<std::string> build_indexes(const FileTable& shards, std::span<const std::size_t> files,
-                                       const ShardOptions& options, const Indexer& indexer) {
-  const Store& store = *options.store;
+std::vector<ShardIndex> build_indexes(const FileTable& shards, std::span<const Unit> streams,
+                                      const ShardOptions& options, const Indexer& indexer) {
   std::vector<std::string> paths;
-  for (const std::size_t file : files) paths.push_back(shards.path(file));
+  std::uint64_t bytes = 0;
+  for (const Unit& stream : streams) {
+    paths.push_back(shards.path(stream.file));
+    bytes += stream.size;
+  }
+  const std::uint64_t spacing = seek_spacing_for(bytes);
   const auto scan = [&](std::size_t i, const std::stop_token& stop) {
-    std::string index;
-    if (is_compressed_shard(store, paths[i])) return index;
-    scan_stream(store, paths[i], indexer.open,
-                [&](const std::vector<Record>& records, std::uint64_t /*read_bytes*/) {
-                  for (const Record& record : records) indexer.append(record, index);
-                  return !stop.stop_requested();
-                });
-    return index;
+    return scan_for_index(paths[i], options, indexer, spacing, stop);
   };
-  return scan_once(store, paths, "index " + indexer.recipe, scan, options.on_wait);
+  std::vector<std::string> found =
+      scan_once(*options.store, paths, fmt::format("index {} {}", indexer.recipe, spacing), scan,
+                options.on_wait);
+  std::vector<ShardIndex> indexes;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    const std::string whole = std::move(found[i]);
+    std::string_view text = whole;
+    const auto points = SeekPoints::parse(text);
+    indexes.push_back(
+        {std::string(text), points ? points->inflated_bytes() : streams[i].size, points});
+  }
+  return indexes;
 }
 
 bool needs_indexes(const Reader& reader, const Store& store) {

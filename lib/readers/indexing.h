@@ -2,6 +2,7 @@
 
 #include "feedbench/readers/scan.h"
 #include "feedbench/readers/shard_reader.h"
+#include "readers/seek_points.h"
 
 /// Turns shards that can only be read from their start into ones whose records' places are known.
 namespace feedbench {
@@ -9,13 +10,19 @@ namespace feedbench {
 /// How one format's index is made.
 struct Indexer {
   std::string recipe;  ///< All that decides the text, besides the shard's bytes.
-  StreamOpener open;
+  std::function<std::unique_ptr<RecordStream>(ChunkSource& source)> open;
   std::function<void(const Record& record, std::string& index)> append;
 };
 
-/// The text of an index for each of `files` among `shards`; empty for one that is compressed.
-std::vector<std::string> build_indexes(const FileTable& shards, std::span<const std::size_t> files,
-                                       const ShardOptions& options, const Indexer& indexer);
+struct ShardIndex {
+  std::string text;                               ///< Empty if there is none.
+  std::uint64_t shard_bytes = 0;                  ///< Inflated, as the places in the text are.
+  std::shared_ptr<const SeekPoints> seek_points;  ///< Of a compressed shard.
+};
+
+/// An index for each of the `streams`, which are whole files among `shards`.
+std::vector<ShardIndex> build_indexes(const FileTable& shards, std::span<const Unit> streams,
+                                      const ShardOptions& options, const Indexer& indexer);
 
 /// Whether indexes for the reader's streams are worth reading all of them first. They are not if
 /// there are very many bytes in many shards, whose classes are mixed already.

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <span>
 
+#include "feedbench/core/record.h"
 #include "readers/splits.h"
 
 /// What the name of a column or a key says that it holds. A lower rank is more telling.
@@ -24,6 +26,11 @@ inline std::size_t rank_as_image_name(std::string_view name) {
 inline std::size_t rank_as_label_name(std::string_view name) {
   return rank_of_name(
       name, std::array{"label", "labels", "target", "class", "category", "classname", "cls"});
+}
+
+/// Whether the label that `text` stands for says all of it. That of "007" does not.
+inline bool is_plain_number(std::string_view text) {
+  return parse_label(text) && !(text.size() > 1 && text[0] == '0' && std::isdigit(text[1]) != 0);
 }
 
 /// Text that hardly ever repeats in many samples is a caption, and no class.

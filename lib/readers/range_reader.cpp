@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "readers/seek_points.h"
+
 namespace feedbench {
 namespace {
 
@@ -39,6 +41,25 @@ void RangeReader::add_record(std::uint32_t file, std::uint64_t offset, std::uint
   ++range.records;
 }
 
+void RangeReader::add_inflated_record(std::uint32_t file,
+                                      const std::shared_ptr<const SeekPoints>& points,
+                                      std::uint64_t offset, std::uint32_t size) {
+  const std::size_t point = points->point_before(offset);
+  const auto last = inflations_.find(units_.size() - 1);
+  if (last == inflations_.end() || last->second.points != points || last->second.point != point) {
+    inflations_[units_.size()] = {points, point};
+    units_.push_back({Unit::Kind::range, file, 0, points->stored_start(point), 0});
+    first_record_.push_back(places_.size());
+  }
+  const std::uint64_t start = offset - points->inflated_start(point);
+  places_.push_back({static_cast<std::uint32_t>(start), size});
+  Inflation& inflation = inflations_.rbegin()->second;
+  inflation.size = std::max(inflation.size, start + size);
+  Unit& range = units_.back();
+  range.size = std::max(range.size, points->stored_end(offset + size) - range.offset);
+  ++range.records;
+}
+
 void RangeReader::add_damage(std::size_t file, std::string problem) {
   add_problem(file, Record::lost({}, std::move(problem)));
 }
@@ -64,13 +85,26 @@ void RangeReader::add_stream(const Unit& whole) {
 }
 
 void RangeReader::unpack(std::size_t unit, Bytes bytes, std::vector<Record>& records) const {
-  if (!unpack_damage(unit, records)) unpack_part(unit, units_[unit], bytes, records);
+  if (unpack_damage(unit, records)) return;
+  const auto found = inflations_.find(unit);
+  if (found == inflations_.end()) return unpack_part(unit, units_[unit], bytes, records);
+  const auto& [points, point, size] = found->second;
+  const auto inflated = std::make_shared<Buffer>();
+  inflated->resize(size);
+  inflated->resize(points->inflate(point, bytes, {inflated->data(), size}));
+  const std::size_t first = records.size();
+  parse_records(unit, points->inflated_start(point), points->inflated_start(point),
+                inflated->bytes(), records);
+  for (Record& record : std::span(records).subspan(first)) {
+    if (!record.owner) record.owner = inflated;
+  }
 }
 
 std::optional<Unit> RangeReader::find_part(std::size_t unit, std::uint32_t first,
                                            std::uint32_t count) const {
   Unit part = units_[unit];
-  if (part.kind != Unit::Kind::range || part.size == 0) return std::nullopt;
+  if (part.kind != Unit::Kind::range || part.size == 0 || inflations_.contains(unit))
+    return std::nullopt;
   std::uint64_t begin = part.size;
   std::uint64_t end = 0;
   for (const Place& place : std::span(places_).subspan(first_record_[unit] + first, count)) {
@@ -84,12 +118,17 @@ std::optional<Unit> RangeReader::find_part(std::size_t unit, std::uint32_t first
 
 void RangeReader::unpack_part(std::size_t unit, const Unit& part, Bytes bytes,
                               std::vector<Record>& records) const {
+  parse_records(unit, units_[unit].offset, part.offset, bytes, records);
+}
+
+void RangeReader::parse_records(std::size_t unit, std::uint64_t origin, std::uint64_t bytes_offset,
+                                Bytes bytes, std::vector<Record>& records) const {
   const std::size_t first = first_record_[unit];
   for (std::size_t number = first; number < first + units_[unit].records; ++number) {
-    const std::uint64_t offset = units_[unit].offset + places_[number].start;
+    const std::uint64_t offset = origin + places_[number].start;
     const std::uint32_t size = places_[number].size;
-    records.push_back(offset >= part.offset && offset + size <= part.offset + bytes.size()
-                          ? parse_record(number, bytes.subspan(offset - part.offset, size))
+    records.push_back(offset >= bytes_offset && offset + size <= bytes_offset + bytes.size()
+                          ? parse_record(number, bytes.subspan(offset - bytes_offset, size))
                           : Record::lost({}, "the shard ends before this record does"));
     if (!records.back().offset) records.back().offset = offset;
   }

@@ -18,28 +18,21 @@ std::shared_ptr<const Store> store_of(const Reader& reader) {
   return opened ? opened->store_for(path) : store_of(path);
 }
 
-std::string scan_stream(const Store& store, const std::string& path, const StreamOpener& open,
-                        const RecordVisitor& visit) {
-  StoreSource source(store, path, 64 << 10);
-  const auto stream = open(source);
-  std::vector<Record> records;
-  for (bool more = true; more; records.clear()) {
-    more = stream->read(records);
-    throw_if_unread(path, source.error());
-    more = visit(records, source.read_bytes()) && more;
-  }
-  return stream->why_no_records();
-}
-
 std::string scan_unit(const Reader& reader, const Store& store, std::size_t unit,
                       const RecordVisitor& visit) {
   const Unit& place = reader.units()[unit];
   const std::string path = reader.path(unit);
-  if (place.kind == Unit::Kind::stream) {
-    return scan_stream(
-        store, path, [&](ChunkSource& source) { return reader.open_stream(unit, source); }, visit);
-  }
   std::vector<Record> records;
+  if (place.kind == Unit::Kind::stream) {
+    StoreSource source(store, path, 64 << 10);
+    const auto stream = reader.open_stream(unit, source);
+    for (bool more = true; more; records.clear()) {
+      more = stream->read(records);
+      throw_if_unread(path, source.error());
+      more = visit(records, source.read_bytes()) && more;
+    }
+    return stream->why_no_records();
+  }
   Buffer buffer;
   Read read{.path = path, .offset = place.offset, .buffer = &buffer};
   if (place.kind == Unit::Kind::range) read.size = place.size;

@@ -52,11 +52,18 @@ std::string how_to_get_labels(const ShardSurvey& survey) {
 void add_shard_notes(const ShardOptions& options, Dataset& dataset) {
   const std::unique_ptr<const Reader> with_fields = dataset.reader->with_fields({});
   ShardSurvey survey;
-  scan_unit(with_fields ? *with_fields : *dataset.reader, *options.store, 0,
-            [&](const std::vector<Record>& records, std::uint64_t read_bytes) {
-              for (const Record& record : records) survey.add(record);
-              return survey.records < kSurveyedRecords && read_bytes < kSurveyedBytes;
-            });
+  const Reader& reader = with_fields ? *with_fields : *dataset.reader;
+  std::uint64_t bytes = 0;
+  const auto goes_on = [&] { return survey.records < kSurveyedRecords && bytes < kSurveyedBytes; };
+  for (std::size_t unit = 0;
+       goes_on() && unit < reader.units().size() && reader.path(unit) == reader.path(0); ++unit) {
+    scan_unit(reader, *options.store, unit,
+              [&, before = bytes](const std::vector<Record>& records, std::uint64_t read_bytes) {
+                for (const Record& record : records) survey.add(record);
+                bytes = before + read_bytes;
+                return goes_on();
+              });
+  }
   if (survey.records > 0 && survey.unlabelled == survey.records) {
     if (!options.label_key.empty()) {
       throw UsageError(fmt::format("{}: {} {} matches no whole number in the first samples.{}",

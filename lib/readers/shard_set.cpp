@@ -44,7 +44,11 @@ void throw_no_such_split(const std::string& path, const std::string& split) {
 bool ShardSet::add(const std::string& root, const std::string& key, const Sniffed& file) {
   const std::optional<DatasetFormat> format = shard_format_of(key, file);
   if (file.kind == FileKind::empty) {
-    found_.ignore("empty");
+    if (format) {
+      empty_.add(root, key);
+    } else {
+      found_.ignore("empty");
+    }
     return true;
   }
   if (file.kind == FileKind::foreign) {
@@ -70,26 +74,46 @@ bool ShardSet::add(const std::string& root, const std::string& key, const Sniffe
 
 void ShardSet::take_split(const Format& format, const std::string& first_path,
                           ShardOptions& options) {
-  const std::string wanted = options.split.empty() ? format.default_split : options.split;
+  std::set<std::string> splits;
+  bool has_file_of_no_split = false;
+  for (std::size_t i = 0; i < unsplit_.size(); ++i) {
+    const auto split = split_in(unsplit_.key(i));
+    if (split) splits.insert(*split);
+    has_file_of_no_split = has_file_of_no_split || !split;
+  }
+  const bool are_splits = is_walked_ && splits.size() > 1 && !has_file_of_no_split;
+  const std::string wanted = found_.wanted_split(are_splits ? "train" : format.default_split);
   const FileTable named = unsplit_.where(
       [&](const std::string& key) { return !wanted.empty() && is_of_split(key, wanted); });
+  name_empty_shards(named.size() > 0 ? wanted : "");
   if (named.size() + shards_.size() > 0) {
-    if (options.split.empty() && named.size() < unsplit_.size()) {
+    std::erase_if(splits, [&](const std::string& split) { return is_of_split(split, wanted); });
+    if (options.split.empty() && named.size() < unsplit_.size() && splits.empty()) {
       found_.note(fmt::format("The split {} is read, and not the {} other files; {} chooses.",
                               quoted_name(wanted), unsplit_.size() - named.size(),
                               option_name("split", "--split")));
     }
-    options.split.clear();
+    found_.take_split(wanted, {splits.begin(), splits.end()});
+    if (options.split != kAllSplits) options.split.clear();
     return append_files(named, shards_);
   }
   if (!options.split.empty() && !format.is_archive) throw_no_such_split(first_path, options.split);
   shards_ = std::move(unsplit_);
-  std::set<std::string> splits;
-  for (std::size_t i = 0; i < shards_.size(); ++i) {
-    if (const auto split = split_in(shards_.key(i))) splits.insert(*split);
-  }
   if (splits.size() > 1 && options.split.empty())
     found_.note(note_on_splits({splits.begin(), splits.end()}, "whose shards are read as one set"));
+}
+
+void ShardSet::name_empty_shards(const std::string& split) {
+  const FileTable own = empty_.where(
+      [&](const std::string& key) { return split.empty() || is_of_split(key, split); });
+  std::vector<std::string> keys;
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    keys.push_back(own.key(i));
+    found_.dataset.empty_shards.push_back(own.path(i));
+  }
+  if (!keys.empty())
+    found_.note(fmt::format("{} shards have no bytes, so any samples of theirs are lost: {}.",
+                            keys.size(), quoted_names(keys)));
 }
 
 void ShardSet::open(const std::string& first_path, ShardOptions options) {
@@ -107,13 +131,16 @@ void ShardSet::open(const std::string& first_path, ShardOptions options) {
   // Whatever is wrong with the shards should show before all of them are read for indexes.
   const bool builds_indexes = std::exchange(options.builds_indexes, false) && format.builds_indexes;
   dataset.reader = format.open(shards_, options, dataset.notes);
-  if (dataset.reader->units().empty()) throw UsageError(first_path + ": the shards are empty");
   const bool knows_labels = dataset.reader->describe(dataset);
   if (options.only_classes) return;
+  if (dataset.reader->units().empty()) throw UsageError(first_path + ": the shards are empty");
   const auto reason = why_no_samples(*dataset.reader, found_.store);
-  if (!reason && !options.opaque && !knows_labels) add_shard_notes(options, dataset);
   if (!reason) {
+    // With an index the survey reads less, but it may refuse a label key.
+    const bool surveys = !options.opaque && !knows_labels;
+    if (surveys && !options.label_key.empty()) add_shard_notes(options, dataset);
     if (builds_indexes && needs_indexes(*dataset.reader, found_.store)) index(format, options);
+    if (surveys && options.label_key.empty()) add_shard_notes(options, dataset);
     return;
   }
   const std::string path = dataset.reader->path(0);

@@ -13,6 +13,8 @@ class ShardSet {
   /// False if the file is no shard. One that is named as a shard stays one whatever it holds, so
   /// that its damage is reported.
   bool add(const std::string& root, const std::string& key, const Sniffed& file);
+  /// Its files were found in a folder, and not named by the user, who may not want every split.
+  void note_walked() { is_walked_ = true; }
 
   bool empty() const { return shards_.size() + unsplit_.size() == 0; }
   /// The first file of a kind that is not supported, with that kind; empty if there was none.
@@ -23,13 +25,16 @@ class ShardSet {
 
  private:
   void take_split(const Format& format, const std::string& first_path, ShardOptions& options);
+  void name_empty_shards(const std::string& split);
   void index(const Format& format, ShardOptions options);
   bool can_be_read_opaquely(const Format& format, const std::string& path) const;
 
   Findings& found_;
   FileTable shards_;   // From the folder of the split that is wanted,
   FileTable unsplit_;  // and all others.
+  FileTable empty_;
   std::string foreign_;
+  bool is_walked_ = false;
   std::optional<DatasetFormat> by_content_;
   std::optional<DatasetFormat> by_name_;
 };

@@ -37,6 +37,7 @@ std::optional<std::string> why_no_samples_in_shard(const Reader& reader, const S
           return goes_on();
         });
     if (seen == 0) reason = why_empty;
+    found = found || reason.empty();
   }
   return found ? std::nullopt : std::optional(reason);
 }

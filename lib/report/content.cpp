@@ -84,10 +84,10 @@ std::vector<std::string> footnotes(const Result& result, const std::vector<Case>
   } else if (result.data && result.data->shuffle_run > 1.5) {
     const std::uint64_t buffer = result.settings.shuffle_buffer;
     notes.push_back(fmt::format(
-        "The shuffle is coarse: it moves runs of about {} records{}.",
+        "The shuffle of these passes moves runs of about {} records{}.",
         format_count(std::round(result.data->shuffle_run)),
         buffer > 0 ? fmt::format(", then mixes them in a buffer of {}", count_of(buffer))
-                   : "; --shuffle-buffer mixes them"));
+                   : ". For training, the loader then mixes them in a buffer"));
   }
   std::map<std::string, std::set<std::string>> readers_by_warning;
   for (const Case& row : cases) {

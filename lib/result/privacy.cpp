@@ -68,9 +68,9 @@ Result redacted(Result result) {
     }
   }
   for (std::string& note : result.notes) note = without_names(note);
-  for (auto& [key, value] : result.context) {
-    if (!is_machine_context(key)) value = "\"VALUE\"";
-  }
+  const auto is_users = [](const auto& entry) { return !is_machine_context(entry.first); };
+  for (auto hidden = std::erase_if(result.context, is_users); hidden > 0; --hidden)
+    result.context[fmt::format("KEY-{}", hidden)] = "\"VALUE\"";
   std::map<std::string, std::size_t> numbers;
   for (Problem& problem : result.problems) {
     problem.reason = without_names(problem.reason.substr(0, problem.reason.find(" (keys: ")));

@@ -107,13 +107,20 @@ std::string DatasetStore::path_for(const std::string& address) const {
   const std::shared_ptr<const Store> store = store_for(address);
   if (store != shared_store_of("")) return store->path_for(address);
   const std::size_t colon = address.find(":/");
-  if (std::error_code error; colon == std::string::npos || std::filesystem::exists(address, error))
+  const bool is_command = address.starts_with("pipe:");
+  if (std::error_code error;
+      (colon == std::string::npos && !is_command) || std::filesystem::exists(address, error))
     return address;
-  if (is_address(address)) {
-    throw UsageError(fmt::format(
-        "{}: only s3://, http:// and https:// addresses can be read; for another store that "
-        "speaks S3, give s3://BUCKET/PREFIX and set AWS_ENDPOINT_URL",
-        without_secrets(address)));
+  if (is_command) {
+    throw UsageError(without_secrets(address) +
+                     ": commands are not run: give the s3://, http:// or https:// address itself");
+  }
+  if (is_address(address) || without_secrets(address) != address) {
+    throw UsageError(
+        fmt::format("{}: only s3://, http:// and https:// addresses can be read, in lower case; "
+                    "for another store that "
+                    "speaks S3, give s3://BUCKET/PREFIX and set AWS_ENDPOINT_URL",
+                    without_secrets(address)));
   }
   if (objects::ObjectStore::takes(address.substr(0, colon) + "://")) {
     throw UsageError(address.substr(0, colon) +

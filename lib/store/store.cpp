@@ -33,10 +33,10 @@ std::optional<std::string> Store::local_path(const std::string& /*path*/) const 
   return std::nullopt;
 }
 
-std::optional<std::string> read_whole(const Store& store, const std::string& path) {
+std::optional<std::string> read_whole(const Store& store, const std::string& path,
+                                      std::uint64_t max_bytes) {
   Buffer buffer;
-  Read read{
-      .path = path, .max_bytes = std::numeric_limits<std::uint64_t>::max(), .buffer = &buffer};
+  Read read{.path = path, .max_bytes = max_bytes, .buffer = &buffer};
   store.read(read);
   if (read.error == 0) return std::string(as_text(buffer.bytes()));
   errno = read.error;

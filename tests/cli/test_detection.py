@@ -4,6 +4,7 @@ import io
 import json
 import shutil
 
+import numpy as np
 import pytest
 import rigs
 from helpers import (
@@ -164,7 +165,10 @@ def test_boxes_are_carried_into_shards_and_follow_the_image(write, flags, tmp_pa
         assert not box or box[1:] == pytest.approx(white_box(image), abs=0.015)
         assert not box or box[0] == (int(key[-1]) + (write is write_coco)) % 2
     if write is write_coco:
-        assert json.loads(members["1.annotations"])[0]["segmentation"] == [[1, 2]]
+        [annotation] = json.loads(members["1.annotations"])
+        corner, size = np.split(np.array(annotation["bbox"]), 2)
+        image = Image.open(io.BytesIO(members["1.jpg"]))
+        assert [*corner, *(corner + size)] == pytest.approx(white_box(image) * (image.size * 2), abs=2)
 
 
 def test_coco_files_as_people_have_them(tmp_path):

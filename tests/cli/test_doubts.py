@@ -202,7 +202,8 @@ def test_an_output_that_fails_costs_no_other(small):
 def test_saved_reports_hide_keys_columns_and_context(work):
     put(work / "a.jpg")
     table = put(work / "t.csv", "secret_path,secret_label,secret_more\na.jpg,1,2\n")
-    flags = ["--label-key", "secret_label", "--benchmark_context=site=secret", "--json", "-"]
+    flags = ["--label-key", "secret_label", "--benchmark_context=site=secret,secret_key=1"]
+    flags += ["--benchmark_filter=raw|secret", "--json", "-"]
     assert "secret" not in feedbench("run", table, *BRIEF, *flags).stdout
     assert (
         strict_json(feedbench("run", table, *BRIEF, *flags, "--keep-names").stdout)["context"]["site"]

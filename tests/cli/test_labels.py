@@ -7,13 +7,14 @@ import pytest
 from helpers import ONE_CASE, dump, feedbench, labels_and_notes, put, result_of, write_tar
 
 
-def test_splits_as_top_folders_keep_their_labels_with_a_note_everywhere(work):
+def test_of_splits_as_top_folders_the_one_for_training_is_read_with_a_note_everywhere(work):
     for name in ("train/a", "train/b", "train/c", "valid/b"):
         put(work / "set" / name / "0.jpg")
     labels, notes = labels_and_notes(work / "set")
-    assert labels == [0, 0, 0, 1] and '"train" and "valid"' in notes and "--split" in notes
+    assert labels == [0, 1, 2] and '"train" is read, and not "valid"' in notes and "--split" in notes
     assert labels_and_notes(work / "set", "--split", "train") == ([0, 1, 2], "")
-    assert labels_and_notes(work, "--split", "val") == ([0], "")
+    assert labels_and_notes(work, "--split", "val") == ([1], "")
+    assert labels_and_notes(work, "--split", "all") == ([0, 1, 2, 1], "")
     assert 'the split "test"' in feedbench("check", work / "set", "--split", "test", status=2).stderr
     assert notes in feedbench("prepare", work / "set", work / "out", "--format", "tar").stderr
     quick = ["run", work / "set", *ONE_CASE, "--no-probe", "--samples", "all"]
@@ -24,16 +25,23 @@ def test_splits_as_top_folders_keep_their_labels_with_a_note_everywhere(work):
 @pytest.mark.parametrize(
     ("files", "labels", "words"),
     [
-        (["images/0.jpg", "masks/0.png"], [0, 1], '"masks" lies beside "images", and its files are read'),
-        (["images/0.jpg", "labels/0.txt"], [0], "its files are not read"),
-        (["0.jpg", "0_mask.png", "1.jpg", "1_mask.png"], [-1] * 4, "named as the mask"),
-        (["pets/cat/0.jpg", "pets/dog/0.jpg"], [0, 0], 'All images lie in "pets"'),
-        (["photos/0.jpg", "train.csv"], [0], 'not taken from "train.csv"'),
+        (["images/0.jpg", "masks/0.png"], [-1], '"masks/0.png", are no samples'),
+        (["images/0.jpg", "masks/other.png"], [-1], "belong to no image"),
+        (["images/0.jpg", "labels/0.txt"], [-1], 'No images or labels are taken from "labels"'),
+        (["0.jpg", "0_mask.png", "1.jpg", "1_mask.png"], [-1] * 2, "2 masks"),
+        (["0.jpg", "0.png", "1.jpg", "1.png"], [-1] * 4, None),
+        (["pets/cat/0.jpg", "pets/dog/0.jpg"], [0, 1], None),
+        (["cat/0.jpg"], [0], None),
+        (["images_001/0.jpg", "images_002/0.jpg"], [-1, -1], None),
+        (["cat/0.jpg", "dog/0.jpg", "annotations/0.xml"], [0, 1], '"annotations"'),
+        (["cat/0.jpg", "dog/0.jpg", "preview.jpg"], [0, 1], "1 images lie beside the class folders"),
+        (["photos/0.jpg", "train.csv"], [-1], 'not taken from "train.csv"'),
         (["car/0.jpg", "plane/0.jpg", "train/0.jpg"], [0, 1, 2], None),
         (["with_mask/0.jpg", "without_mask/0.jpg"], [0, 1], None),
+        (["face/0.jpg", "face_mask/0.jpg"], [0, 1], None),
     ],
 )
-def test_a_layout_that_is_unlikely_to_be_classes_gets_a_note(work, files, labels, words):
+def test_only_folders_that_are_classes_give_labels(work, files, labels, words):
     for name in files:
         put(work / name)
     found, notes = labels_and_notes(work)
@@ -44,8 +52,9 @@ def test_shards_of_several_splits_and_patterns(work):
     for number, name in enumerate(["x-train-000", "x-train-001", "x-validation-000"]):
         write_tar(work / f"{name}.tar", [("0.jpg", None), ("0.cls", b"%d" % number)])
     labels, notes = labels_and_notes(work)
-    assert labels == [0, 1, 2] and '"train" and "val"' in notes
+    assert labels == [0, 1] and '"train" is read, and not "val"' in notes
     assert labels_and_notes(work, "--split", "val") == ([2], "")
+    assert labels_and_notes(work, "--split", "all") == ([0, 1, 2], "")
     for pattern in ("x-train-{000..001}.tar", "*train*", "x-train-00{0,1}.ta?"):
         assert labels_and_notes(work / pattern) == ([0, 1], "")
     assert "002.tar: No such file" in feedbench("check", work / "x-train-{000..002}.tar", status=2).stderr
@@ -122,7 +131,8 @@ def samples_of(pattern, numbers, key=lambda number: number):
         (samples_of("input.jpg output.cls", range(3)), [0, 1, 2], None),
         (samples_of("jpg cls", range(100), lambda n: f"cat.{n}"), list(range(100)), None),
         ([("cat.1.jpg", None), ("cat.2.cls", b"2"), ("dog.jpg", None), ("cat.2.jpg", None)], [-1, -1, 2], "2 of the first 3"),
-        (samples_of("cls jpg mask.png", range(2)), [0, 0, 1, 1], '("jpg" and "mask.png")'),
+        (samples_of("cls mask.png jpg png", range(2)), [0, 1], None),
+        (samples_of("cls left.jpg right.jpg", range(2)), [0, 0, 1, 1], '("left.jpg" and "right.jpg")'),
         ([("0.jpg", None), ("0.cls", b"3.0\n"), ("1.jpg", None), ("1.cls", "0.cls")], [3, 3], None),
         ([("0.jpg", None), ("0.cls", b"cat")], [-1], "No label was found"),
         ([("ant/0.jpg", None), ("bee/0.jpg", None)], [-1, -1], "unpack it"),
@@ -134,7 +144,7 @@ def test_tar_members_are_grouped_as_webdataset_does(work, members, labels, words
 
 
 def test_keys_choose_among_tar_members_and_must_match(work):
-    shard = write_tar(work / "a.tar", samples_of("cls jpg mask.png", range(2)))
+    shard = write_tar(work / "a.tar", samples_of("cls jpg right.jpg", range(2)))
     assert labels_and_notes(shard, "--image-key", "jpg") == ([0, 1], "")
     assert '"kind" matches no' in feedbench("check", shard, "--label-key", "kind", status=2).stderr
 

@@ -126,7 +126,7 @@ def test_keys_and_fields_are_carried_through_every_format(work):
     assert members_of(work / "tar") == members and '"json" and "txt" were carried' in said
 
     said = feedbench("prepare", shard, work / "records", "--format", "tfrecord", "--size", 8).stderr
-    assert "still those of the original" in said
+    assert '"json" and "txt" were carried' in said
     feedbench("prepare", work / "records", work / "back", "--format", "tar")
     back = members_of(work / "back")
     assert (back["k1_in.txt"], back["k1_in.cls"], back["k1_in.key"]) == (b"one", b"5", b"k1.in.jpg")

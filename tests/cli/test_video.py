@@ -32,6 +32,7 @@ KINDS = {
     "mpeg2.ts": "-c:v mpeg2video -g 12 -bf 2 -q:v 2",
     "mjpeg.avi": "-c:v mjpeg -q:v 2 -pix_fmt yuvj422p",
     "rgb.mkv": "-c:v ffv1 -pix_fmt bgr0",
+    "png.mov": "-c:v png",
     "grey.mkv": "-c:v ffv1 -pix_fmt gray",
 }
 

@@ -7,6 +7,7 @@
 #include "feedbench/core/address.h"
 #include "feedbench/core/text.h"
 #include "fuzz/fuzzer.h"
+#include "readers/formats/tar/sample_table.h"
 #include "readers/formats/tar/stream.h"
 #include "readers/formats/tfrecord/example.h"
 #include "readers/formats/tfrecord/framing.h"
@@ -16,6 +17,7 @@
 #include "readers/layouts/list/columns.h"
 #include "readers/layouts/list/lines.h"
 #include "readers/layouts/yolo/description.h"
+#include "readers/seek_points.h"
 #include "store/http/message.h"
 #include "store/s3/listing.h"
 #include "store/s3/settings.h"
@@ -92,6 +94,30 @@ void fuzz_index(Bytes bytes) {
   require(total == 100, "an accepted index tiles its shard");
 }
 
+void fuzz_tar_index(Bytes bytes) {
+  constexpr std::uint64_t kShardBytes = 100'000;
+  const auto look_at = [](const tar::IndexedSample& sample) {
+    require(tar::place_to_read(sample, false).end() <= kShardBytes, "a sample lies in its shard");
+  };
+  tar::parse_index(as_text(bytes), kShardBytes, look_at, [](const Record& problem) {
+    require(!problem.problem.empty(), "a problem has a reason");
+  });
+}
+
+void fuzz_gzip(Bytes bytes) {
+  SlicedSource stored(bytes, 64);
+  SeekPointFinder finder(stored, 16, 1 << 20);
+  std::string whole;
+  for (Bytes chunk = finder.next(); !chunk.empty(); chunk = finder.next()) whole += as_text(chunk);
+  const std::optional<SeekPoints> points = finder.finish();
+  if (!points) return;
+  const std::size_t point = points->point_before(whole.size() / 2);
+  std::vector<std::uint8_t> rest(whole.size() - points->inflated_start(point));
+  if (rest.empty()) return;
+  points->inflate(point, bytes.subspan(points->stored_start(point)), rest);
+  require(whole.ends_with(as_text(rest)), "a seek point gives what the start does");
+}
+
 void fuzz_list(Bytes bytes) {
   std::size_t line = 0;
   parse_file_list(to_utf8(as_text(bytes)), [&](const ListEntry& entry) {
@@ -143,7 +169,8 @@ void fuzz_yaml(Bytes bytes) {
 
 void fuzz_yolo(Bytes bytes) {
   const std::string text(as_text(bytes));
-  const YoloLabels labels{.keypoint_numbers = bytes.size() % 4 < 2 ? 0 : bytes.size() % 4};
+  const YoloLabels labels{.keypoint_numbers = bytes.size() % 4 < 2 ? 0 : bytes.size() % 4,
+                          .keypoints = 2};
   Extras extras{.fields = {{"labels.txt", SampleField::Texts{text}}}};
   try {
     labels.add_fields(extras.fields);
@@ -198,6 +225,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
       {"tar", fuzz_tar},
       {"example", fuzz_example},
       {"index", fuzz_index},
+      {"tar-index", fuzz_tar_index},
+      {"gzip", fuzz_gzip},
       {"list", fuzz_list},
       {"exif", fuzz_exif},
       {"jpeg", fuzz_jpeg},

@@ -52,6 +52,8 @@ int main(int /*argc*/, char** argv) {  // NOLINT(bugprone-exception-escape)
   write("tar", {tar, deflate_as(tar, true)});
   write("example", {serialise_example("key", as_bytes(jpeg(1).substr(0, 20)), 3)});
   write("index", {"0 20\n20 30\r\n50 50\n"});
+  write("tar-index", {"512 3 a%20b cls jpg 1536 900 cls 512 1\nlost 4096 cut%20short\n"});
+  write("gzip", {deflate_as(tar, true) + deflate_as(jpeg(1), true), deflate_as(jpeg(2), false)});
   write("list", {"a b.jpg 1\r\n\"c\"\"d.png\",2.0\n# note\nname;3\n", std::string("\xFF\xFE"
                                                                                   "a\0.\0j\0p\0g\0",
                                                                                   12)});

@@ -106,9 +106,10 @@ TEST_CASE("a bad sample is an error unless skipping was asked for", "[loader]") 
 
 TEST_CASE("an epoch resumes after any batch", "[loader]") {
   const Folder folder;
-  const auto reader = GENERATE(false, true)
-                          ? patchy_set(folder)
-                          : open_dataset({folder.write("a.tfrecord", tfrecord_of(30))}, kAsStreams).reader;
+  const auto reader =
+      GENERATE(false, true)
+          ? patchy_set(folder)
+          : open_dataset({folder.write("a.tfrecord", tfrecord_of(30))}, kAsStreams).reader;
   LoaderOptions options = small_options();
   options.shuffle_buffer = GENERATE(0, 6);
   options.transform.fit = Fit::random_crop;
@@ -166,7 +167,8 @@ TEST_CASE("sampling the head of a stream is no damage", "[loader]") {
   const std::string shard = tfrecord_of(40);
   const auto reader =
       open_dataset(
-          {folder.write("a.tfrecord", GENERATE(false, true) ? deflate_as(shard, true) : shard)}, kAsStreams)
+          {folder.write("a.tfrecord", GENERATE(false, true) ? deflate_as(shard, true) : shard)},
+          kAsStreams)
           .reader;
   Plan plan = make_plan(reader->units());
   plan.stream_bytes = reader->units()[0].size / 2;

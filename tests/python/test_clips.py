@@ -44,6 +44,13 @@ def test_shuffled_clips_are_those_of_the_files_once_each(videos, shuffle_buffer)
     assert len({label for _, label in shuffled[:8]}) > 1
 
 
+def test_ranks_have_every_clip_in_every_epoch(videos):
+    whole = set(clips_of(feedbench.Loader(videos, 2, clip=4, shuffle=False, **PIXELS)))
+    ranks = [feedbench.Loader(videos, 2, clip=4, rank=rank, world_size=3, **PIXELS) for rank in range(3)]
+    epochs = [[clip for rank in ranks for clip in clips_of(rank)] for _ in range(3)]
+    assert all(sorted(epoch) == sorted(whole) for epoch in epochs) and len(set(map(tuple, epochs))) == 3
+
+
 def test_ranks_get_whole_clips_and_an_epoch_resumes(videos):
     whole = clips_of(feedbench.Loader(videos, 2, clip=4, **PIXELS))
     ranks = [feedbench.Loader(videos, 2, clip=4, rank=rank, world_size=4, **PIXELS) for rank in range(4)]

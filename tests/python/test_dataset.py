@@ -67,7 +67,7 @@ def assert_whole_and_new(epochs):
 def test_each_epoch_has_every_sample_once_in_a_new_order_and_crop(sets, kind, workers, persistent, ranks):
     loaders = [
         DataLoader(
-            cropping(sets / kind, rank=rank, world_size=ranks),
+            cropping(sets / kind, rank=rank, world_size=ranks, pad=False),
             4,
             num_workers=workers,
             persistent_workers=persistent,
@@ -130,7 +130,7 @@ def test_a_copy_counts_its_own_epochs(sets, copied):
 def test_padded_ranks_take_as_many_steps_as_the_loader_says(sets):
     seen = []
     for rank in range(3):
-        dataset = cropping(sets / "one tar", rank=rank, world_size=3, pad=True, batch_size=4, fields="repeat")
+        dataset = cropping(sets / "one tar", rank=rank, world_size=3, fields="repeat")
         loader = DataLoader(dataset, 4, num_workers=2)
         batches = list(loader)
         assert len(loader) == 5 and sorted(len(batch[1]) for batch in batches) == [1, 4, 4, 4, 4]
@@ -139,7 +139,7 @@ def test_padded_ranks_take_as_many_steps_as_the_loader_says(sets):
 
 
 DISTRIBUTED = """
-import json, sys, warnings, feedbench, torch
+import json, sys, feedbench, torch
 
 if __name__ == "__main__":
     torch.distributed.init_process_group("gloo", "file://" + sys.argv[2], rank=int(sys.argv[3]), world_size=2)
@@ -155,8 +155,8 @@ def test_ranks_come_from_torch_distributed(sets, work, monkeypatch):
     data = shutil.copytree(sets / "files", work / "odd", ignore=shutil.ignore_patterns("49"))
     start = f"{sys.executable} {put(work / 'rank.py', DISTRIBUTED)} {data} {work}/meeting"
     done = run("sh", "-ec", f"{start} 0 fork >0.json & {start} 1 spawn >1.json; wait $!; cat 0.json 1.json")
-    assert sorted(sum(map(json.loads, done.stdout.splitlines()), [])) == ALL[:49]
-    assert done.stderr.count("49 samples do not divide among 2 ranks") == 2
+    shares = list(map(json.loads, done.stdout.splitlines()))
+    assert list(map(len, shares)) == [25, 25] and {*shares[0], *shares[1]} == set(ALL[:49])
 
 
 def test_forked_workers_read_a_bucket(sets):

@@ -465,8 +465,11 @@ def test_metadata_and_archives_beside_shards_are_not_the_data(source, tmp_path):
     write_parquet(pa.table({"url": ["a"]}), tmp_path / "shards/shard-00000.parquet")
     source.zip(tmp_path / "shards/download.zip")
     assert result_of("check", "shards")["images"] == 90
-    source.zip(put(tmp_path / "files/a.jpg").with_name("download.zip"))
-    assert result_of("check", "files")["images"] == 1
+    source.zip(put(tmp_path / "files/preview.jpg").with_name("download.zip"))
+    assert result_of("check", "files")["images"] == 90
+    for number in range(40):
+        put(tmp_path / f"files/{number}.jpg")
+    assert result_of("check", "files")["images"] == 41
 
 
 def test_a_false_length_is_refused_in_little_memory(source, tmp_path):

@@ -72,7 +72,9 @@ def test_accelerate_shares_out_once(shards, work):
 
 def test_trainer_resumes_as_if_unbroken(shards, work):
     ranks = seen_by_ranks("trainer", shards, work)
-    assert_epochs([[rank["unbroken"][at : at + STEPS] for at in range(0, 3 * STEPS, STEPS)] for rank in ranks])
+    assert_epochs(
+        [[rank["unbroken"][at : at + STEPS] for at in range(0, 3 * STEPS, STEPS)] for rank in ranks]
+    )
     for rank in ranks:
         assert (rank["7"], rank["9"]) == (rank["unbroken"][7:], rank["unbroken"][9:])
 

@@ -183,8 +183,8 @@ def test_the_example_trains(work):
 def test_doubts_are_warnings_and_options_settle_them(work):
     for name in ("train/a", "train/b", "val/b"):
         helpers.put(work / name / "0.png", encoded(Image.new("I;16", (8, 8), 4095), "png"))
-    with pytest.warns(RuntimeWarning, match="Choose one with split"):
-        assert feedbench.Loader(work).classes == ["train", "val"]
+    with pytest.warns(RuntimeWarning, match='The split "train" is read'):
+        assert feedbench.Loader(work).classes == ["a", "b"]
     images, labels = next(iter(feedbench.Loader(work, split="train", bits=12, dtype="uint8", shuffle=False)))
     assert labels.tolist() == [0, 1] and images.min() == 255
     assert feedbench.Decoder(4, bits=12)(work / "val/b/0.png").getpixel((0, 0)) == (255, 255, 255)

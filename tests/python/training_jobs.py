@@ -71,7 +71,9 @@ def accelerate():
         ("sharded workers", "workers", False),
         ("not prepared", "workers", None),
     ]:
-        accelerator = Accelerator(cpu=True, dataloader_config=DataLoaderConfiguration(dispatch_batches=dispatches))
+        accelerator = Accelerator(
+            cpu=True, dataloader_config=DataLoaderConfiguration(dispatch_batches=dispatches)
+        )
         torch.manual_seed(accelerator.process_index)
         loader = data_of(kind) if name == "not prepared" else accelerator.prepare(data_of(kind))
         epochs = [[step_of(*batch) for batch in loader] for _ in range(2)]

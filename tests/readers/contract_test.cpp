@@ -1,4 +1,5 @@
 #include <numeric>
+#include <random>
 
 #include "feedbench/readers/memory_reader.h"
 #include "feedbench/readers/tar.h"
@@ -11,9 +12,11 @@ namespace {
 
 constexpr int kSamples = 150;
 
-// Padded, so that the samples straddle chunks and fill several ranges.
+// Padded, so that the samples straddle chunks and fill several ranges, also when compressed.
 std::string padded_image(int number) {
-  return jpeg(number) + std::string(15000 + 37 * number, static_cast<char>(number));
+  std::string padding(15000 + 37 * number, '\0');
+  std::generate(padding.begin(), padding.end(), std::minstd_rand(number + 1));
+  return jpeg(number) + padding;
 }
 
 std::shared_ptr<const Reader> reader_of(const std::string& kind, const Folder& folder) {
@@ -35,8 +38,8 @@ std::shared_ptr<const Reader> reader_of(const std::string& kind, const Folder& f
   writer->finish(false);
   const std::string shard = read_text(folder.path("shard")).value_or("");
   if (!kind.ends_with("indexed")) std::remove(folder.path("shard.idx").c_str());
-  if (kind.ends_with("zlib")) folder.write("shard", deflate_as(shard, false));
-  if (kind.ends_with("gzip"))
+  if (kind.find("zlib") != std::string::npos) folder.write("shard", deflate_as(shard, false));
+  if (kind.find("gzip") != std::string::npos)
     folder.write("shard",
                  deflate_as(shard.substr(0, 99999), true) + deflate_as(shard.substr(99999), true));
   return open_dataset({folder.path()}, {.builds_indexes = kind.ends_with("scanned")}).reader;
@@ -45,8 +48,9 @@ std::shared_ptr<const Reader> reader_of(const std::string& kind, const Folder& f
 }  // namespace
 
 TEST_CASE("every reader gives the same samples, on every engine", "[readers]") {
-  const std::string kind =
-      GENERATE("files", "indexed", "stream", "scanned", "gzip", "zlib", "tar", "tar-indexed", "tar-scanned", "tar-gzip", "memory");
+  const std::string kind = GENERATE("files", "indexed", "stream", "scanned", "gzip", "zlib", "tar",
+                                    "tar-indexed", "tar-scanned", "tar-gzip", "gzip-scanned",
+                                    "zlib-scanned", "tar-gzip-scanned", "memory");
   CAPTURE(kind);
   const Folder folder;
   const auto reader = reader_of(kind, folder);
@@ -55,7 +59,8 @@ TEST_CASE("every reader gives the same samples, on every engine", "[readers]") {
       load(memory, small_options(), make_plan(memory->units(), {.shuffle = false}));
   std::vector<std::int64_t> labels(kSamples);
   std::iota(labels.begin(), labels.end(), 0);
-  if (kind.ends_with("indexed") || kind.ends_with("scanned")) CHECK(reader->units().size() == 3);
+  if (kind.ends_with("indexed") || kind.ends_with("scanned"))
+    CHECK((total_records(reader->units()) == kSamples && reader->units().size() >= 3));
 
   for (const std::string& engine : engines()) {
     LoaderOptions options = small_options();

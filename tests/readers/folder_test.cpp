@@ -17,9 +17,8 @@ TEST_CASE("labels are numbered by sorted top folder, empty ones included", "[rea
     folder.write(name, jpeg(1));
   std::filesystem::create_directory(folder.path("cow"));
   const Epoch epoch = load(folder.path());
-  CHECK(epoch.keys ==
-        Keys{"loose.jpg", "cat/z.jPg", "cat-like/a.jpg", "dog/b.JPEG", "dog/deep/er/a.png"});
-  CHECK(epoch.labels == Labels{-1, 0, 1, 3, 3});
+  CHECK(epoch.keys == Keys{"cat/z.jPg", "cat-like/a.jpg", "dog/b.JPEG", "dog/deep/er/a.png"});
+  CHECK(epoch.labels == Labels{0, 1, 3, 3});
 }
 
 TEST_CASE("litter is ignored, and is no class", "[readers]") {

@@ -29,14 +29,25 @@ std::string number_feature(const std::string& key, char value) {
 }
 
 template <class ShardReaderType>
+Epoch load_as(const Folder& folder, ShardOptions options, bool is_indexed) {
+  FileTable files;
+  files.add(folder.path(), "shard");
+  options.builds_indexes = is_indexed;
+  const auto reader = std::make_shared<ShardReaderType>(std::move(files), options);
+  return load(reader, {.threads = 1, .decoder = "none", .engine = "sync", .skip_bad_samples = true},
+              make_plan(reader->units(), {.shuffle = false}));
+}
+
+// As a stream. An index that is built for it must give the same.
+template <class ShardReaderType>
 Epoch load_shard(const Folder& folder, std::string_view bytes,
                  const ShardOptions& shard_options = {}) {
   folder.write("shard", bytes);
-  FileTable files;
-  files.add(folder.path(), "shard");
-  const auto reader = std::make_shared<ShardReaderType>(std::move(files), shard_options);
-  return load(reader, {.threads = 1, .decoder = "none", .engine = "sync", .skip_bad_samples = true},
-              make_plan(reader->units(), {.shuffle = false}));
+  const Epoch streamed = load_as<ShardReaderType>(folder, shard_options, false);
+  const Epoch indexed = load_as<ShardReaderType>(folder, shard_options, true);
+  CHECK((indexed.keys == streamed.keys && indexed.labels == streamed.labels));
+  CHECK(indexed.stats.skipped == streamed.stats.skipped);
+  return streamed;
 }
 
 Numbers up_to(std::size_t count) {
@@ -121,7 +132,7 @@ TEST_CASE("a Git LFS pointer is named, alone or among shards", "[readers]") {
   const std::string pointer =
       folder.write("train", "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n");
   CHECK_THROWS_WITH(open_dataset({pointer}), says("Git LFS pointer"));
-  folder.write("valid", tfrecord_of(3));
+  folder.write("whole", tfrecord_of(3));
   folder.write("empty-00000-of-00001", "");
   folder.write("dataset_info.json", "{}");
   const Epoch epoch = load(folder.path());
@@ -242,20 +253,21 @@ TEST_CASE("reading goes on after a damaged tar header", "[readers]") {
   CHECK(epoch.problems[0].offset == header);
 }
 
-TEST_CASE("a label far behind its image is a warning", "[readers]") {
+TEST_CASE("a label far behind its image is lost in a stream, and an index finds it", "[readers]") {
   const Folder folder;
-  const Epoch epoch =
-      load_shard<TarReader>(folder, tar_of({{"a.jpg", jpeg(0)},
-                                            {"b.jpg", jpeg(1) + std::string(9 << 20, 'x')},
-                                            {"1.txt", ""},
-                                            {"2.txt", ""},
-                                            {"3.txt", ""},
-                                            {"4.txt", ""},
-                                            {"5.txt", ""},
-                                            {"6.txt", ""},
-                                            {"a.cls", "1"}}));
+  folder.write("shard", tar_of({{"a.jpg", jpeg(0)},
+                                {"b.jpg", jpeg(1) + std::string(9 << 20, 'x')},
+                                {"1.txt", ""},
+                                {"2.txt", ""},
+                                {"3.txt", ""},
+                                {"4.txt", ""},
+                                {"5.txt", ""},
+                                {"6.txt", ""},
+                                {"a.cls", "1"}}));
+  const Epoch epoch = load_as<TarReader>(folder, {}, false);
   CHECK(epoch.stats.images == 2);
-  CHECK(epoch.stats.warned == 1);
+  CHECK((epoch.problems.size() == 1 && epoch.problems.at(0).is_loss));
+  CHECK(load_as<TarReader>(folder, {}, true).labels == Numbers{1, kNoLabel});
 }
 
 TEST_CASE("records and inflation past their limits are refused", "[readers]") {

@@ -96,6 +96,8 @@ TEST_CASE("an instance's role is asked for only on EC2", "[store]") {
 
 TEST_CASE("an address is shown without its secrets", "[store]") {
   CHECK(without_secrets("https://me:p@ss@host:1/a@b.tar?sig=x/y#z") == "https://host:1/a@b.tar");
+  CHECK(without_secrets("HTTP://me:pass@host/a.tar?sig=x") == "HTTP://host/a.tar");
+  CHECK(without_secrets("pipe:curl -u me:pass https://host/a.tar") == "pipe:curl ...");
   CHECK(without_secrets("s3://bucket/what?.jpg") == "s3://bucket/what?.jpg");
   CHECK(without_secrets("/data/http://a?b") == "/data/http://a?b");
 }

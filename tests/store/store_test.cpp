@@ -60,8 +60,8 @@ TEST_CASE("with the user's engine, it alone reads: to recognise, to count and to
   options.make_engine = [](int /*depth*/) { return std::make_unique<Unscrambler>(); };
   const Dataset data =
       open_dataset({path}, {.store = with_engine(store_of(path), options.make_engine)});
-  const Plan plan =
-      Loader(data.reader, options).plan({.rank = 1, .world_size = 2, .equal_shares = true});
+  const Plan plan = Loader(data.reader, options)
+                        .plan({.shuffle = false, .rank = 1, .world_size = 2, .equal_shares = true});
   CHECK(load(data.reader, options, plan).labels == std::vector<std::int64_t>{5, 6, 7, 8, 9});
 }
 

@@ -14,8 +14,9 @@ inline bool is_address(std::string_view path) { return !scheme_of(path).empty();
 /// "s3://bucket" for "s3://bucket/key".
 std::string_view origin_of(std::string_view address);
 
-/// `text` without what may be secret in an address that it is: a user name and password, and the
-/// query of an http or https one. Any other text is returned as it is.
+/// `text` without what may be secret in an address that it is or holds: a user name and password,
+/// and the query of an http or https one. Of WebDataset's "pipe:COMMAND", only the program's name
+/// is left. Any other text is returned as it is.
 std::string without_secrets(std::string_view text);
 
 /// Throws UsageError if `path`, which is to be written to, is an address.

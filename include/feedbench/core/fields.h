@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
+
+#include "feedbench/core/geometry.h"
 
 namespace feedbench {
 
@@ -19,6 +22,9 @@ struct SampleField {
   std::variant<Texts, Integers, Floats, Doubles> values;
   bool is_text = false;  ///< Its format says that its Texts are text, and not just bytes.
   bool is_list = false;  ///< Its format says that it is a list, even if it has one value.
+  /// Of a mask or another file with a place of its own: where a copy of it belongs, as
+  /// Reader::file_name has it for the image.
+  std::string file_name;
 
   /// As a file would hold it: one text as it is, one number in digits, and several numbers as a
   /// JSON list. Several texts become a file each, whose names end in ".0", ".1" and so on.
@@ -46,20 +52,11 @@ struct Extras {
   std::string image_field;
   std::string label_field;
   std::vector<SampleField> fields;
+  /// What coordinates in its fields count in, where its layout says so.
+  std::optional<PixelSpace> pixel_space;
 
   /// Null if there is none.
   const SampleField* find(std::string_view name) const;
-};
-
-/// Where a whole upright image lies in the output that was made of it, in fractions of the output.
-/// A crop reaches past 0 to 1, and a mirrored image has a negative width.
-struct ImageFrame {
-  double left = 0;
-  double top = 0;
-  double width = 1;
-  double height = 1;
-
-  bool operator==(const ImageFrame&) const = default;
 };
 
 }  // namespace feedbench

@@ -29,7 +29,8 @@ struct Unit {
 
 inline constexpr std::int64_t kNoLabel = -1;
 
-/// The whole number in `text`, which spreadsheets may have written as "3", +3, 3.0 or 3,0.
+/// The whole number in `text`, which spreadsheets may have written as "3", +3, 3.0, 3,0 or
+/// 3E+00.
 std::optional<std::int64_t> parse_label(std::string_view text);
 
 /// One sample before decoding, or the news that one could not be read.

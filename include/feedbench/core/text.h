@@ -19,6 +19,12 @@ std::string quoted_names(const std::vector<std::string>& names, std::size_t most
 
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
+/// In Unicode's composed form, NFC. What is not UTF-8 is returned as it is.
+std::string composed(std::string_view text);
+/// With each CR LF and each lone CR as a line feed.
+std::string with_line_feeds(std::string_view text);
+/// In double quotes, as RFC 4180 has it.
+std::string csv_cell(std::string_view text);
 
 /// The non-empty pieces of `text` between any of `separators`. They point into `text`.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators = " \t\n");

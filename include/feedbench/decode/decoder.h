@@ -25,6 +25,8 @@ struct Decoded {
   ImageFrame frame;        ///< Where it was placed, so that boxes can follow.
   int output_width = 0;    ///< What it became. 0: the Transform's.
   int output_height = 0;
+  /// If set, these are the sample's fields from now on, in place of the record's.
+  std::shared_ptr<const Extras> extras;
 };
 
 /// Turns encoded images into tensors. The loader makes one per decode thread, so it needs no locks.

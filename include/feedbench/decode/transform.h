@@ -36,6 +36,9 @@ struct Transform {
   /// With Fit::crop, the share of the shorter side that is kept: 0.875 for torchvision's
   /// Resize(256) and CenterCrop(224).
   double crop_share = 1;
+  /// Read all of each image, so that damage shows even where the output needs nothing. It is
+  /// slower.
+  bool verifies = false;
 
   std::size_t image_bytes() const {
     return std::size_t{3} * static_cast<std::size_t>(width) * static_cast<std::size_t>(height) *

@@ -39,6 +39,7 @@ struct Prepared {
   /// Of the skipped: those whose read failed. The output stays unfinished until a rerun gets them.
   std::uint64_t unread = 0;
   std::vector<std::string> notes;
+  std::uint64_t lost_files = 0;  ///< Shards of the source that gave nothing, or only a part.
 };
 
 /// Converts `source` into the folder `destination`. Each file appears whole or not at all, and the

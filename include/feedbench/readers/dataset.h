@@ -20,7 +20,8 @@ struct YoloSet {
 struct Dataset {
   std::shared_ptr<const Reader> reader;
   DatasetFormat format = DatasetFormat::files;
-  std::vector<std::string> classes;  ///< Their names, in label order.
+  /// Their names, in label order. Every split of a data set has the same list.
+  std::vector<std::string> classes;
   /// The folders of this machine that hold the data, as absolute paths.
   std::vector<std::string> roots;
   /// Those of them that were given as folders, and are data throughout.
@@ -33,11 +34,23 @@ struct Dataset {
   std::vector<std::string> columns;  ///< A table's, besides those of the image and the label.
   bool is_unfinished = false;        ///< `prepare` wrote it, and has more to write.
 
-  /// A LoaderOptions::shuffle_buffer that mixes samples which are stored sorted by label; else 0.
+  /// For packing in a random order: a LoaderOptions::shuffle_buffer that mixes samples which are
+  /// stored sorted by label; else 0.
   std::size_t suited_shuffle_buffer = 0;
   std::optional<YoloSet> yolo;
   /// Set if samples have boxes: moves those in a sample's fields to where its image was placed.
   std::function<void(Extras& extras, const ImageFrame& frame)> move_boxes;
+
+  /// The split that was taken from among others at the same paths, and those others.
+  std::string split;
+  std::vector<std::string> other_splits;
+  bool has_stored_classes = false;  ///< `prepare` has written down the names of its labels.
+  /// The folders that a copy needs for torchvision to give the same labels, empty ones too.
+  std::vector<std::string> class_folders;
+  /// The folders of this machine that hold the images of a list.
+  std::vector<std::string> listed_folders;
+  /// Shards of no bytes, which give nothing. They are in the notes too.
+  std::vector<std::string> empty_shards;
 };
 
 /// Shards whose records can be read, but hold no images. `ShardOptions::opaque` opens them.

@@ -10,6 +10,8 @@ namespace feedbench {
 inline constexpr const char* kPreparedMarker = ".feedbench-prepared";
 inline constexpr const char* kUnfinishedMarker = ".feedbench-unfinished";
 inline constexpr const char* kLabelList = "labels.txt";
+/// And the names of the classes, one on each line.
+inline constexpr const char* kClassList = "classes.txt";
 
 /// Hidden entries, lock files, and what operating systems leave behind.
 bool is_litter(std::string_view name);

@@ -36,7 +36,7 @@ struct Format {
   std::string written_image_key;             ///< The `image_key` that reads what the writer wrote.
   std::uint32_t written_overhead_bytes = 0;  ///< About what a sample takes besides its image.
 
-  /// The split that is taken when none is asked for, if the files' names have it.
+  /// The split that is taken when none is asked for, even of files that are given by name.
   std::string default_split;
   /// It holds folders: `open` takes `ShardOptions::inner_path`, and `split` unless the files' names
   /// settle that.

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "feedbench/core/limits.h"
 #include "feedbench/readers/file_table.h"
 #include "feedbench/readers/reader.h"
 #include "feedbench/store/store.h"
@@ -14,25 +15,31 @@ inline constexpr std::string_view kLabelFolderField = "labels.";
 /// `path` with its last folder "images" replaced by "labels"; empty if it has none.
 std::string in_label_folder(const std::string& path);
 
+/// The content of a file that belongs to a sample. Unset, with errno set, if it cannot be read.
+/// Throws Error, with the reason alone, if it is past `max_record_bytes`.
+std::optional<std::string> read_field_file(const Store& store, const std::string& path,
+                                           const Limits& limits);
+
 /// One image per file. It reads pre-resized copies too.
 class ImageFileReader final : public Reader {
  public:
   /// Adds the fields that a layout has for file number `file` to those from the files beside it.
   /// An Error makes the sample a bad one.
-  using Columns = std::function<void(std::size_t file, const FieldChoice& wanted,
-                                     std::vector<SampleField>& fields)>;
+  using Columns =
+      std::function<void(std::size_t file, const FieldChoice& wanted, Bytes image, Extras& extras)>;
 
-  /// Gives Reader::file_name for a file and its key.
-  using Namer = std::function<std::string(std::size_t file, const std::string& key)>;
+  /// Gives Reader::file_name for a file.
+  using Namer = std::function<std::string(const FileTable& files, std::size_t file)>;
 
   /// `store` is where fields are read. Null: the `store_of` the paths.
   explicit ImageFileReader(FileTable files, Columns columns = {}, Namer namer = {},
-                           std::shared_ptr<const Store> store = nullptr)
+                           std::shared_ptr<const Store> store = nullptr, const Limits& limits = {})
       : files_(std::move(files)),
         units_(files_.size()),
         columns_(std::move(columns)),
         namer_(std::move(namer)),
-        store_(std::move(store)) {
+        store_(std::move(store)),
+        limits_(limits) {
     files_.shrink_to_fit();
     for (std::size_t i = 0; i < units_.size(); ++i) units_[i].file = static_cast<std::uint32_t>(i);
   }
@@ -45,7 +52,7 @@ class ImageFileReader final : public Reader {
   }
 
   std::string file_name(std::size_t unit, std::optional<std::uint64_t> /*offset*/) const override {
-    return namer_ ? namer_(unit, files_.key(unit)) : files_.key(unit);
+    return namer_ ? namer_(files_, unit) : files_.key(unit);
   }
 
   void unpack(std::size_t unit, Bytes bytes, std::vector<Record>& records) const override {
@@ -68,6 +75,7 @@ class ImageFileReader final : public Reader {
   Columns columns_;
   Namer namer_;
   std::shared_ptr<const Store> store_;
+  Limits limits_;
 };
 
 }  // namespace feedbench

@@ -4,6 +4,8 @@
 
 namespace feedbench {
 
+class SeekPoints;
+
 /// Reads shards whose records lie at known places. It joins neighbours into ranges of just under
 /// 1 MiB, which shuffle, split over ranks and are read in parallel.
 ///
@@ -21,6 +23,10 @@ class RangeReader : public ShardReader {
 
   /// In stored order. Records may have gaps between them, and neighbours may lie in any order.
   void add_record(std::uint32_t file, std::uint64_t offset, std::uint32_t size);
+  /// Likewise in a compressed shard, in whose inflated bytes `offset` counts. A range is then the
+  /// records that start between two of its `points`.
+  void add_inflated_record(std::uint32_t file, const std::shared_ptr<const SeekPoints>& points,
+                           std::uint64_t offset, std::uint32_t size);
   /// For a shard whose records' places are not known: `open_stream` reads it.
   void add_stream(const Unit& whole);
   /// For a shard, or a part of it, whose records cannot be found.
@@ -41,10 +47,20 @@ class RangeReader : public ShardReader {
     std::uint32_t size;
   };
 
+  struct Inflation {
+    std::shared_ptr<const SeekPoints> points;
+    std::size_t point = 0;
+    std::uint64_t size = 0;
+  };
+
+  /// `bytes` start at `bytes_offset`, and the places of the unit's records count from `origin`.
+  void parse_records(std::size_t unit, std::uint64_t origin, std::uint64_t bytes_offset,
+                     Bytes bytes, std::vector<Record>& records) const;
   bool extends_last_range(std::uint32_t file, std::uint64_t offset, std::uint32_t size) const;
 
   std::vector<Place> places_;
-  std::vector<std::size_t> first_record_;  // Each unit's first among `places_`.
+  std::vector<std::size_t> first_record_;        // Each unit's first among `places_`.
+  std::map<std::size_t, Inflation> inflations_;  // By unit, in compressed shards.
 };
 
 }  // namespace feedbench

@@ -38,7 +38,7 @@ class RecordStream {
   /// Appends a few records, each with its `owner` set. False once there will be no more.
   virtual bool read(std::vector<Record>& records) = 0;
 
-  /// For the message about a shard that gave no record at all.
+  /// For the message about a shard that gave no record at all. Empty if one is still held back.
   virtual std::string why_no_records() const { return "it holds no records"; }
 };
 

@@ -21,12 +21,6 @@ using RecordVisitor =
 std::string scan_unit(const Reader& reader, const Store& store, std::size_t unit,
                       const RecordVisitor& visit);
 
-using StreamOpener = std::function<std::unique_ptr<RecordStream>(ChunkSource& source)>;
-
-/// Likewise for the file at `path`, with a parser from `open`.
-std::string scan_stream(const Store& store, const std::string& path, const StreamOpener& open,
-                        const RecordVisitor& visit);
-
 /// Reads the whole of file number `file`, unless `stop` is requested, and says what it found.
 using FileScan = std::function<std::string(std::size_t file, const std::stop_token& stop)>;
 

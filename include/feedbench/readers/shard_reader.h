@@ -9,6 +9,8 @@
 
 namespace feedbench {
 
+inline constexpr std::string_view kAllSplits = "all";
+
 struct ShardOptions {
   /// The feature, field or column with the image. Empty: found from the bytes.
   std::string image_key;
@@ -19,7 +21,8 @@ struct ShardOptions {
   Limits limits;
   /// What the data is listed and looked at through. Null: the store of each path.
   std::shared_ptr<const Store> store;
-  /// For `open_dataset`: only this split, such as "train". Empty: the format's choice.
+  /// For `open_dataset`: only this split, such as "val", or kAllSplits. Empty: "train", if the data
+  /// has splits.
   std::string split;
   /// For `open_dataset`: the folder with a list's or a table's images. Empty: found.
   std::string images;
@@ -27,7 +30,7 @@ struct ShardOptions {
   std::optional<FieldChoice> fields;
   /// The folder with DALI's indexes. Empty: beside the shards, or in a folder nearby.
   std::string indexes;
-  /// For `open_dataset`: without a `split`, take all of a YOLO set's, and not only "train".
+  /// For `open_dataset`: without a `split`, take all that have folders of their own.
   bool every_split = false;
   /// The folder or file to read in each archive. `open_dataset` takes it from a path such as
   /// "set.zip/train.csv".
@@ -35,7 +38,7 @@ struct ShardOptions {
   /// Of videos: every so many frames is a sample, and `clip` of those in a row stay together.
   int frame_step = 1;
   int clip = 1;
-  /// Read plain tar and TFRecord shards once if they have no index, and keep one for them in the
+  /// Read tar and TFRecord shards once if they have no index, and keep one for them in the
   /// user's cache folder. Without it they are streams, which mix badly and which every rank reads.
   bool builds_indexes = true;
   /// Called every 100 ms meanwhile. An exception from it ends the opening.

@@ -99,7 +99,8 @@ std::shared_ptr<const Store> store_of(const std::string& path);
 std::shared_ptr<const Store> with_engine(std::shared_ptr<const Store> store,
                                          EngineFactory make_engine);
 
-/// The whole file, or nothing with errno set.
-std::optional<std::string> read_whole(const Store& store, const std::string& path);
+/// The whole file, or nothing with errno set: to EFBIG past `max_bytes`.
+std::optional<std::string> read_whole(const Store& store, const std::string& path,
+                                      std::uint64_t max_bytes = UINT64_MAX);
 
 }  // namespace feedbench

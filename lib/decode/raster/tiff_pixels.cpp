@@ -157,6 +157,12 @@ class TiffSamples {
   }
 
  private:
+  // GDAL and tifffile mark three or four bands as grey unless they are told otherwise.
+  std::uint16_t photometric() const {
+    const auto marked = file_.tag<std::uint16_t>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
+    return marked == PHOTOMETRIC_MINISBLACK && bands_ >= 3 ? PHOTOMETRIC_RGB : marked;
+  }
+
   // Interleaved, and of 8 bits.
   std::span<std::uint8_t> pixels_of(std::uint8_t* row, std::size_t plane_bytes, std::size_t count) {
     const std::size_t samples = count * bands_;
@@ -184,8 +190,7 @@ class TiffSamples {
   std::uint16_t planes_ = file_.tag<std::uint16_t>(TIFFTAG_PLANARCONFIG, 1) == PLANARCONFIG_SEPARATE
                               ? static_cast<std::uint16_t>(bands_)
                               : 1;
-  std::uint16_t photometric_ = file_.tag<std::uint16_t>(
-      TIFFTAG_PHOTOMETRIC, bands_ >= 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
+  std::uint16_t photometric_ = photometric();
   std::vector<std::uint16_t> wide_;
   std::vector<std::uint8_t> bytes_;
 };

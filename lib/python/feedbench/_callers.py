@@ -20,6 +20,7 @@ class Callers:
     # Those that the data must share itself out to.
     ranks: tuple[int, int]
     has_dataloader: bool = False
+    drops_last: bool = False
     # The samples that each worker must give in a row, if known.
     batch_size: int | None = None
     # accelerate takes all the samples, and gives each process its share.
@@ -54,13 +55,13 @@ def find_callers() -> Callers:
 
 def _note_dataloader(loader: Any, callers: Callers) -> None:
     if isinstance(loader, sys.modules["torch.utils.data"].DataLoader):
-        callers.has_dataloader = True
+        callers.has_dataloader, callers.drops_last = True, loader.drop_last
         callers.batch_size = callers.batch_size or loader.batch_size
 
 
 def _note_accelerate(wrapper: Any, callers: Callers) -> None:
     kinds = {kind.__name__ for kind in type(wrapper).__mro__}
-    shard = getattr(wrapper, "dataset", None) if "DataLoaderShard" in kinds else wrapper
+    shard: Any = getattr(wrapper, "dataset", None) if "DataLoaderShard" in kinds else wrapper
     if "DataLoaderDispatcher" in kinds:
         callers.shares_out, callers.ranks = True, (0, 1)
     elif type(shard).__name__ == "IterableDatasetShard":

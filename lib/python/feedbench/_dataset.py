@@ -16,7 +16,6 @@ from ._epochs import Epochs
 from ._heap import keep_freed_memory_if_in_worker
 from ._loader import Loader
 from ._paths import Paths
-from ._progress import Progress
 from ._ranks import complete_ranks
 from ._source import Source
 
@@ -154,8 +153,10 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
             batches = 0 if self._epochs_in_lightning else callers.training_at[1]
             self._epochs_in_lightning += 1 if info else 0
             if progress is None or progress.epoch != epoch:
-                # A DataLoader starts with its first worker, so that takes the part whose turn it is.
-                worker = (worker + batches) % workers
+                # The worker that is asked first takes the part whose turn it is. That is the first one, but
+                # a StatefulDataLoader goes on from where its last epoch ended.
+                asked_first = 0 if progress is None else self._batches_in_epoch(callers, batch_size)
+                worker = (worker - asked_first + batches) % workers
                 progress = self._progress.at(epoch, epoch, len(range(worker, batches, workers)) * batch_size)
         chosen = None if progress is None else (progress.epoch, progress.share_epoch)
         epochs = self._epochs.join(callers.process_rank, iteration, worker, chosen)
@@ -179,9 +180,8 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         """It counts its own epochs, and has a listing for its forked workers."""
         twin = object.__new__(type(self))
         twin.__dict__.update(
-            self.__getstate__(), _epochs=copy.copy(self._epochs), _source=copy.copy(self._source)
+            self.__getstate__(), _epochs=copy.copy(self._epochs), _source=copy.deepcopy(self._source)
         )
-        twin._source.native  # noqa: B018
         return twin
 
     def _samples_of(self, share: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
@@ -200,6 +200,9 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
             label if self.target_transform is None else self.target_transform(label),
         )
         return (*sample, {name: values[0] for name, values in extras.items()}) if extras else sample
+
+    def _batches_in_epoch(self, callers: Callers, batch_size: int) -> int:
+        return len(self) // batch_size if callers.drops_last else -(-len(self) // batch_size)
 
     def _callers(self) -> Callers:
         """A spawned worker has neither its parent's calls nor its process group."""

@@ -41,7 +41,9 @@ class Epochs:
             if own is None:
                 epoch, share_epoch = chosen or state["next"]
                 own = {"name": iteration, "epochs": (epoch, share_epoch), "workers": []}
-                state.update(next=(epoch + 1, share_epoch), iterations=[*known, own][-_REMEMBERED_ITERATIONS:])
+                state.update(
+                    next=(epoch + 1, share_epoch), iterations=[*known, own][-_REMEMBERED_ITERATIONS:]
+                )
             own["workers"].append(worker)
             return own["epochs"][0], own["epochs"][1]
 

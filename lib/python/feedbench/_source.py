@@ -1,3 +1,4 @@
+import copy
 import os
 import threading
 import warnings
@@ -31,15 +32,23 @@ class Source:
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_native": None, "_locks": {}}
 
+    def __deepcopy__(self, _: dict[int, Any]) -> "Source":
+        """It lists the data now, for its forked workers too."""
+        twin = copy.copy(self)
+        twin._open()
+        return twin
+
     @property
     def native(self) -> _native.Loader:
-        if self._native is None:
-            native = _native.Loader(self.paths, self.options)
-            native.take_messages()  # The first opening has given them.
-            if self.counts is not None:
-                native.use_record_counts(self.counts)
-            self._native = native
-        return self._native
+        return self._open() if self._native is None else self._native
+
+    def _open(self) -> _native.Loader:
+        native = _native.Loader(self.paths, self.options)
+        native.take_messages()  # The first opening has given them.
+        if self.counts is not None:
+            native.use_record_counts(self.counts)
+        self._native = native
+        return native
 
     @property
     def lock(self) -> threading.Lock:

@@ -46,6 +46,28 @@ bool inflate_lz4_frame(Bytes in, std::span<std::uint8_t> out) {
   return left == 0 && written == out.size();
 }
 
+bool inflate_lz4_block(Bytes in, std::span<std::uint8_t> out) {
+  return LZ4_decompress_safe(reinterpret_cast<const char*>(in.data()),
+                             reinterpret_cast<char*>(out.data()), static_cast<int>(in.size()),
+                             static_cast<int>(out.size())) == std::ssize(out);
+}
+
+// Each block follows its inflated and its stored size, both big-endian.
+bool inflate_lz4_hadoop(Bytes in, std::span<std::uint8_t> out) {
+  constexpr std::size_t kSizesBytes = 8;
+  while (in.size() >= kSizesBytes) {
+    const std::uint32_t inflated = __builtin_bswap32(number_at<std::uint32_t>(in, 0));
+    const std::uint32_t stored = __builtin_bswap32(number_at<std::uint32_t>(in, 4));
+    in = in.subspan(kSizesBytes);
+    if (stored > in.size() || inflated > out.size() ||
+        !inflate_lz4_block(in.first(stored), out.first(inflated)))
+      return false;
+    in = in.subspan(stored);
+    out = out.subspan(inflated);
+  }
+  return in.empty() && out.empty();
+}
+
 bool inflate_exactly(Codec codec, Bytes in, std::span<std::uint8_t> out) {
   const char* source = as_text(in).data();
   char* target = reinterpret_cast<char*>(out.data());
@@ -57,8 +79,9 @@ bool inflate_exactly(Codec codec, Bytes in, std::span<std::uint8_t> out) {
     case Codec::zstd:
       return ZSTD_decompress(target, out.size(), source, in.size()) == out.size();
     case Codec::lz4_block:
-      return LZ4_decompress_safe(source, target, static_cast<int>(in.size()),
-                                 static_cast<int>(out.size())) == std::ssize(out);
+      return inflate_lz4_block(in, out);
+    case Codec::lz4_hadoop:  // Old versions of Arrow wrote a bare block under this name.
+      return inflate_lz4_hadoop(in, out) || inflate_lz4_block(in, out);
     case Codec::lz4_frame:
       return inflate_lz4_frame(in, out);
     default:

@@ -4,7 +4,16 @@
 
 namespace feedbench {
 
-enum class Codec : std::uint8_t { none, snappy, deflate, gzip, zstd, lz4_block, lz4_frame };
+enum class Codec : std::uint8_t {
+  none,
+  snappy,
+  deflate,
+  gzip,
+  zstd,
+  lz4_block,
+  lz4_frame,
+  lz4_hadoop
+};
 
 /// Inflates blocks whose size is known, into memory that it uses again. Any thread may call it, and
 /// copies share that memory.

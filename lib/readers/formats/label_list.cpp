@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "feedbench/core/clock.h"
+#include "readers/classes.h"
 
 namespace feedbench {
 namespace {
@@ -21,20 +22,28 @@ void LabelList::add_text(std::string_view text) {
   add(known->second);
 }
 
-std::vector<std::string> LabelList::finish() {
-  const bool are_numbers = std::all_of(texts_.begin(), texts_.end(), [](const auto& text) {
-    return parse_label(text.first).has_value();
+std::vector<std::string> LabelList::finish(const std::vector<std::string>& given) {
+  std::vector<std::string> names;
+  for (const auto& [text, stand_in] : texts_) names.push_back(text);
+  const bool are_numbers = std::all_of(names.begin(), names.end(), [](const std::string& name) {
+    return parse_label(name).has_value();
   });
-  std::vector<std::string> classes;
+  const ClassList classes =
+      are_numbers ? ClassList({}) : ClassList::sorted(std::move(names), given);
   std::vector<std::int64_t> numbers(texts_.size());
-  for (const auto& [text, stand_in] : texts_) {
-    numbers[stand_in] = are_numbers ? parse_label(text).value_or(kNoLabel) : std::ssize(classes);
-    if (!are_numbers) classes.push_back(text);
-  }
+  for (const auto& [text, stand_in] : texts_)
+    numbers[stand_in] = are_numbers ? parse_label(text).value_or(kNoLabel) : classes.label_of(text);
   for (const std::size_t place : text_places_) labels_[place] = numbers[labels_[place]];
   text_places_ = {};
   texts_ = {};
-  return classes;
+  return classes.names();
+}
+
+void LabelList::renumber(std::size_t first, std::size_t end,
+                         std::span<const std::int64_t> numbers) {
+  for (std::int64_t& label : std::span(labels_).first(end).subspan(first)) {
+    if (label >= 0 && label < std::ssize(numbers)) label = numbers[label];
+  }
 }
 
 bool is_sorted_by_label(std::span<const std::int64_t> labels) {

@@ -12,9 +12,11 @@ class LabelList {
   void add(std::int64_t label) { labels_.push_back(label); }
   void add_text(std::string_view text);
 
-  /// Numbers the texts: by what they say if all are whole numbers, or else in sorted order. Returns
-  /// the classes in that case.
-  std::vector<std::string> finish();
+  /// Numbers the texts: by what they say if all are whole numbers, or else by their places in a
+  /// ClassList with `given`. Returns the classes in that case.
+  std::vector<std::string> finish(const std::vector<std::string>& given);
+  /// Each label from place `first` up to `end` becomes the entry of `numbers` that it points to.
+  void renumber(std::size_t first, std::size_t end, std::span<const std::int64_t> numbers);
 
   const std::vector<std::int64_t>& labels() const { return labels_; }
 

@@ -11,13 +11,20 @@ namespace feedbench {
 struct Box {
   /// What is left of it in the output; unset if nothing.
   std::optional<Box> moved_to(const ImageFrame& frame) const {
-    const auto [left, right] =
-        std::minmax({frame.left + x1 * frame.width, frame.left + x2 * frame.width});
-    const auto [top, bottom] =
-        std::minmax({frame.top + y1 * frame.height, frame.top + y2 * frame.height});
-    if (right <= 0 || left >= 1 || bottom <= 0 || top >= 1) return std::nullopt;
-    return Box{label, std::max(left, 0.0), std::max(top, 0.0), std::min(right, 1.0),
-               std::min(bottom, 1.0)};
+    const Box box = between(frame.to_output({x1, y1}), frame.to_output({x2, y2}));
+    if (box.x2 <= 0 || box.x1 >= 1 || box.y2 <= 0 || box.y1 >= 1) return std::nullopt;
+    return Box{label, std::max(box.x1, 0.0), std::max(box.y1, 0.0), std::min(box.x2, 1.0),
+               std::min(box.y2, 1.0)};
+  }
+
+  /// Of one that counts in those pixels.
+  Box in_fractions(const PixelSpace& space) const {
+    return between(space.to_fractions(x1, y1), space.to_fractions(x2, y2));
+  }
+
+  /// With this one's label, and these opposite corners.
+  Box between(Point a, Point b) const {
+    return {label, std::min(a.x, b.x), std::min(a.y, b.y), std::max(a.x, b.x), std::max(a.y, b.y)};
   }
 
   /// As kBoxesField has it.

@@ -6,6 +6,7 @@
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/text.h"
 #include "feedbench/readers/dataset.h"
+#include "feedbench/readers/file_names.h"
 #include "readers/label_names.h"
 
 namespace feedbench {
@@ -64,13 +65,24 @@ class ColumnChooser {
     return false;
   }
 
+  void refuse_if_lists(const Column& column) const {
+    if (column.type != ValueType::bytes || column.list_depth == 0 || options_.opaque) return;
+    throw UsageError(fmt::format(
+        "{}: its column {} holds a list of images in each row, and only one in each can be read: "
+        "write it with a row for each image",
+        bytes_.path(), quoted_name(field_name_of(column))));
+  }
+
   std::size_t image_column() const {
     if (const std::string& key = options_.image_key; !key.empty()) {
       const auto column = find_column(file_, key);
       if (column && is_blob(file_.columns[*column])) return *column;
+      if (column) refuse_if_lists(file_.columns[*column]);
       throw UsageError(with_columns(fmt::format("it has no column {} of bytes", quoted_name(key))));
     }
-    for (const std::string& name : declared_.images) {
+    std::vector<std::string> declared = declared_.images;
+    std::stable_partition(declared.begin(), declared.end(), std::not_fn(has_mask_word));
+    for (const std::string& name : declared) {
       if (const auto column = find_column(file_, name); column && is_blob(file_.columns[*column]))
         return *column;
     }
@@ -81,9 +93,12 @@ class ColumnChooser {
     std::stable_partition(blobs.begin(), blobs.end(), [&](std::size_t i) {
       return rank_as_image_name(file_.columns[i].name) != kUnrankedName;
     });
+    std::stable_partition(blobs.begin(), blobs.end(),
+                          [&](std::size_t i) { return !has_mask_word(file_.columns[i].name); });
     for (const std::size_t column : blobs) {
       if (holds_images(column)) return column;
     }
+    for (const Column& column : file_.columns) refuse_if_lists(column);
     if (blobs.empty()) throw UsageError(with_columns("it holds no images"));
     if (!options_.opaque) throw NoImagesError(with_columns("it holds no images"));
     return blobs[0];

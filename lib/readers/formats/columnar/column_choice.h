@@ -22,6 +22,7 @@ struct ColumnChoice {
   std::string label;  ///< Empty if there is none.
   std::string key;    ///< Where `datasets` has the image's file name.
   std::vector<std::string> notes;
+  bool has_named_classes = false;  ///< The label is text, and each text is a class.
 };
 
 /// Throws NoImagesError or UsageError, with the columns that there are.

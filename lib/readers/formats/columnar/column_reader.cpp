@@ -7,6 +7,7 @@
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/text.h"
 #include "feedbench/readers/dataset.h"
+#include "readers/classes.h"
 #include "readers/formats/columnar/row_fields.h"
 #include "readers/formats/label_list.h"
 
@@ -101,6 +102,8 @@ class ColumnReader final : public ShardReader {
       if (shard.file)
         shard.attempt([&] { set_->choice = choose_columns(*shard.file, shard.bytes, options_); });
     }
+    // The files of one split declare the same.
+    if (options_.only_classes && all[0]->file && !declared_classes(*all[0]).empty()) all.resize(1);
     parallel_for(all.size(), waiting_threads(), [&](std::size_t i) {
       if (all[i]->file) all[i]->attempt([&] { all[i]->find_rows(set_->choice, decompressor); });
     });
@@ -178,22 +181,29 @@ class ColumnReader final : public ShardReader {
   }
 
   void name_classes(std::vector<std::string>& notes) {
-    set_->classes = set_->labels.finish();
+    set_->classes = set_->labels.finish(options_.classes);
+    set_->choice.has_named_classes = !set_->classes.empty();
     if (!set_->classes.empty()) return notes.push_back("Text labels are numbered in sorted order.");
-    const std::string* last_features = nullptr;
+    // Files that were written apart may each have numbered their own classes.
+    std::map<std::string, std::vector<std::string>> declared;  // By the text that declares them.
+    std::vector<std::vector<std::string>> lists;
     for (const auto& shard : set_->shards) {
-      if (!shard->file || (last_features != nullptr && *last_features == shard->file->features))
-        continue;
-      last_features = &shard->file->features;
-      const std::vector<std::string> names =
-          DeclaredFeatures(*last_features).classes[set_->choice.label];
-      if (set_->classes.empty()) set_->classes = names;
-      if (names.empty() || names == set_->classes) continue;
-      notes.emplace_back(
-          "The files name their classes differently, so one label may mean several. The names are "
-          "the first file's.");
-      return;
+      if (!shard->first_label || declared.contains(shard->file->features)) continue;
+      lists.push_back(declared[shard->file->features] = declared_classes(*shard));
     }
+    std::erase(lists, std::vector<std::string>());
+    if (lists.empty()) return;
+    const ClassList classes(options_.classes.empty() ? united_classes(lists) : options_.classes);
+    set_->classes = classes.names();
+    for (const auto& shard : set_->shards) {
+      if (!shard->first_label) continue;
+      set_->labels.renumber(*shard->first_label, *shard->first_label + shard->file->rows,
+                            classes.labels_of(declared[shard->file->features]));
+    }
+  }
+
+  std::vector<std::string> declared_classes(const ColumnShard& shard) const {
+    return DeclaredFeatures(shard.file->features).classes[set_->choice.label];
   }
 
   void note_labels_and_runs(std::vector<std::string>& notes) const {

@@ -41,9 +41,9 @@ SampleField::Integers lengths_of_lists(const Cells& cells, std::size_t row) {
 bool RowFields::is_wanted(const Column& column, const FieldChoice& wanted) const {
   if (column.type == ValueType::other) return false;
   const std::string name = field_name_of(column);
-  // A label with a fraction is no class, but it is still the sample's.
-  const bool is_class = column.name == choice_.label && column.type != ValueType::float32 &&
-                        column.type != ValueType::float64;
+  // A label with a fraction, or the text "007", says more than its class does.
+  const bool is_class = column.name == choice_.label &&
+                        (column.type == ValueType::integer || choice_.has_named_classes);
   if (is_class || column.name == choice_.image) return wanted.has_named(name);
   return wanted.takes(name) || wanted.takes(name + std::string(kLengthsSuffix));
 }

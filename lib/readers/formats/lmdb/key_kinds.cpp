@@ -8,6 +8,7 @@
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/text.h"
 #include "feedbench/readers/dataset.h"
+#include "feedbench/readers/file_names.h"
 #include "readers/formats/lmdb/value.h"
 #include "readers/label_names.h"
 
@@ -90,16 +91,22 @@ KeyKinds::KeyKinds(const Entries& entries, const ShardBytes& file, const ShardOp
   }
   Kinds others;
   std::pair<std::size_t, std::string> commonest_problem;
+  const bool has_kind_of_images = std::any_of(kinds.begin(), kinds.end(), [](const auto& one) {
+    return has_image_word(one.first) && !has_mask_word(one.first);
+  });
   for (const auto& [name, kind] : kinds) {
-    const std::string problem = !options.image_key.empty()
-                                    ? (name == kind_of(options.image_key + "0") ? "" : "other")
-                                    : why_not_images(kind, entries, file, options.limits);
+    const bool is_field = options.image_key.empty() ? has_kind_of_images && has_mask_word(name)
+                                                    : name != kind_of(options.image_key + "0");
+    const std::string problem = is_field ? "other"
+                                : options.image_key.empty()
+                                    ? why_not_images(kind, entries, file, options.limits)
+                                    : "";
     if (problem.empty()) {
       image_kinds.push_back(name);
       samples.insert(samples.end(), kind.begin(), kind.end());
     } else {
       others.emplace(name, kind);
-      commonest_problem = std::max(commonest_problem, {kind.size(), problem});
+      if (!is_field) commonest_problem = std::max(commonest_problem, {kind.size(), problem});
     }
   }
   if (samples.empty() && options.opaque) {

@@ -67,7 +67,7 @@ struct DatabaseSet {
   std::vector<Sample> samples;
   LabelList labels;  // Empty if there are none under keys of their own.
   std::vector<std::string> classes;
-  bool labels_are_numbers = false;
+  bool labels_are_numbers = false;  // They then say all that their texts do, which "007" does not.
 };
 
 class DatabaseReader final : public RangeReader {
@@ -168,17 +168,16 @@ class DatabaseReader final : public RangeReader {
     std::unordered_set<std::string_view> texts;
     for (const auto [database, sample] : set_->samples) texts.insert(database->label_text(sample));
     const bool are_some_missing = texts.erase("") > 0;
-    set_->labels_are_numbers = std::all_of(texts.begin(), texts.end(), [](std::string_view text) {
+    const bool are_numbers = std::all_of(texts.begin(), texts.end(), [](std::string_view text) {
       return parse_label(text).has_value();
     });
-    if (texts.empty() || (!set_->labels_are_numbers && options_.label_key.empty() &&
-                          are_captions(texts.size(), set_->samples.size()))) {
-      set_->labels_are_numbers = false;
+    if (texts.empty() || (!are_numbers && options_.label_key.empty() &&
+                          are_captions(texts.size(), set_->samples.size())))
       return;
-    }
     for (const auto [database, sample] : set_->samples)
       set_->labels.add_text(database->label_text(sample));
-    set_->classes = set_->labels.finish();
+    set_->labels_are_numbers = std::all_of(texts.begin(), texts.end(), is_plain_number);
+    set_->classes = set_->labels.finish(options_.classes);
     if (!set_->classes.empty()) notes.emplace_back("Text labels are numbered in sorted order.");
     if (are_some_missing)
       notes.emplace_back("Some images have no key with a label, so theirs is -1.");

@@ -170,6 +170,10 @@ Footer::Footer(Bytes bytes) {
     if (id == 8) is_encrypted = true;
   });
   const SchemaWalk walk(schema, *this);
+  // Some writers leave the file's count at 0, and other readers go by the groups' alone.
+  if (rows == 0) {
+    for (const RowGroup& group : groups) rows += group.rows;
+  }
   std::uint64_t left = rows;
   for (const RowGroup& group : groups) {
     require_sound(group.chunks.size() == leaves.size() && group.rows <= left, "its footer");

@@ -60,13 +60,13 @@ class File final : public ColumnFile {
  private:
   Codec codec_of(const Chunk& chunk) const {
     constexpr std::array kCodecs = {std::pair(0U, Codec::none), std::pair(1U, Codec::snappy),
-                                    std::pair(2U, Codec::gzip), std::pair(6U, Codec::zstd),
-                                    std::pair(7U, Codec::lz4_block)};
+                                    std::pair(2U, Codec::gzip), std::pair(5U, Codec::lz4_hadoop),
+                                    std::pair(6U, Codec::zstd), std::pair(7U, Codec::lz4_block)};
     for (const auto& [number, codec] : kCodecs) {
       if (number == chunk.codec) return codec;
     }
-    constexpr std::array kOthers = {"LZO", "Brotli", "Hadoop's LZ4"};
-    require_sound(chunk.codec < 6, "its footer");
+    constexpr std::array kOthers = {"LZO", "Brotli"};
+    require_sound(chunk.codec < 5, "its footer");
     throw UsageError(fmt::format(
         "{}: it is compressed with {}, which is not supported: use snappy, zstd or none",
         file_.path(), kOthers[chunk.codec - 3]));

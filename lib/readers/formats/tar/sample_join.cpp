@@ -65,7 +65,7 @@ void SampleJoin::add_notice(std::uint64_t offset, std::string reason) {
 }
 
 // False if the image has such a part already.
-bool SampleJoin::give(const Part& part, Held& image) const {
+bool SampleJoin::give(const Part& part, Held& image) {
   if (part.label) {
     if (std::exchange(image.has_label, true)) return false;
     image.record.label = *part.label;
@@ -77,6 +77,8 @@ bool SampleJoin::give(const Part& part, Held& image) const {
                   [&](const SampleField& field) { return field.name == part.name.field; }))
     return false;
   fields.push_back({part.name.field, SampleField::Texts{part.content}});
+  image.part_bytes += part.content.size();
+  held_part_bytes_ += part.content.size();
   return true;
 }
 
@@ -148,9 +150,9 @@ void SampleJoin::place_stray(Part part) {
     if (give(part, *image->second)) return;
   }
   if (part.label && unlabelled_.erase(std::hash<std::string>()(stem)) > 0) {
-    add_notice(
+    add_problem(Record::lost(
         part.offset,
-        "this label is too far behind its image, which got none; repack with 'tar --sort=name'");
+        "this label is too far behind its image, which got none; repack with 'tar --sort=name'"));
   } else if (early_parts_.size() < kMostHeld && early_bytes_ + part.content.size() <= kEarlyBytes) {
     early_bytes_ += part.content.size();
     early_parts_.emplace(Place{stem, count_++}, std::move(part));
@@ -175,7 +177,9 @@ void SampleJoin::release(std::vector<Record>& records, bool at_end) {
     if (!group_images_.empty() && group_images_.front() == &image) return;
     if (image.record.problem.empty() && !image.is_mask) {
       const bool may_get_more = fields_ || !image.has_label;
-      if (may_get_more && !at_end && held_bytes_ < kHeldBytes && held_.size() < kMostHeld) return;
+      if (may_get_more && !at_end && held_bytes_ < kHeldBytes && held_part_bytes_ < kEarlyBytes &&
+          held_.size() < kMostHeld)
+        return;
       if (!image.has_label && unlabelled_.size() < 8 * kMostHeld)
         unlabelled_.insert(std::hash<std::string>()(image.name.stem));
       if (!waiting_.empty()) {
@@ -192,6 +196,7 @@ void SampleJoin::release(std::vector<Record>& records, bool at_end) {
       }
     }
     held_bytes_ -= image.record.image.size();
+    held_part_bytes_ -= image.part_bytes;
     if (!image.is_mask) records.push_back(std::move(image.record));
   }
 }

@@ -58,6 +58,7 @@ class SampleJoin {
     std::uint64_t number = 0;
     bool has_label = false;
     Extras extras;
+    std::size_t part_bytes = 0;
     bool is_mask = false;
   };
   using Place = std::pair<std::string, std::uint64_t>;  // A stem or a key, and a running number.
@@ -68,7 +69,7 @@ class SampleJoin {
   bool give_to_group(const Part& part, bool by_stem);
   void place_stray(Part part);
   void take_early_parts(Held& image, const std::string& stem);
-  bool give(const Part& part, Held& image) const;
+  bool give(const Part& part, Held& image);
 
   std::optional<FieldChoice> fields_;
   bool finds_masks_;
@@ -82,6 +83,7 @@ class SampleJoin {
 
   std::deque<Held> held_;
   std::size_t held_bytes_ = 0;
+  std::size_t held_part_bytes_ = 0;
   std::map<Place, Held*> waiting_;  // Those of closed groups that may still get a part.
   std::map<Place, Part> early_parts_;
   std::size_t early_bytes_ = 0;

@@ -12,7 +12,6 @@ constexpr std::size_t kHeaderBytes = 512;
 constexpr std::size_t kSizeInHeader = 124;
 // Padding, and the headers of a long name.
 constexpr std::uint64_t kMostBytesBetweenNeighbours = 8192;
-// Larger fields are read only when they are wanted.
 constexpr std::uint64_t kLargestNeighbourBytes = 64 << 10;
 
 bool is_header_of(Bytes header, std::uint64_t size) {
@@ -41,12 +40,12 @@ std::uint32_t SampleTable::number_of(const std::string& field) {
   return known->second;
 }
 
-Place SampleTable::add(std::uint32_t file, const IndexedSample& sample) {
+Place place_to_read(const IndexedSample& sample, bool takes_large) {
   std::uint64_t begin = sample.members[0].place.offset - kHeaderBytes;
   std::uint64_t end = sample.members[0].place.end();
   std::vector<Place> small;
   for (const auto& [field, place] : sample.members) {
-    if (place.size <= kLargestNeighbourBytes) small.push_back(place);
+    if (takes_large || place.size <= kLargestNeighbourBytes) small.push_back(place);
   }
   std::sort(small.begin(), small.end(), [](Place a, Place b) { return a.offset < b.offset; });
   for (const Place place : small) {
@@ -55,11 +54,14 @@ Place SampleTable::add(std::uint32_t file, const IndexedSample& sample) {
   for (auto place = small.rbegin(); place != small.rend(); ++place) {
     if (place->end() + kMostBytesBetweenNeighbours >= begin) begin = std::min(begin, place->offset);
   }
-  samples_.push_back({begin, sample.header_offset, sample.label, members_.size(),
+  return {begin, end - begin};
+}
+
+void SampleTable::add(std::uint32_t file, const IndexedSample& sample, Place read) {
+  samples_.push_back({read.offset, sample.header_offset, sample.label, members_.size(),
                       number_of(sample.label_field), file});
   for (const auto& [field, place] : sample.members) members_.push_back({place, number_of(field)});
   keys_.add(sample.key);
-  return {begin, end - begin};
 }
 
 std::span<const SampleTable::Member> SampleTable::members_of(std::size_t number) const {

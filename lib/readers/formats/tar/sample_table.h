@@ -8,12 +8,16 @@
 
 namespace feedbench::tar {
 
+/// The image with its header, and the members next to it. Large ones are left to be read when they
+/// are wanted, unless `takes_large`.
+Place place_to_read(const IndexedSample& sample, bool takes_large);
+
 /// The indexed samples of a set of tars, in little memory. Once it is filled, any thread may call
 /// it.
 class SampleTable {
  public:
-  /// Returns what to read for the sample: the image with its header, and the members next to it.
-  Place add(std::uint32_t file, const IndexedSample& sample);
+  /// `read` is its `place_to_read`.
+  void add(std::uint32_t file, const IndexedSample& sample, Place read);
 
   /// Sample number `number`, from the bytes of that place. Wanted fields that lie elsewhere in
   /// their shard are read here.

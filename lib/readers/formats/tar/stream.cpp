@@ -38,6 +38,7 @@ class TarStream final : public RecordStream {
   }
 
   std::string why_no_records() const override {
+    if (has_images_) return "";
     if (other_fields_.empty()) return RecordStream::why_no_records();
     for (const char* archive : {"tar", "tar.gz", "tgz", "zip"}) {
       if (other_fields_.contains(archive))
@@ -172,8 +173,7 @@ class TarStream final : public RecordStream {
       pass_over(offset, oversize_problem(size, options_.limits), is_image);
       return true;
     }
-    if (only_locates_ ? archive_read_data_skip(archive_.get()) != ARCHIVE_OK
-                      : !append(content, size - content.size()))
+    if (size <= options_.limits.max_record_bytes && !append(content, size - content.size()))
       return cut_short(offset);
     if (only_locates_) content = place_of_data();
     if (!is_image) {
@@ -187,6 +187,7 @@ class TarStream final : public RecordStream {
     record.offset = offset;
     join_.add_image(name, std::move(record));
     bytes_.note_sample();
+    has_images_ = true;
     return true;
   }
 
@@ -229,6 +230,7 @@ class TarStream final : public RecordStream {
   bool is_sparse_ = false;
   std::uint64_t data_end_ = 0;
   bool in_damage_ = false;
+  bool has_images_ = false;
 };
 
 }  // namespace

@@ -38,19 +38,33 @@ std::string index_beside(const std::string& path, std::uint64_t shard_bytes,
   return fits_options(text, shard_bytes, options) ? text : "";
 }
 
+// A member that lies apart from its image cannot be fetched out of a compressed shard.
+bool has_only_neighbours(const ShardIndex& index) {
+  bool has_only = true;
+  const auto look_at = [&](const tar::IndexedSample& sample) {
+    const tar::Place read = tar::place_to_read(sample, true);
+    has_only = has_only && read.size <= INT32_MAX &&
+               std::all_of(sample.members.begin(), sample.members.end(), [&](const auto& member) {
+                 return member.place.offset >= read.offset && member.place.end() <= read.end();
+               });
+  };
+  return tar::parse_index(index.text, index.shard_bytes, look_at, [](const Record&) {}) && has_only;
+}
+
 void build_missing_tar_indexes(const FileTable& shards, const std::vector<Unit>& whole,
-                               const ShardOptions& options, std::vector<std::string>& indexes) {
-  std::vector<std::size_t> missing;
-  for (const Unit& shard : whole) {
-    if (indexes[shard.file].empty() && shard.size > 0) missing.push_back(shard.file);
-  }
+                               const ShardOptions& options, std::vector<ShardIndex>& indexes) {
+  std::vector<Unit> missing;
+  std::copy_if(whole.begin(), whole.end(), std::back_inserter(missing), [&](const Unit& shard) {
+    return indexes[shard.file].text.empty() && shard.size > 0;
+  });
   const Indexer indexer{parsing_recipe("tar", options),
                         [&](ChunkSource& source) { return make_tar_locator(source, options); },
                         tar::append_to_index};
-  std::vector<std::string> built = build_indexes(shards, missing, options, indexer);
+  std::vector<ShardIndex> built = build_indexes(shards, missing, options, indexer);
   for (std::size_t i = 0; i < missing.size(); ++i) {
-    if (fits_options(built[i], whole[missing[i]].size, {.limits = options.limits}))
-      indexes[missing[i]] = std::move(built[i]);
+    if (fits_options(built[i].text, built[i].shard_bytes, {.limits = options.limits}) &&
+        (!built[i].seek_points || has_only_neighbours(built[i])))
+      indexes[missing[i].file] = std::move(built[i]);
   }
 }
 
@@ -59,25 +73,30 @@ void build_missing_tar_indexes(const FileTable& shards, const std::vector<Unit>&
 TarReader::TarReader(FileTable shards, ShardOptions options)
     : RangeReader(std::move(shards), std::move(options)) {
   std::vector<Unit> whole(shards_.size());
-  std::vector<std::string> indexes(shards_.size());
+  std::vector<ShardIndex> indexes(shards_.size());
   // Each look for an index would be a request, and where the first shard has none, few have one.
   const bool has_indexes =
       shards_.size() > 0 && options_.store->status(shards_.path(0) + ".idx").error == 0;
   parallel_for(whole.size(), waiting_threads(), [&](std::size_t file) {
     whole[file] = stream_unit(file);
-    if (has_indexes) indexes[file] = index_beside(shards_.path(file), whole[file].size, options_);
+    if (has_indexes)
+      indexes[file] = {index_beside(shards_.path(file), whole[file].size, options_),
+                       whole[file].size};
   });
   if (options_.builds_indexes) build_missing_tar_indexes(shards_, whole, options_, indexes);
 
   const auto samples = std::make_shared<tar::SampleTable>();
   for (const Unit& shard : whole) {
-    const std::string index = std::move(indexes[shard.file]);
-    if (index.empty() && shard.size > 0) add_stream(shard);
+    const ShardIndex index = std::move(indexes[shard.file]);
+    if (index.text.empty() && shard.size > 0) add_stream(shard);
     const auto add_sample = [&](const tar::IndexedSample& sample) {
-      const tar::Place place = samples->add(shard.file, sample);
-      add_record(shard.file, place.offset, static_cast<std::uint32_t>(place.size));
+      const tar::Place place = tar::place_to_read(sample, index.seek_points != nullptr);
+      samples->add(shard.file, sample, place);
+      const auto size = static_cast<std::uint32_t>(place.size);
+      index.seek_points ? add_inflated_record(shard.file, index.seek_points, place.offset, size)
+                        : add_record(shard.file, place.offset, size);
     };
-    tar::parse_index(index, shard.size, add_sample, [&](Record problem) {
+    tar::parse_index(index.text, index.shard_bytes, add_sample, [&](Record problem) {
       if (!problem.notice) return add_problem(shard.file, std::move(problem));
       notices_.push_back({shards_.key(shard.file), problem.offset, problem.problem, false});
     });

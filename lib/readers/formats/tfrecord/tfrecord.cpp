@@ -39,6 +39,7 @@ struct Shard {
   Unit whole;
   std::optional<Sizes> sizes;
   bool has_index = false;
+  std::shared_ptr<const SeekPoints> seek_points;
 };
 
 void read_index(const std::string& path, const std::string& folder, const ShardOptions& options,
@@ -57,9 +58,9 @@ void read_index(const std::string& path, const std::string& folder, const ShardO
 // Where each record starts. A shard with a lost stretch stays a stream, which names that.
 void build_missing_indexes(const FileTable& files, const ShardOptions& options,
                            std::vector<Shard>& shards) {
-  std::vector<std::size_t> missing;
+  std::vector<Unit> missing;
   for (const Shard& shard : shards) {
-    if (!shard.sizes && shard.whole.size > 0) missing.push_back(shard.whole.file);
+    if (!shard.sizes && shard.whole.size > 0) missing.push_back(shard.whole);
   }
   const ShardOptions opaque{.opaque = true, .limits = options.limits};
   const Indexer indexer{parsing_recipe("tfrecord", opaque),
@@ -67,10 +68,11 @@ void build_missing_indexes(const FileTable& files, const ShardOptions& options,
                         [](const Record& record, std::string& index) {
                           index += record.is_loss ? "lost\n" : fmt::format("{}\n", *record.offset);
                         }};
-  const std::vector<std::string> indexes = build_indexes(files, missing, options, indexer);
+  const std::vector<ShardIndex> indexes = build_indexes(files, missing, options, indexer);
   for (std::size_t i = 0; i < missing.size(); ++i) {
-    Shard& shard = shards[missing[i]];
-    shard.sizes = tfrecord::sizes_between(indexes[i], shard.whole.size,
+    Shard& shard = shards[missing[i].file];
+    shard.seek_points = indexes[i].seek_points;
+    shard.sizes = tfrecord::sizes_between(indexes[i].text, indexes[i].shard_bytes,
                                           options.limits.max_record_bytes + kFramingBytes);
   }
 }
@@ -124,7 +126,8 @@ TfRecordReader::TfRecordReader(FileTable shards, ShardOptions options)
     if (shard.sizes) {
       std::uint64_t offset = 0;
       for (const std::uint32_t size : *shard.sizes) {
-        add_record(shard.whole.file, offset, size);
+        shard.seek_points ? add_inflated_record(shard.whole.file, shard.seek_points, offset, size)
+                          : add_record(shard.whole.file, offset, size);
         offset += size;
       }
     } else if (shard.whole.size > 0) {

@@ -38,7 +38,7 @@ class Codec {
   /// Makes it ready for any keyframe of `track`. Throws Damage.
   virtual void reset(const Track& track) = 0;
   /// Unless `is_wanted`, it may pass over a packet that no other depends on.
-  virtual Reply send(Bytes bytes, std::uint32_t packet, bool is_wanted) = 0;
+  virtual Reply send(Bytes bytes, std::uint32_t packet, bool is_key, bool is_wanted) = 0;
   /// Gives what it still holds, and then needs a `reset`.
   virtual Reply drain() = 0;
 };

@@ -120,7 +120,7 @@ bool Player::send_next(Run& run, const Request& request) {
     return give_up_from(number), false;
   }
   const bool wanted = is_wanted(run, request, number);
-  Codec::Reply reply = codec_->send(bytes, number, wanted);
+  Codec::Reply reply = codec_->send(bytes, number, packet.is_key != 0, wanted);
   if (suspects_.contains(number)) {
     reply.has_failed = reply.has_failed || reply.has_complained;
   } else if (run.has_passed_over = run.has_passed_over || !wanted;

@@ -27,7 +27,7 @@ class ArchiveReader final : public RangeReader {
       inner_ = find_in_archives(roots, inside);
       notes.insert(notes.end(), inner_.notes.begin(), inner_.notes.end());
       files_ = inner_.reader;
-      add_samples();
+      if (files_) add_samples();
     }
     for (std::size_t file = 0; file < damage.size(); ++file) {
       if (!damage[file].empty()) add_damage(file, damage[file]);
@@ -62,6 +62,8 @@ class ArchiveReader final : public RangeReader {
     dataset.ignored += inner_.ignored;
     dataset.labels_are_listed = inner_.labels_are_listed;
     dataset.yolo = inner_.yolo;
+    dataset.class_folders = inner_.class_folders;
+    dataset.has_stored_classes = inner_.has_stored_classes;
     dataset.move_boxes = inner_.move_boxes;
     dataset.suited_shuffle_buffer = suited_shuffle_buffer_;
     return true;

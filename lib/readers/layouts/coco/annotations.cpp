@@ -75,6 +75,10 @@ class CocoParser {
       const ondemand::raw_json_string key = field.key();
       if (key == "image_id") ids.image = id_of(field.value());
       if (key == "category_id") ids.category = id_of(field.value());
+      if (key == "iscrowd") {
+        const std::string_view mark = id_of(field.value());
+        annotation.is_crowd = mark == "1" || mark == "true";
+      }
       if (key != "bbox" || field.value().type() != ondemand::json_type::array) continue;
       take_box(field.value().get_array(), annotation);
     }
@@ -128,25 +132,15 @@ class CocoParser {
       annotation.image = image->second;
       if (const auto label = labels.find(ids_[i].category); label != labels.end())
         annotation.label = label->second;
-      to_fractions(annotation, file_.images[annotation.image]);
+      if (annotation.box && annotation.label < 0) {
+        annotation.box.reset();
+        ++file_.unusable_boxes;
+      }
     }
     file_.without_image = ids_.size() - kept;
     file_.annotations.resize(kept);
     std::stable_sort(file_.annotations.begin(), file_.annotations.end(),
                      [](const auto& a, const auto& b) { return a.image < b.image; });
-  }
-
-  void to_fractions(CocoFile::Annotation& annotation, const CocoFile::Image& image) {
-    std::optional<Box>& box = annotation.box;
-    if (!box) return;
-    if (image.width > 0 && image.height > 0 && annotation.label >= 0) {
-      box = {static_cast<double>(annotation.label), box->x1 / image.width, box->y1 / image.height,
-             box->x2 / image.width, box->y2 / image.height};
-    } else {
-      box.reset();
-      annotation.label = -1;
-      ++file_.unusable_boxes;
-    }
   }
 
   CocoFile& file_;

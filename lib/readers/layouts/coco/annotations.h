@@ -19,7 +19,8 @@ struct CocoFile {
   struct Annotation {
     std::uint32_t image = 0;
     std::int64_t label = -1;  ///< Its category's place among them all, by their ids.
-    std::optional<Box> box;
+    std::optional<Box> box;   ///< In pixels, and without its label.
+    bool is_crowd = false;
     std::string_view json;
   };
 
@@ -30,7 +31,7 @@ struct CocoFile {
   std::vector<Annotation> annotations;  ///< Sorted by image.
   std::vector<std::string> classes;
   std::size_t without_image = 0;   ///< Annotations that are left out.
-  std::size_t unusable_boxes = 0;  ///< Their image has no size, or their category is not listed.
+  std::size_t unusable_boxes = 0;  ///< They are not four numbers, or their category is not listed.
 };
 
 }  // namespace feedbench

@@ -5,10 +5,13 @@
 #include <mutex>
 #include <numeric>
 
+#include "feedbench/core/image_format.h"
 #include "feedbench/core/text.h"
 #include "feedbench/readers/boxes.h"
+#include "readers/classes.h"
 #include "readers/folder_walk.h"
 #include "readers/layouts/coco/annotations.h"
+#include "readers/layouts/described/described.h"
 #include "readers/layouts/list/image_place.h"
 #include "readers/splits.h"
 
@@ -26,24 +29,32 @@ class CocoFields {
         first_file_(findings.images.size()),
         text_bytes_(json.size()),
         starts_(file.images.size() + 1) {
-    for (const CocoFile::Image& image : file.images) ids_.add(image.id);
+    for (const CocoFile::Image& image : file.images) {
+      ids_.add(image.id);
+      sizes_.push_back({image.width, image.height});
+    }
     for (const CocoFile::Annotation& annotation : file.annotations) {
       ++starts_[annotation.image + 1];
       const auto offset = static_cast<std::size_t>(annotation.json.data() - as_text(json).data());
-      annotations_.push_back({annotation.box, offset, annotation.json.size()});
+      // A crowd is a region to ignore, and no object.
+      std::optional<Box> box = annotation.is_crowd ? std::nullopt : annotation.box;
+      if (box) box->label = static_cast<double>(annotation.label);
+      annotations_.push_back({box, offset, annotation.json.size()});
     }
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   }
 
-  void add_to(std::size_t file, const FieldChoice& wanted, std::vector<SampleField>& fields) const {
+  void add_to(std::size_t file, const FieldChoice& wanted, Bytes bytes, Extras& extras) const {
     if (file < first_file_ || file - first_file_ >= ids_.size()) return;
     const std::size_t image = file - first_file_;
+    extras.pixel_space = pixel_space_of(bytes, sizes_[image][0], sizes_[image][1]);
+    std::vector<SampleField>& fields = extras.fields;
     SampleField::Floats boxes;
     const bool wants_list = wanted.takes("annotations");
     std::string list;
     for (std::size_t i = starts_[image]; i < starts_[image + 1]; ++i) {
       const Stored& annotation = annotations_[i];
-      if (annotation.box) annotation.box->append_to(boxes);
+      if (annotation.box) annotation.box->in_fractions(*extras.pixel_space).append_to(boxes);
       if (wants_list)
         list.append(list.empty() ? "" : ", ").append(text(), annotation.offset, annotation.size);
     }
@@ -70,18 +81,19 @@ class CocoFields {
   std::size_t first_file_;
   std::size_t text_bytes_;
   NameList ids_;
+  std::vector<std::array<double, 2>> sizes_;
   std::vector<std::size_t> starts_;
   std::vector<Stored> annotations_;
   mutable std::once_flag text_is_read_;
   mutable std::string text_;
 };
 
-void move_coco_boxes(Extras& extras, const ImageFrame& frame) {
-  for (SampleField& field : extras.fields) {
-    auto* floats = std::get_if<SampleField::Floats>(&field.values);
-    if (field.name != kBoxesField || floats == nullptr) continue;
-    *floats = moved_boxes(*floats, frame);
+void renumber(CocoFile& file, const std::vector<std::string>& classes) {
+  const std::vector<std::int64_t> labels = ClassList(classes).labels_of(file.classes);
+  for (CocoFile::Annotation& annotation : file.annotations) {
+    if (annotation.label >= 0) annotation.label = labels[annotation.label];
   }
+  file.classes = classes;
 }
 
 // Beside the file or below it, or else beside its folder, as train2017/ is beside annotations/.
@@ -130,7 +142,16 @@ void add_coco_set(const std::string& path, Findings& findings) {
   Read read{.path = path, .max_bytes = UINT32_MAX, .buffer = &json};  // simdjson's limit.
   findings.store.read(read);
   if (read.error != 0) throw UsageError(fmt::format("{}: {}", path, errno_text(read.error)));
-  const CocoFile file = parse_coco_file(path, json.bytes());
+  CocoFile file = parse_coco_file(path, json.bytes());
+  const std::vector<std::string>& before = findings.dataset.classes;
+  if (!findings.options.classes.empty()) {
+    renumber(file, findings.options.classes);
+  } else if (const ClassList known(before);
+             !before.empty() &&
+             std::all_of(file.classes.begin(), file.classes.end(),
+                         [&](const std::string& name) { return known.has(name); })) {
+    renumber(file, before);
+  }
 
   const auto fields = std::make_shared<CocoFields>(file, json.bytes(), path, findings);
   findings.columns.emplace_back(std::bind_front(&CocoFields::add_to, fields));
@@ -145,7 +166,7 @@ void add_coco_set(const std::string& path, Findings& findings) {
   dataset.classes = file.classes;
   const auto has_box = [](const CocoFile::Annotation& one) { return one.box.has_value(); };
   if (std::any_of(file.annotations.begin(), file.annotations.end(), has_box))
-    dataset.move_boxes = move_coco_boxes;
+    dataset.move_boxes = move_box_field;
   const std::string& split = findings.options.split;
   findings.has_taken_split =
       findings.has_taken_split || (!split.empty() && is_of_split(path, split));
@@ -154,9 +175,21 @@ void add_coco_set(const std::string& path, Findings& findings) {
                               file.without_image));
   if (file.unusable_boxes > 0)
     findings.note(
-        fmt::format("{} annotations give no box: their image has no size, their category is not "
-                    "listed, or their bbox is not four numbers.",
+        fmt::format("{} annotations give no box: their category is not listed, or their bbox is "
+                    "not four numbers.",
                     file.unusable_boxes));
+  const auto crowds = std::count_if(file.annotations.begin(), file.annotations.end(),
+                                    [](const CocoFile::Annotation& one) { return one.is_crowd; });
+  if (crowds > 0)
+    findings.note(fmt::format("{} annotations are crowds, which give no box.", crowds));
+}
+
+std::optional<Reading> read_by_coco_file(FolderTree& tree, const FolderPlace& place,
+                                         const Findings& findings) {
+  const auto is_json = [](const std::string& name) {
+    return extension_of(name) == "json" && name != "dataset.json";
+  };
+  return best_file_of_split(tree, place, findings, is_json, add_coco_set);
 }
 
 }  // namespace feedbench

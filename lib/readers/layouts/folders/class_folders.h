@@ -1,16 +1,18 @@
 #pragma once
 
-#include "readers/findings.h"
-#include "readers/folder_walk.h"
+#include "readers/layouts/layouts.h"
 
 namespace feedbench {
 
-struct FolderTree {
-  std::string root;  ///< Ends in a slash.
-  std::vector<ListedFolder> folders;
-};
+/// Labels as torchvision does, by the names of the top folders. It takes any tree, so it explains
+/// nothing where those are no classes, and the images then have no label.
+std::optional<Reading> read_by_class_folders(FolderTree& tree, const FolderPlace& place,
+                                             const Findings& findings);
 
-/// Adds the trees' images, labelled as torchvision does: by the sorted names of the top folders.
-void add_class_folders(std::vector<FolderTree> trees, Findings& findings);
+/// Adds all the tree's images without labels, and empties it.
+void add_unlabelled(FolderTree& tree, const FolderPlace& place, Findings& findings);
+
+/// Whether the folders at this top are classes, whatever else lies below.
+bool are_plainly_classes(const Store& store, const std::string& root, const ListedFolder& top);
 
 }  // namespace feedbench

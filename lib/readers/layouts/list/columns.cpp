@@ -23,6 +23,11 @@ std::size_t distinct_of(const std::vector<std::string>& values) {
 
 }  // namespace
 
+const std::string& cell_of(const CsvRow& row, std::size_t column) {
+  static const std::string none;
+  return column < row.size() ? row[column] : none;
+}
+
 bool is_missing_value(std::string_view cell) {
   return cell.empty() || cell == "NA" || cell == "N/A" || cell == "#N/A" || cell == "NaN" ||
          cell == "nan" || cell == "NULL" || cell == "null";
@@ -41,9 +46,16 @@ std::optional<TableHead> TableHead::of(std::string_view text) {
       return head.rows.size() < kHeadRows;
     });
     for (const auto& [width, alike] : rows_by_width) {
-      if (width < 2 || 2 * alike <= head.rows.size() || alike <= most_alike) continue;
-      // Names may hold blanks.
-      if (delimiter == ' ' && alike < head.rows.size()) continue;
+      if (width < 2 || 2 * alike <= head.rows.size() - (head.rows[0].size() == 1 ? 1 : 0) ||
+          alike <= most_alike)
+        continue;
+      // Names may hold blanks, so all must be alike, but for a count and a heading above them.
+      const auto is_odd = [&, usual = width](const CsvRow& row) {
+        return row.size() != usual && std::any_of(row.begin(), row.end(), has_image_extension);
+      };
+      if (delimiter == ' ' &&
+          (alike + 2 < head.rows.size() || std::any_of(head.rows.begin(), head.rows.end(), is_odd)))
+        continue;
       head.width = width;
       best = head;
       most_alike = alike;
@@ -63,6 +75,22 @@ std::vector<std::string> TableHead::values(std::size_t column) const {
 std::string TableHead::name_of(std::size_t column) const {
   return column < heading.size() && !heading[column].empty() ? heading[column]
                                                              : std::to_string(column + 1);
+}
+
+std::vector<std::string> TableHead::names_of(const std::vector<std::size_t>& columns) const {
+  std::vector<std::string> names(columns.size());
+  std::transform(columns.begin(), columns.end(), names.begin(),
+                 [&](std::size_t column) { return name_of(column); });
+  return names;
+}
+
+void TableHead::make_room_for_unnamed_files(std::size_t image_column) {
+  if (heading.empty() || image_column != 0 || rank_as_image_name(heading[0]) != kUnrankedName)
+    return;
+  const std::size_t named = heading.size() - (delimiter == ' ' && heading.back().empty() ? 1 : 0);
+  if (named + 1 != width || values(width - 1).empty()) return;
+  heading.resize(named);
+  heading.insert(heading.begin(), "");
 }
 
 std::optional<std::size_t> TableHead::find(const std::string& key) const {
@@ -104,7 +132,8 @@ bool TableHead::is_index(std::size_t column) const {
                      [](const std::string& cell) { return parse_label(cell).has_value(); });
 }
 
-std::optional<std::size_t> TableHead::label_column(const std::vector<std::size_t>& columns) const {
+std::optional<std::size_t> TableHead::label_column(const std::vector<std::size_t>& columns,
+                                                   bool may_guess) const {
   // A heading that is the word alone comes first, and then one with numbers.
   std::multimap<std::tuple<std::size_t, bool, bool>, std::size_t> named;
   std::vector<std::size_t> others;
@@ -126,7 +155,7 @@ std::optional<std::size_t> TableHead::label_column(const std::vector<std::size_t
   if (!named.empty())
     return named.count(named.begin()->first) == 1 ? std::optional(named.begin()->second)
                                                   : std::nullopt;
-  return others.size() == 1 ? std::optional(others[0]) : std::nullopt;
+  return may_guess && others.size() == 1 ? std::optional(others[0]) : std::nullopt;
 }
 
 }  // namespace feedbench

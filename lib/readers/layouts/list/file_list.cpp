@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "feedbench/core/address.h"
+#include "feedbench/core/image_format.h"
 #include "feedbench/core/text.h"
+#include "readers/layouts/list/json_rows.h"
 #include "readers/layouts/list/lines.h"
 #include "readers/layouts/list/table.h"
 
@@ -40,8 +42,19 @@ struct ListSurvey {
   bool has_more_columns = false;
 };
 
+// By how a JPEG and a PNG start in it.
+void refuse_if_base64(const std::string& path, std::string_view text) {
+  constexpr std::size_t kBytesSearched = 1 << 16;
+  for (const std::string_view start : {"/9j/4A", "/9j/2w", "/9j/4Q", "iVBORw0KGgo"}) {
+    if (text.substr(0, kBytesSearched).find(start) == std::string_view::npos) continue;
+    throw UsageError(
+        path +
+        ": it holds its images as base64 text, which is not supported: write them out as files");
+  }
+}
+
 void add_lines(std::string_view text, const ImagePlace& place, const PlaceFinder& places,
-               Findings& findings) {
+               const std::string& only_below, Findings& findings) {
   ListedImages images(place, findings);
   bool is_at_start = true;
   std::size_t unread_labels = 0;
@@ -50,6 +63,7 @@ void add_lines(std::string_view text, const ImagePlace& place, const PlaceFinder
     if (is_at_start && !entry.named_as_image && !places.exists(place, entry.path))
       return findings.ignore("heading");
     is_at_start = false;
+    if (!entry.path.starts_with(only_below)) return;
     unread_labels += entry.unread_label ? 1 : 0;
     images.add(entry.path, entry.label);
   });
@@ -64,10 +78,11 @@ void add_lines(std::string_view text, const ImagePlace& place, const PlaceFinder
 
 }  // namespace
 
-void add_file_list(const std::string& path, Findings& findings) {
+void add_file_list(const std::string& path, Findings& findings, const std::string& only_below) {
   const auto bytes = read_whole(findings.store, path);
   if (!bytes) throw_errno(path, "read");
-  const std::string text = to_utf8(*bytes);
+  const bool is_json = extension_of(path) == "jsonl";
+  const std::string text = is_json ? csv_of_json_lines(path, to_utf8(*bytes)) : to_utf8(*bytes);
   const ShardOptions& options = findings.options;
   const ListSurvey survey(text);
   PlaceFinder places(path, findings);
@@ -75,12 +90,13 @@ void add_file_list(const std::string& path, Findings& findings) {
   // In a plain list, names may hold commas and blanks without quotes.
   std::optional<ImagePlace> place = places.as_written(survey.first(kEntriesTriedFirst));
   const bool names_columns = !options.image_key.empty() || !options.label_key.empty();
-  if ((!place || survey.has_more_columns || names_columns) &&
-      add_table(path, text, places, !place || place->takes_addresses, findings))
+  if ((!place || survey.has_more_columns || names_columns || is_json) &&
+      add_table(path, text, places, {!place || place->takes_addresses, !is_json}, findings))
     return;
   if (!place) place = places.by_search(survey.entries);
   if (!place) place = places.as_written(survey.entries);
   if (!place) {
+    refuse_if_base64(path, text);
     throw UsageError(fmt::format(
         "{}: read as a list of images, but {}", path,
         survey.entries.empty() ? "it has no entries"
@@ -89,7 +105,7 @@ void add_file_list(const std::string& path, Findings& findings) {
   }
   if (!options.label_key.empty())
     throw UsageError(fmt::format("{}: it has no column {}", path, quoted_name(options.label_key)));
-  add_lines(text, *place, places, findings);
+  add_lines(text, *place, places, only_below, findings);
 }
 
 }  // namespace feedbench

@@ -5,6 +5,7 @@
 namespace feedbench {
 
 /// Adds the images of the list or the table at `path`. Throws UsageError if they cannot be found.
-void add_file_list(const std::string& path, Findings& findings);
+/// Of a plain list, it takes only the entries that start with `only_below`.
+void add_file_list(const std::string& path, Findings& findings, const std::string& only_below = "");
 
 }  // namespace feedbench

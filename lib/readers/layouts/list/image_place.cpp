@@ -193,6 +193,7 @@ void ListedImages::add(const std::string& entry, std::int64_t label) {
   const std::string root = place_.root_of(key);
   const std::string file = root + key;
   findings_.images.add(root, key, label);
+  folders_.insert(folder_of(file));
   if (!common_) common_ = file;
   common_->erase(std::mismatch(common_->begin(), common_->end(), file.begin(), file.end()).first,
                  common_->end());
@@ -201,6 +202,18 @@ void ListedImages::add(const std::string& entry, std::int64_t label) {
 void ListedImages::finish() {
   findings_.dataset.labels_are_listed = true;
   if (common_) findings_.add_root(folder_of(*common_));
+  // The folder above class folders is the data's too, unless the list itself starts there.
+  const std::string above = folder_of(common_.value_or(""));
+  const auto is_child = [&](const std::string& folder) {
+    return folder.find('/', above.size()) + 1 == folder.size();
+  };
+  if (above != place_.folder && !above.empty() &&
+      std::all_of(folders_.begin(), folders_.end(), is_child))
+    folders_ = {above};
+  for (const std::string& folder : folders_) {
+    if (!is_address(folder))
+      findings_.dataset.listed_folders.push_back(folder.empty() ? "./" : folder);
+  }
   if (!place_.was_searched) return;
   const auto folders = split(place_.folder, "/");
   findings_.note(

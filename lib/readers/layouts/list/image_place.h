@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "readers/findings.h"
@@ -65,6 +66,7 @@ class ListedImages {
   ImagePlace place_;
   Findings& findings_;
   std::optional<std::string> common_;
+  std::set<std::string> folders_;
   // By the folder and the stem, for ids.
   std::map<std::string, std::unordered_map<std::string, std::string>> names_;
 };

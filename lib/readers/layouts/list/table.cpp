@@ -7,39 +7,14 @@
 
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/text.h"
-#include "readers/folder_walk.h"
-#include "readers/layouts/list/columns.h"
-#include "readers/splits.h"
+#include "feedbench/readers/file_names.h"
+#include "readers/label_names.h"
+#include "readers/layouts/list/table_rows.h"
 
 namespace feedbench {
 namespace {
 
-// Until they are all known, text labels count down from here.
-constexpr std::int64_t kFirstTextLabel = std::numeric_limits<std::int64_t>::min() / 2;
 constexpr std::size_t kEntriesAsWritten = 8;
-
-const std::string& cell_of(const CsvRow& row, std::size_t column) {
-  static const std::string none;
-  return column < row.size() ? row[column] : none;
-}
-
-// The cells of the files from `first_file` on.
-struct TableCells {
-  void add_to(std::size_t file, const FieldChoice& wanted, std::vector<SampleField>& fields) const {
-    if (file < first_file || (file - first_file) * names.size() >= cells.size()) return;
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      if (i < others ? wanted.takes(names[i]) : wanted.has_named(names[i]))
-        fields.push_back(
-            {names[i],
-             SampleField::Texts{std::string(cells[(file - first_file) * names.size() + i])}, true});
-    }
-  }
-
-  std::size_t first_file = 0;
-  std::vector<std::string> names;
-  std::size_t others = 0;  // The image's and the label's columns follow these.
-  NameList cells;
-};
 
 class TableLoader {
  public:
@@ -57,6 +32,9 @@ class TableLoader {
     std::stable_partition(columns.begin(), columns.end(), [&](std::size_t column) {
       return !places_.are_addresses(head_.values(column));
     });
+    std::stable_partition(columns.begin(), columns.end(), [&](std::size_t column) {
+      return !has_mask_word(cell_of(head_.rows[0], column));
+    });
     for (const std::size_t column : columns) {
       std::vector<std::string> entries = head_.values(column);
       const auto first =
@@ -65,68 +43,49 @@ class TableLoader {
       if (!place && may_search) place = places_.by_search(entries);
       if (!place) continue;
       place_ = *place;
-      image_ = column;
+      columns_.image = column;
       take_heading();
       return true;
     }
     return false;
   }
 
-  void choose_columns() {
+  void choose_columns(bool guesses_label) {
+    columns_.boxes = BoxColumns::of(head_, columns_.image);
+    std::vector<std::size_t>& others = columns_.others;
     for (std::size_t column = 0; column < head_.width; ++column) {
-      if (column != image_ && !head_.is_index(column) &&
+      if (column != columns_.image && !head_.is_index(column) &&
           (column < head_.heading.size() ? !head_.heading[column].empty()
                                          : !head_.values(column).empty()))
-        others_.push_back(column);
+        others.push_back(column);
     }
-    label_ =
-        options_.label_key.empty() ? head_.label_column(others_) : head_.find(options_.label_key);
-    if (!label_ && !options_.label_key.empty()) throw_no_column(options_.label_key);
+    if (columns_.boxes) {
+      for (const std::size_t column : columns_.boxes->numbers) std::erase(others, column);
+    }
+    std::copy_if(others.begin(), others.end(), std::back_inserter(columns_.files),
+                 [&](std::size_t column) { return names_files(column); });
     split_ = head_.heading.empty() ? std::nullopt : head_.find("split");
-    if (!label_) return;
-    std::erase(others_, *label_);
-    const std::vector<std::string> cells = head_.values(*label_);
-    const auto numbers = std::count_if(cells.begin(), cells.end(), [](std::string cell) {
-      std::replace(cell.begin(), cell.end(), ',', '.');
-      return parse_label(cell) || parse_number<double>(cell);
-    });
-    labels_are_text_ = 2 * numbers < std::ssize(cells);
-    // What is no class is still the sample's.
-    if (!labels_are_text_ && !std::all_of(cells.begin(), cells.end(), [](const std::string& cell) {
-          return parse_label(cell).has_value();
-        }))
-      others_.push_back(*label_);
+    choose_label(guesses_label);
   }
 
   void load(std::string_view text) {
-    ListedImages images(place_, findings_);
-    std::vector<std::size_t> all = others_;
-    all.push_back(image_);
-    if (label_) all.push_back(*label_);
-    auto columns = std::make_shared<TableCells>(
-        TableCells{findings_.images.size(), names_of(all), others_.size()});
-    std::size_t rows = 0;
+    choose_split(text);
+    TableRows rows(head_, columns_, place_, findings_);
     std::size_t without_image = 0;
-    parse_csv(text, head_.delimiter, [&](const CsvRow& row) {
-      if (rows++ < rows_before_data_ || row == head_.heading || is_comment(row) ||
-          !is_in_split(row))
-        return true;
-      if (is_missing_value(cell_of(row, image_))) return ++without_image, true;
+    each_row(text, [&](const CsvRow& row) {
+      if (split_ && !is_of_split(cell_of(row, *split_), wanted_split_)) return;
+      if (is_missing_value(cell_of(row, columns_.image))) {
+        ++without_image;
+        return;
+      }
       ragged_rows_ += row.size() > head_.width ? 1 : 0;
-      images.add(row[image_], label_of(row));
-      for (const std::size_t column : all) columns->cells.add(cell_of(row, column));
-      return true;
+      rows.add(row);
     });
     findings_.ignore("heading", rows_before_data_);
     findings_.ignore("rows without an image", without_image);
-    add_notes(without_image);
-    images.finish();
-    std::vector<std::string>& known = findings_.dataset.columns;
-    std::copy_if(columns->names.begin(), columns->names.begin() + std::ssize(others_),
-                 std::back_inserter(known), [&](const std::string& name) {
-                   return std::count(known.begin(), known.end(), name) == 0;
-                 });
-    findings_.columns.emplace_back(std::bind_front(&TableCells::add_to, columns));
+    if (rows.repeats() > 0) refuse_if_boxes();
+    add_notes(without_image, rows.repeats());
+    rows.finish();
   }
 
  private:
@@ -134,7 +93,7 @@ class TableLoader {
     std::vector<std::size_t> all(head_.width);
     std::iota(all.begin(), all.end(), 0);
     throw UsageError(fmt::format("{}: it has no column {}, only {}", path_, quoted_name(key),
-                                 quoted_names(names_of(all))));
+                                 quoted_names(head_.names_of(all))));
   }
 
   // Titles may stand above the heading.
@@ -147,83 +106,157 @@ class TableLoader {
     throw_no_column(key);
   }
 
-  std::vector<std::string> names_of(const std::vector<std::size_t>& columns) const {
-    std::vector<std::string> names(columns.size());
-    std::transform(columns.begin(), columns.end(), names.begin(),
-                   [&](std::size_t column) { return head_.name_of(column); });
-    return names;
+  // Such as each image's mask.
+  bool names_files(std::size_t column) const {
+    const std::vector<std::string> cells = head_.values(column);
+    return !cells.empty() && has_image_extension(cells[0]) && !place_.takes_addresses &&
+           places_.exists(place_, cells[0]) &&
+           place_.key_of(cells[0]) != place_.key_of(cell_of(head_.rows[0], columns_.image));
+  }
+
+  void choose_label(bool may_guess) {
+    std::vector<std::size_t> candidates = columns_.others;
+    for (const std::size_t column : columns_.files) std::erase(candidates, column);
+    std::optional<std::size_t>& label = columns_.label;
+    label = options_.label_key.empty() ? head_.label_column(candidates, may_guess)
+                                       : head_.find(options_.label_key);
+    if (!label && !options_.label_key.empty()) throw_no_column(options_.label_key);
+    if (!label) return;
+    const std::vector<std::string> cells = head_.values(*label);
+    const auto numbers = std::count_if(cells.begin(), cells.end(), [](std::string cell) {
+      std::replace(cell.begin(), cell.end(), ',', '.');
+      return parse_label(cell) || parse_number<double>(cell);
+    });
+    columns_.labels_are_text = 2 * numbers < std::ssize(cells);
+    std::erase(columns_.others, *label);
+    // What says more than a class is still the sample's.
+    if (!columns_.labels_are_text && !std::all_of(cells.begin(), cells.end(), is_plain_number))
+      columns_.others.push_back(*label);
+  }
+
+  bool names_an_image(const CsvRow& row) const {
+    const std::string& entry = cell_of(row, columns_.image);
+    return !is_comment(row) &&
+           (has_image_extension(entry) || (!entry.empty() && places_.exists(place_, entry)));
   }
 
   // It is the first row that has more than a title, unless that names an image.
   void take_heading() {
     head_.heading.clear();
     for (const CsvRow& row : head_.rows) {
-      const std::string& entry = cell_of(row, image_);
-      if (!is_comment(row) &&
-          (has_image_extension(entry) || (!entry.empty() && places_.exists(place_, entry))))
-        break;
+      if (names_an_image(row)) break;
       ++rows_before_data_;
       const auto filled = std::count_if(row.begin(), row.end(),
                                         [](const std::string& cell) { return !cell.empty(); });
-      if (entry.empty() || (filled < 2 && image_ == 0) || row.size() + 1 < head_.width) continue;
+      if (cell_of(row, columns_.image).empty() || (filled < 2 && columns_.image == 0) ||
+          row.size() + 1 < head_.width)
+        continue;
       head_.heading = row;
       if (!is_comment(row)) break;
     }
+    first_heading_ = head_.heading;
+    if (!head_.heading.empty() && rows_before_data_ + 1 < head_.rows.size()) take_lower_heading();
     head_.rows.erase(head_.rows.begin(),
                      head_.rows.begin() + static_cast<std::ptrdiff_t>(rows_before_data_));
     std::erase_if(head_.rows,
-                  [&](const CsvRow& row) { return row == head_.heading || is_comment(row); });
+                  [&](const CsvRow& row) { return row == first_heading_ || is_comment(row); });
+    head_.make_room_for_unnamed_files(columns_.image);
+  }
+
+  // As pandas writes for columns of two levels. An id whose file is missing has a digit, as a rule.
+  void take_lower_heading() {
+    const CsvRow& lower = head_.rows[rows_before_data_];
+    const bool has_digits = std::any_of(lower.begin(), lower.end(), [](const std::string& cell) {
+      return parse_number<double>(cell).has_value();
+    });
+    const std::string& entry = cell_of(lower, columns_.image);
+    if (names_an_image(lower) || is_comment(lower) || has_digits || lower == first_heading_ ||
+        (rank_as_image_name(entry) == kUnrankedName &&
+         !has_image_extension(cell_of(head_.rows[rows_before_data_ + 1], columns_.image))) ||
+        entry.empty() || entry.find_first_of("0123456789") != std::string::npos)
+      return;
+    for (std::size_t column = 0; column < std::min(lower.size(), head_.heading.size()); ++column) {
+      std::string& name = head_.heading[column];
+      if (lower[column].empty()) continue;
+      const bool repeats = std::count(lower.begin(), lower.end(), lower[column]) > 1;
+      name.assign(repeats ? name + "." : "").append(lower[column]);
+    }
+    ++rows_before_data_;
   }
 
   bool is_comment(const CsvRow& row) const {
-    return row[0].starts_with('#') && !places_.exists(place_, cell_of(row, image_));
+    return row[0].starts_with('#') && !places_.exists(place_, cell_of(row, columns_.image));
   }
 
-  bool is_in_split(const CsvRow& row) {
-    if (!split_) return true;
-    splits_.insert(cell_of(row, *split_));
-    if (options_.split.empty()) return true;
-    const bool fits = is_of_split(cell_of(row, *split_), options_.split);
-    findings_.has_taken_split = findings_.has_taken_split || fits;
-    return fits;
+  void each_row(std::string_view text, const std::function<void(const CsvRow&)>& use) const {
+    std::size_t rows = 0;
+    parse_csv(text, head_.delimiter, [&](const CsvRow& row) {
+      if (rows++ >= rows_before_data_ && row != first_heading_ && !is_comment(row)) use(row);
+      return true;
+    });
   }
 
-  std::int64_t label_of(const CsvRow& row) {
-    if (!label_) return kNoLabel;
-    const std::string& cell = cell_of(row, *label_);
-    if (labels_are_text_ && !is_missing_value(cell)) {
-      auto& labels = findings_.text_labels;
-      return labels.try_emplace(cell, kFirstTextLabel - std::ssize(labels)).first->second;
+  // Without one for training, or another that is asked for, the column holds something else.
+  void choose_split(std::string_view text) {
+    if (!split_) return;
+    std::set<std::string> splits;
+    each_row(text, [&](const CsvRow& row) { splits.insert(cell_of(row, *split_)); });
+    wanted_split_ = findings_.wanted_split();
+    std::vector<std::string> others(splits.begin(), splits.end());
+    const auto is_wanted = [&](const std::string& name) {
+      return is_of_split(name, wanted_split_);
+    };
+    if (std::erase_if(others, is_wanted) > 0) {
+      std::erase(others, "");
+      findings_.take_split(wanted_split_, std::move(others));
+    } else if (options_.split.empty()) {
+      wanted_split_ = kAllSplits;
+      if (splits.size() > 1)
+        findings_.note(note_on_splits(others, "whose rows are read as one set"));
     }
-    const auto label = parse_label(cell);
-    unread_labels_ += label ? 0 : 1;
-    return label.value_or(kNoLabel);
   }
 
-  void add_notes(std::size_t without_image) {
+  void refuse_if_boxes() const {
+    for (std::size_t column = 0; column < head_.heading.size(); ++column) {
+      if (rank_of_name(head_.name_of(column),
+                       std::array{"bbox", "box", "xc", "cx", "center", "centre"}) == kUnrankedName)
+        continue;
+      throw UsageError(fmt::format(
+          "{}: its rows are boxes, and the column {} does not say how they count: give the columns "
+          "xmin, ymin, xmax and ymax",
+          path_, quoted_name(head_.name_of(column))));
+    }
+  }
+
+  void add_notes(std::size_t without_image, std::size_t repeats) {
     const std::string labels =
-        !label_ ? "none stands out as the label, so labels are -1"
-                : fmt::format("labels are column {}{}", quoted_name(head_.name_of(*label_)),
-                              labels_are_text_ ? ", numbered in sorted order" : "");
-    const std::string rest = others_.empty() ? ""
-                                             : fmt::format(" The others are {}; {} and {} choose.",
-                                                           quoted_names(names_of(others_)),
-                                                           option_name("image_key", "--image-key"),
-                                                           option_name("label_key", "--label-key"));
-    findings_.note(fmt::format("In the table, images are column {}, and {}.{}",
-                               quoted_name(head_.name_of(image_)), labels, rest));
-    if (unread_labels_ > 0)
-      findings_.note(fmt::format("{} rows have no whole number for a label, so theirs is -1.",
-                                 unread_labels_));
+        !columns_.label
+            ? "none stands out as the label"
+            : fmt::format("labels are column {}{}", quoted_name(head_.name_of(*columns_.label)),
+                          columns_.labels_are_text ? ", numbered in sorted order" : "");
+    const std::string boxes =
+        !columns_.boxes
+            ? ""
+            : fmt::format(" Each row is a box, in the columns {}.",
+                          quoted_names(head_.names_of(
+                              {columns_.boxes->numbers.begin(), columns_.boxes->numbers.end()})));
+    const std::string rest = columns_.others.empty()
+                                 ? ""
+                                 : fmt::format(" The others are {}; {} and {} choose.",
+                                               quoted_names(head_.names_of(columns_.others)),
+                                               option_name("image_key", "--image-key"),
+                                               option_name("label_key", "--label-key"));
+    findings_.note(fmt::format("In the table, images are column {}, and {}.{}{}",
+                               quoted_name(head_.name_of(columns_.image)), labels, boxes, rest));
+    if (repeats > 0)
+      findings_.note(
+          fmt::format("{} rows name the image of an earlier one, and each is a sample.", repeats));
     if (ragged_rows_ > 0)
       findings_.note(
           fmt::format("{} rows have more cells than the others, so their columns may be shifted.",
                       ragged_rows_));
     if (without_image > 0)
       findings_.note(fmt::format("{} rows name no image, and were left out.", without_image));
-    if (splits_.size() > 1 && options_.split.empty())
-      findings_.note(
-          note_on_splits({splits_.begin(), splits_.end()}, "whose rows are read as one set"));
   }
 
   const std::string& path_;
@@ -232,52 +265,25 @@ class TableLoader {
   Findings& findings_;
   const ShardOptions& options_;
   ImagePlace place_;
-  std::size_t image_ = 0;
-  std::optional<std::size_t> label_;
+  TableColumns columns_;
   std::optional<std::size_t> split_;
-  std::vector<std::size_t> others_;
+  std::string wanted_split_;
+  CsvRow first_heading_;  // As it is written, which tables that were joined repeat.
   std::size_t rows_before_data_ = 0;
-  bool labels_are_text_ = false;
-  std::size_t unread_labels_ = 0;
   std::size_t ragged_rows_ = 0;
-  std::set<std::string> splits_;
 };
 
 }  // namespace
 
-bool add_table(const std::string& path, std::string_view text, PlaceFinder& places, bool may_search,
-               Findings& findings) {
+bool add_table(const std::string& path, std::string_view text, PlaceFinder& places,
+               TableOptions table_options, Findings& findings) {
   std::optional<TableHead> head = TableHead::of(text);
   if (!head) return false;
   TableLoader table(path, std::move(*head), places, findings);
-  if (!table.find_images(may_search)) return false;
-  table.choose_columns();
+  if (!table.find_images(table_options.may_search)) return false;
+  table.choose_columns(table_options.guesses_label);
   table.load(text);
   return true;
-}
-
-void number_text_labels(Findings& findings) {
-  if (findings.text_labels.empty()) return;
-  std::vector<std::int64_t> numbers(findings.text_labels.size());
-  std::map<std::string, std::string> by_letters;
-  std::vector<std::string> twins;
-  for (const auto& [text, stand_in] : findings.text_labels) {
-    std::string letters = lower_case(text);
-    std::erase_if(letters, [](char c) { return c == ' ' || c == '.' || c == '_'; });
-    if (const auto [twin, is_new] = by_letters.emplace(letters, text); !is_new && twins.empty())
-      twins = {twin->second, text};
-    numbers[kFirstTextLabel - stand_in] = std::ssize(findings.dataset.classes);
-    findings.dataset.classes.push_back(text);
-  }
-  if (!twins.empty())
-    findings.note(
-        fmt::format("Labels that are spelled almost alike, such as {}, are different classes.",
-                    quoted_names(twins)));
-  for (std::size_t file = 0; file < findings.images.size(); ++file) {
-    const std::int64_t label = findings.images.label(file);
-    if (label <= kFirstTextLabel && label > kFirstTextLabel - std::ssize(numbers))
-      findings.images.set_label(file, numbers[kFirstTextLabel - label]);
-  }
 }
 
 }  // namespace feedbench

@@ -43,7 +43,7 @@ bool is_split_key(const std::string& key) {
 YoloDescription YoloDescription::parse(const std::string& text, const std::string& own_split) {
   YoloDescription found;
   try {
-    const YAML::Node root = YAML::Load(to_utf8(text));
+    const YAML::Node root = YAML::Load(with_line_feeds(to_utf8(text)));
     if (!root.IsMap() || (!root["names"] && !root["nc"]))
       throw UsageError("it is not a YOLO set's YAML, which has 'train' and 'names'");
     YAML::Node settings(YAML::NodeType::Map);
@@ -61,8 +61,10 @@ YoloDescription YoloDescription::parse(const std::string& text, const std::strin
     if (found.splits.empty()) throw UsageError("it names no images: 'train' is missing or empty");
     found.names = class_names_of(root["names"], root["nc"].as<std::size_t>(0));
     found.labels.classes = found.names.size();
-    if (root["kpt_shape"])
+    if (root["kpt_shape"]) {
+      found.labels.keypoints = root["kpt_shape"][0].as<std::uint16_t>();
       found.labels.keypoint_numbers = root["kpt_shape"][1].as<int>() == 3 ? 3 : 2;
+    }
     // In quotes, or Python would take a class "no" for False.
     YAML::Emitter names;
     names << YAML::BeginSeq;

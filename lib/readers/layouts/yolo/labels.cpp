@@ -19,9 +19,36 @@ constexpr double kFractionSlack = 0.01;
 
 struct YoloObject {
   Box box;
-  std::vector<double> polygon;  // If it has one, the box is its bounds.
+  std::vector<Point> polygon;  // If it has one, the box is its bounds.
   std::vector<double> keypoints;
 };
+
+Box bounds_of(double label, const std::vector<Point>& polygon) {
+  Box box{label, polygon[0].x, polygon[0].y, polygon[0].x, polygon[0].y};
+  for (const Point point : polygon) {
+    box = {label, std::min(box.x1, point.x), std::min(box.y1, point.y), std::max(box.x2, point.x),
+           std::max(box.y2, point.y)};
+  }
+  return box;
+}
+
+std::vector<double> centre_and_size(const Box& box) {
+  return {(box.x1 + box.x2) / 2, (box.y1 + box.y2) / 2, box.x2 - box.x1, box.y2 - box.y1};
+}
+
+// As Ultralytics does. A polygon's corners may lie outside, as those of oriented boxes do, and so
+// may a box that has keypoints.
+void require_fractions(const YoloObject& object, const YoloLabels& format) {
+  std::vector<double> bounded = centre_and_size(object.box);
+  const bool is_negative = *std::min_element(bounded.begin(), bounded.end()) < -kFractionSlack;
+  if (format.keypoint_numbers > 0) bounded.clear();
+  for (std::size_t i = 0; i < object.keypoints.size(); i += format.keypoint_numbers)
+    bounded.insert(bounded.end(), {object.keypoints[i], object.keypoints[i + 1]});
+  if (is_negative || std::any_of(bounded.begin(), bounded.end(), [](double number) {
+        return std::abs(number - 0.5) > 0.5 + kFractionSlack;
+      }))
+    throw Error("its coordinates are not fractions from 0 to 1");
+}
 
 // Throws Error with the reason alone.
 YoloObject parse_object(std::string_view line, const YoloLabels& format) {
@@ -33,30 +60,28 @@ YoloObject parse_object(std::string_view line, const YoloLabels& format) {
   }
   const bool is_polygon =
       format.keypoint_numbers == 0 && numbers.size() >= 7 && numbers.size() % 2 == 1;
-  if (!is_polygon && numbers.size() != kFloatsPerBox &&
-      (format.keypoint_numbers == 0 || numbers.size() < kFloatsPerBox ||
-       (numbers.size() - kFloatsPerBox) % format.keypoint_numbers != 0))
-    throw Error(fmt::format("{} numbers are neither a box nor a polygon", numbers.size()));
+  if (!is_polygon && numbers.size() != kFloatsPerBox + format.keypoints * format.keypoint_numbers) {
+    throw Error(format.keypoint_numbers == 0
+                    ? fmt::format("{} numbers are neither a box nor a polygon", numbers.size())
+                    : fmt::format("{} numbers are not a box and {} keypoints", numbers.size(),
+                                  format.keypoints));
+  }
   const double label = numbers[0];
   if (label < 0 || label != std::floor(label) ||
       (format.classes > 0 && label >= static_cast<double>(format.classes)))
     throw Error(fmt::format("class {} is not one of the set's", label));
-  const auto shape_end = is_polygon ? numbers.end() : numbers.begin() + kFloatsPerBox;
-  if (std::any_of(numbers.begin() + 1, shape_end,
-                  [](double number) { return std::abs(number - 0.5) > 0.5 + kFractionSlack; }))
-    throw Error("its coordinates are not fractions from 0 to 1");
-  if (!is_polygon) {
-    return {{label, numbers[1] - numbers[3] / 2, numbers[2] - numbers[4] / 2,
-             numbers[1] + numbers[3] / 2, numbers[2] + numbers[4] / 2},
-            {},
-            {shape_end, numbers.end()}};
+  YoloObject object;
+  if (is_polygon) {
+    for (std::size_t i = 1; i < numbers.size(); i += 2)
+      object.polygon.push_back({numbers[i], numbers[i + 1]});
+    object.box = bounds_of(label, object.polygon);
+  } else {
+    object.box = {label, numbers[1] - numbers[3] / 2, numbers[2] - numbers[4] / 2,
+                  numbers[1] + numbers[3] / 2, numbers[2] + numbers[4] / 2};
+    object.keypoints.assign(numbers.begin() + kFloatsPerBox, numbers.end());
   }
-  Box box{label, numbers[1], numbers[2], numbers[1], numbers[2]};
-  for (std::size_t i = 1; i < numbers.size(); i += 2) {
-    box = {label, std::min(box.x1, numbers[i]), std::min(box.y1, numbers[i + 1]),
-           std::max(box.x2, numbers[i]), std::max(box.y2, numbers[i + 1])};
-  }
-  return {box, {numbers.begin() + 1, numbers.end()}};
+  require_fractions(object, format);
+  return object;
 }
 
 std::vector<YoloObject> parse_objects(const SampleField& file, const YoloLabels& format) {
@@ -76,22 +101,20 @@ std::vector<YoloObject> parse_objects(const SampleField& file, const YoloLabels&
 std::string moved_line(YoloObject object, const ImageFrame& frame, std::size_t keypoint_numbers) {
   const auto box = object.box.moved_to(frame);
   if (!box) return "";
-  const auto move_point = [&](double* point) {
-    point[0] = frame.left + point[0] * frame.width;
-    point[1] = frame.top + point[1] * frame.height;
-    const bool is_inside = std::max(std::abs(point[0] - 0.5), std::abs(point[1] - 0.5)) <= 0.5;
-    for (const int axis : {0, 1}) point[axis] = std::clamp(point[axis], 0.0, 1.0);
-    return is_inside;
-  };
-  std::vector<double> numbers = std::move(object.polygon);
-  for (std::size_t i = 0; i < numbers.size(); i += 2) move_point(&numbers[i]);
-  if (numbers.empty())
-    numbers = {(box->x1 + box->x2) / 2, (box->y1 + box->y2) / 2, box->x2 - box->x1,
-               box->y2 - box->y1};
+  std::vector<double> numbers;
+  for (Point& point : object.polygon) point = frame.to_output(point);
+  for (const Point point : clipped(object.polygon))
+    numbers.insert(numbers.end(), {point.x, point.y});
+  if (object.polygon.empty()) numbers = centre_and_size(*box);
+  if (numbers.empty()) return "";
   for (std::size_t i = 0; i < object.keypoints.size(); i += keypoint_numbers) {
     double* point = &object.keypoints[i];
-    const bool is_absent = point[0] <= 0 && point[1] <= 0;
-    if (!is_absent && !move_point(point)) std::fill_n(point, keypoint_numbers, 0);
+    if (point[0] > 0 || point[1] > 0) {  // Or else it is absent.
+      const Point moved = frame.to_output({point[0], point[1]});
+      point[0] = moved.x, point[1] = moved.y;
+      if (std::max(std::abs(moved.x - 0.5), std::abs(moved.y - 0.5)) > 0.5)
+        std::fill_n(point, keypoint_numbers, 0);
+    }
     numbers.insert(numbers.end(), point, point + keypoint_numbers);
   }
   return fmt::format("{} {:.6g}\n", box->label, fmt::join(numbers, " "));
@@ -116,8 +139,9 @@ void YoloLabels::add_fields(std::vector<SampleField>& fields) const {
     file->name = kLabelFile;
     for (const YoloObject& object : parse_objects(*file, *this)) {
       object.box.append_to(boxes);
-      polygons.insert(polygons.end(), object.polygon.begin(), object.polygon.end());
-      lengths.push_back(std::ssize(object.polygon));
+      for (const Point point : object.polygon)
+        polygons.insert(polygons.end(), {static_cast<float>(point.x), static_cast<float>(point.y)});
+      lengths.push_back(2 * std::ssize(object.polygon));
     }
   }
   fields.push_back({std::string(kBoxesField), std::move(boxes)});

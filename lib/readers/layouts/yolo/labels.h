@@ -14,6 +14,7 @@ struct YoloLabels {
 
   std::size_t classes = 0;           ///< 0 if it does not say.
   std::size_t keypoint_numbers = 0;  ///< For each keypoint: 2, or 3 with a visibility. 0 for none.
+  std::size_t keypoints = 0;
 };
 
 }  // namespace feedbench

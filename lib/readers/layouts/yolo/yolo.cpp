@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <set>
+#include <unordered_set>
+
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/text.h"
 #include "feedbench/readers/file_names.h"
@@ -64,6 +67,12 @@ class YoloLoader {
       throw UsageError(path_ + ": its split holds no images");
     set.settings = description_.settings_with(kept);
     describe(std::move(set), first_file);
+    findings_.ignore("label files without an image", stray_label_files_.size());
+    if (!stray_label_files_.empty()) {
+      findings_.note(
+          fmt::format("{} label files, such as {}, fit no image, so their objects are lost.",
+                      stray_label_files_.size(), quoted_name(*stray_label_files_.begin())));
+    }
     if (options_.split.empty() && !others.empty()) {
       findings_.note(options_.every_split
                          ? fmt::format("The splits {} are not there.", quoted_names(others))
@@ -91,8 +100,8 @@ class YoloLoader {
     }
     std::vector<const YoloSplit*> chosen = {first == all.end() ? all.data() : &*first};
     for (const YoloSplit& split : all) {
-      if (options_.every_split && options_.split.empty() && &split != chosen[0] &&
-          find(split.entries[0]))
+      if ((options_.split.empty() ? options_.every_split : options_.split == kAllSplits) &&
+          &split != chosen[0] && find(split.entries[0]))
         chosen.push_back(&split);
     }
     return chosen;
@@ -179,9 +188,22 @@ class YoloLoader {
       findings_.dataset.folders.push_back(std::move(labels));
     for (const ListedFolder& folder : walk_folders(store_, root + key)) {
       findings_.ignore("other", folder.ignored + folder.others.size());
+      find_stray_label_files(in_label_folder(root + key + folder.key), folder.images);
       for (std::size_t i = 0; i < folder.images.size(); ++i)
         findings_.images.add(root, std::string(key).append(folder.key).append(folder.images[i]));
     }
+  }
+
+  void find_stray_label_files(const std::string& folder, const NameList& images) {
+    if (folder.empty() || store_.status(folder).kind != EntryKind::folder) return;
+    std::unordered_set<std::string_view> stems = {"classes", "labels"};
+    for (std::size_t i = 0; i < images.size(); ++i)
+      stems.insert(images[i].substr(0, images[i].rfind('.')));
+    store_.list(folder, [&](std::string_view name, EntryKind /*kind*/) {
+      if (name.ends_with(".txt") && !is_litter(name) &&
+          !stems.contains(name.substr(0, name.rfind('.'))))
+        stray_label_files_.emplace(name);
+    });
   }
 
   // A copy lies in images/SPLIT, under what its key does not share with the split's others.
@@ -209,8 +231,8 @@ class YoloLoader {
     dataset.move_boxes = std::bind_front(&YoloLabels::move, description_.labels);
     findings_.columns.emplace_back(
         [labels = description_.labels, first_file, end = findings_.images.size()](
-            std::size_t file, const FieldChoice& /*wanted*/, std::vector<SampleField>& fields) {
-          if (file >= first_file && file < end) labels.add_fields(fields);
+            std::size_t file, const FieldChoice& /*wanted*/, Bytes /*image*/, Extras& extras) {
+          if (file >= first_file && file < end) labels.add_fields(extras.fields);
         });
     findings_.has_taken_split = true;
     const std::string image = findings_.images.path(first_file);
@@ -220,6 +242,7 @@ class YoloLoader {
           "The first image's folder has no label files, in it or in a matching labels/.");
   }
 
+  std::multiset<std::string> stray_label_files_;
   std::string path_;
   std::string folder_;
   YoloDescription description_;
@@ -249,16 +272,41 @@ std::optional<YoloLoader> loader_if_yolo(const std::string& path, Findings& find
   }
 }
 
+// Whether the first label file in `folder`, or in its first folder, has YOLO's lines.
+bool holds_yolo_labels(const Store& store, const std::string& folder, int levels_left = 2) {
+  std::set<std::string> files;
+  bool has_images = false;
+  store.list(folder, [&](std::string_view name, EntryKind /*kind*/) {
+    has_images = has_images || has_image_extension(name);
+    if (name.ends_with(".txt") && !is_litter(name) && name != "classes.txt") files.emplace(name);
+  });
+  if (has_images) return false;
+  if (files.empty()) {
+    const std::vector<std::string> below = subfolders_of(store, folder);
+    return levels_left > 0 && !below.empty() &&
+           holds_yolo_labels(store, folder + below[0] + "/", levels_left - 1);
+  }
+  const std::string text =
+      read_whole(store, folder + *files.begin(), kLargestYamlBytes).value_or("?");
+  std::vector<SampleField> fields = {{"labels.txt", SampleField::Texts{text}}};
+  try {
+    YoloLabels().add_fields(fields);
+  } catch (const Error&) {
+    return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void add_yolo_set(const std::string& path, Findings& findings) { loader_of(path, findings).load(); }
 
-std::optional<std::string> find_yolo_yaml(const std::string& folder,
-                                          const std::vector<std::string>& names,
-                                          Findings& findings) {
+std::optional<Declaration> declared_by_yolo_yaml(const std::string& root, const ListedFolder& top,
+                                                 const FolderPlace& /*place*/, Findings& findings) {
   std::vector<std::string> fitting;
-  for (const std::string& name : names) {
-    if (const auto loader = loader_if_yolo(folder + name, findings); loader && loader->is_there()) {
+  for (const std::string& name : top.descriptions) {
+    if (!has_yaml_name(name)) continue;
+    if (const auto loader = loader_if_yolo(root + name, findings); loader && loader->is_there()) {
       fitting.push_back(name);
     } else if (loader || name == "data.yaml") {
       findings.note(
@@ -266,30 +314,42 @@ std::optional<std::string> find_yolo_yaml(const std::string& folder,
                       quoted_name(name)));
     }
   }
-  std::sort(fitting.begin(), fitting.end());
-  if (std::count(fitting.begin(), fitting.end(), "data.yaml") > 0) return folder + "data.yaml";
+  if (std::count(fitting.begin(), fitting.end(), "data.yaml") > 0) fitting = {"data.yaml"};
   if (fitting.size() > 1)
-    throw UsageError(fmt::format("{}: it holds the YOLO sets {}: give one of those", folder,
+    throw UsageError(fmt::format("{}: it holds the YOLO sets {}: give one of those", root,
                                  quoted_names(fitting)));
-  return fitting.empty() ? std::nullopt : std::optional(folder + fitting[0]);
+  if (fitting.empty()) return std::nullopt;
+  return Declaration{std::bind_front(add_yolo_set, root + fitting[0])};
 }
 
-bool add_bare_yolo_set(const std::string& folder, Findings& findings) {
+std::optional<Declaration> declared_by_yolo_folders(const std::string& root,
+                                                    const ListedFolder& top,
+                                                    const FolderPlace& place, Findings& findings) {
   const Store& store = findings.store;
-  if (store.status(folder + "images/").error != 0 || store.status(folder + "labels/").error != 0)
-    return false;
-  const std::vector<ListedFolder> labels = walk_folders(store, folder + "labels/");
-  const auto has_masks = [](const ListedFolder& one) { return one.images.size() > 0; };
-  if (std::any_of(labels.begin(), labels.end(), has_masks)) return false;
+  const auto holds_a_set = [&](const std::string& folder) {
+    return store.status(folder + "images/").kind == EntryKind::folder &&
+           store.status(folder + "labels/").kind == EntryKind::folder &&
+           holds_yolo_labels(store, folder + "labels/");
+  };
+  if (!place.split.empty()) return std::nullopt;
   std::map<std::string, std::vector<std::string>> splits;
-  for (const std::string& name : subfolders_of(store, folder + "images/")) {
-    if (const auto usual = split_in(name)) splits[*usual].push_back("images/" + name);
+  if (std::binary_search(top.subfolders.begin(), top.subfolders.end(), "labels") &&
+      holds_a_set(root)) {
+    for (const std::string& name : subfolders_of(store, root + "images/")) {
+      if (const auto usual = split_in(name)) splits[*usual].push_back("images/" + name);
+    }
+    if (splits.empty()) splits["train"] = {"images"};
+  } else {
+    for (const std::string& name : top.subfolders) {
+      if (split_in(name) && holds_a_set(root + name + "/"))
+        splits[*split_in(name)].push_back(name + "/images");
+    }
   }
-  if (splits.empty()) splits["train"] = {"images"};
+  if (splits.empty()) return std::nullopt;
   YoloDescription description;
   for (auto& [name, entries] : splits) description.splits.push_back({name, std::move(entries)});
-  YoloLoader(folder, std::move(description), findings).load();
-  return true;
+  return Declaration{
+      [root, description](Findings& found) { YoloLoader(root, description, found).load(); }};
 }
 
 }  // namespace feedbench

@@ -42,12 +42,14 @@ class FfmpegCodec final : public Codec {
     setup_ = track.setup;
   }
 
-  Reply send(Bytes bytes, std::uint32_t packet, bool is_wanted) override {
+  Reply send(Bytes bytes, std::uint32_t packet, bool is_key, bool is_wanted) override {
     if (bytes.empty()) return {};
     context_->skip_frame = is_wanted ? AVDISCARD_DEFAULT : AVDISCARD_NONREF;
     packet_->data = const_cast<std::uint8_t*>(bytes.data());  // FFmpeg makes a copy.
     packet_->size = static_cast<int>(bytes.size());
     packet_->pts = packet;
+    // Some decoders, such as PNG's, add any other packet to the picture before it.
+    packet_->flags = is_key ? AV_PKT_FLAG_KEY : 0;
     return exchange(packet_.get());
   }
 

@@ -22,7 +22,7 @@ def main(train_data: str, validation_data: str) -> None:
             v2.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
         ]
     )
-    dataset = feedbench.Dataset(train_data, augment, size=SIZE, fit="random-crop", batch_size=BATCH)
+    dataset = feedbench.Dataset(train_data, augment, size=SIZE, fit="random-crop")
     train = DataLoader(dataset, BATCH, num_workers=2, persistent_workers=True, drop_last=True)
     validation = feedbench.Loader(
         validation_data, BATCH, size=SIZE, fit="crop", crop_share=0.875, shuffle=False, cache="memory"

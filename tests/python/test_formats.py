@@ -472,6 +472,10 @@ def test_metadata_and_archives_beside_shards_are_not_the_data(source, tmp_path):
     assert result_of("check", "files")["images"] == 41
 
 
+def test_an_empty_lmdb_is_named(tmp_path):
+    assert "empty" in command("check", write_lmdb(tmp_path / "db", []), status=2).stderr
+
+
 def test_a_false_length_is_refused_in_little_memory(source, tmp_path):
     parquet = written("binary.parquet", source).read_bytes()
     arrow = written("large-binary.arrow", source).read_bytes()

@@ -127,6 +127,7 @@ class DatabaseReader final : public RangeReader {
   // A Datum's label shows only when it is read.
   bool starts_sorted_by_label() const {
     constexpr std::size_t kShortestMeanRun = 4;
+    if (units_.empty()) return false;
     std::vector<std::int64_t> labels;
     scan_unit(*this, *options_.store, 0,
               [&](const std::vector<Record>& records, std::uint64_t /*bytes*/) {
@@ -135,7 +136,7 @@ class DatabaseReader final : public RangeReader {
               });
     const auto runs =
         static_cast<std::size_t>(std::unique(labels.begin(), labels.end()) - labels.begin());
-    return kShortestMeanRun * runs <= labels.size() && labels[0] != kNoLabel;
+    return runs > 0 && kShortestMeanRun * runs <= labels.size() && labels[0] != kNoLabel;
   }
 
   void add_database(std::uint32_t file, const Database& database, std::set<std::string>& notes) {

@@ -58,17 +58,17 @@ std::optional<double> cpus_of_launcher(const char* name) {
 }  // namespace
 
 double cpus_for_this_rank() {
-  const double own = usable_cpus();
+  const double allowed = usable_cpus();
   const char* const name = local_rank_variable();
   const int ranks = name != nullptr ? ranks_in(name).value_or(1) : 1;
-  if (ranks == 1) return own;
-  double shared = std::max(own, cpus_of_launcher(name).value_or(own));
+  if (ranks == 1) return allowed;
+  double shared = std::max(allowed, cpus_of_launcher(name).value_or(allowed));
   // Slurm's launcher stays outside the job's CPUs.
   for (const auto limit :
        {Cgroup().cpu_quota(), parse_number<double>(variable("SLURM_CPUS_ON_NODE"))}) {
     if (limit > 0) shared = std::min(shared, *limit);
   }
-  return std::min(own, shared / ranks);
+  return std::min(allowed, shared / ranks);
 }
 
 }  // namespace feedbench

@@ -166,7 +166,7 @@ void Mask::read_other(Bytes image, const Limits& limits) {
     throw Error("it is too large for a mask");
   RgbDecoder decoder({.width = width_, .height = height_, .upright = false}, limits, 0);
   Record record;
-  record.own(image);
+  record.copy_image(image);
   const ImageFormat format = decoder.decode(record, 0).format;
   const Bytes rgb = decoder.pixels();
   bool is_grey = true;

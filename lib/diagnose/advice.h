@@ -41,7 +41,7 @@ std::vector<Advice> advise_feedbench(const Result& result, const Pass& base);
 /// For a usual PyTorch loader, of which `pytorch` is a pass over the data of `base`.
 std::vector<Advice> advise_pytorch(const Result& result, const Pass& base, const Pass& pytorch);
 /// For the user's own loader.
-std::vector<Advice> advise_own(const Result& result, const Pass& base);
+std::vector<Advice> advise_users_loader(const Result& result, const Pass& base);
 
 /// The step and the command that make the copies of `made`, in `destination`.
 AdviceStep resize_step(const Result& result, const Conversion& made);

@@ -22,12 +22,12 @@ constexpr double kYardstickImagesPerSecond = 400 / 0.224;
 
 // A pass over the whole of a tiny set is its epoch.
 bool says_too_little(const Result& result, const Pass& pass) {
-  return pass.is_tiny() && !pass.is_own_loader() &&
+  return pass.is_tiny() && !pass.is_users_loader() &&
          !(result.data && pass.images + pass.skipped >= result.data->samples);
 }
 
 std::string whose(const Pass& pass) {
-  return pass.is_own_loader() ? "your loader" : "feedbench's loader";
+  return pass.is_users_loader() ? "your loader" : "feedbench's loader";
 }
 
 std::string feeding_sentence(const Result& result, const Pass& pass) {
@@ -108,7 +108,7 @@ const Pass* pytorch_pass_of(const Result& result, const Pass& base) {
 std::vector<Advice> advice_for(const Result& result, const Pass& base) {
   if (says_too_little(result, base) || !result.cameras.empty()) return {};
   std::vector<Advice> advice =
-      base.is_own_loader() ? advise_own(result, base) : advise_feedbench(result, base);
+      base.is_users_loader() ? advise_users_loader(result, base) : advise_feedbench(result, base);
   if (const Pass* pytorch = pytorch_pass_of(result, base)) {
     for (Advice& more : advise_pytorch(result, base, *pytorch)) advice.push_back(std::move(more));
   }
@@ -215,7 +215,7 @@ Verdict verdict_of(const Result& result, const Pass& pass) {
   if (result.data && result.data->label_file_per_image)
     add_label_files(result, *result.data, pass, verdict);
   if (const Advice* advice = simplest_good_advice(
-          result.advice, pass.is_own_loader() ? LoaderKind::own : LoaderKind::feedbench))
+          result.advice, pass.is_users_loader() ? LoaderKind::users : LoaderKind::feedbench))
     verdict.sentences.push_back(advice_sentence(*advice));
   if (const auto& live = result.live) {
     verdict.sentences.push_back(
@@ -227,7 +227,7 @@ Verdict verdict_of(const Result& result, const Pass& pass) {
   }
   if (const Pass* pytorch = pytorch_pass_of(result, pass))
     add_pytorch(result, pass, *pytorch, verdict);
-  if (!pass.is_own_loader())
+  if (!pass.is_users_loader())
     verdict.sentences.emplace_back(
         "Your own loader may be several times slower: 'feedbench watch -- python train.py' "
         "measures it.");

@@ -33,7 +33,7 @@ bool ceiling_moved(const Evidence::Storage& storage) {
 std::string doubt_about_storage(const Result& result, const Pass& pass, const Pass* io_only,
                                 const Evidence::Storage& storage) {
   // A loader of the user's is measured from their code, which has arguments and no flags.
-  const bool from_code = pass.is_own_loader();
+  const bool from_code = pass.is_users_loader();
   if (!result.trials.empty() && storage.probe == nullptr)
     return "the CPUs had room. 'feedbench watch' shows what the workers wait for.";
   if (pass.cache_state() == CacheState::warm) {
@@ -84,7 +84,7 @@ std::optional<double> consumer_busy_in(const Pass& pass) {
   // The first batch may take as long as a step. Another loader's workers take longer to start.
   const bool bears_out =
       !is_at_ceiling && !pass.is_short() &&
-      (pass.is_own_loader() || delivered >= threshold::kFed * steps / (steps + 1));
+      (pass.is_users_loader() || delivered >= threshold::kFed * steps / (steps + 1));
   const bool is_few_slow_steps = !is_at_ceiling && pass.seconds >= threshold::kShortestSeconds &&
                                  pass.first_batch_ms < pass.step_ms.value_or(0) / 2;
   return bears_out || is_few_slow_steps ? *pass.accelerator_utilization
@@ -195,13 +195,13 @@ Evidence evidence_of(const Result& result, const Pass& pass) {
   if (pass.images == 0)
     evidence.too_little = "the pass delivered no image. Run 'feedbench check' on the data.";
   evidence.decodes_video = pass.frames_decoded.has_value();
-  evidence.is_ours = !pass.is_own_loader();
-  if (pass.is_own_loader() || pass.has_role(PassRole::pytorch)) {
+  evidence.is_ours = !pass.is_users_loader();
+  if (pass.is_users_loader() || pass.has_role(PassRole::pytorch)) {
     evidence.workers = {
         pass.threads_used,
         ratio(evidence.cpus_busy, std::min<double>(pass.threads_used, pass.usable_cpus))};
   }
-  if (!pass.is_own_loader()) {
+  if (!pass.is_users_loader()) {
     evidence.decoders = decoders_of(pass, result.probe_of(pass.mount));
     evidence.decoders->locked_out = pass.lock_wait_share;
     evidence.decoders->fetcher_busy = pass.fetcher_busy;
@@ -235,7 +235,7 @@ Evidence evidence_of(const Result& result, const Watched& watched) {
   if (watched.training) add_training(result, *watched.training, evidence);
   if (watched.mounts.empty()) return evidence;
   const WatchedMount& mount = watched.mounts[0];
-  threads.own_reads_in_flight = mount.in_flight * mount.own_share.value_or(0);
+  threads.reads_in_flight = mount.in_flight * mount.program_share.value_or(0);
   evidence.mount = result.mount_of(mount.mount);
   if (const Probe* probe = result.probe_of(mount.mount); probe != nullptr && !probe->cached)
     evidence.probe = probe;
@@ -243,7 +243,7 @@ Evidence evidence_of(const Result& result, const Watched& watched) {
     evidence.storage = {.probe = evidence.probe,
                         .operations_per_s = mount.operations_per_s,
                         .bytes_per_s = mount.bytes_per_s,
-                        .others_share = 1 - mount.own_share.value_or(1)};
+                        .others_share = 1 - mount.program_share.value_or(1)};
   return evidence;
 }
 

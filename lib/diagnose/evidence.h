@@ -23,7 +23,7 @@ struct Evidence {
     double in_flight = 0;
     double mean_ms = 0;
     double opening_share = 0;
-    bool are_the_readers_own = false;  ///< In Reader::supply.
+    bool are_in_supply = false;  ///< In Reader::supply.
   };
 
   /// Another loader's workers, which wait for one read each.
@@ -39,7 +39,7 @@ struct Evidence {
     double asleep_in_metadata = 0;
     double sleepless_readers = 0;
     std::optional<double> read_bytes_per_s;
-    double own_reads_in_flight = 0;  ///< By the mount's queue.
+    double reads_in_flight = 0;  ///< By the mount's queue.
   };
 
   /// A training loop and its loader's workers, seen from inside. Shares are of the time that the

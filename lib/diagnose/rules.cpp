@@ -32,7 +32,7 @@ std::string sleepers(const Evidence& seen) {
   const Evidence::Threads threads = seen.threads.value_or(Evidence::Threads());
   if (!sleeps_on_storage(seen))
     return fmt::format("the program has {} reads in flight on average",
-                       format_count(threads.own_reads_in_flight));
+                       format_count(threads.reads_in_flight));
   return format_count(threads.asleep_on_storage) + " threads wait for storage on average";
 }
 
@@ -331,7 +331,7 @@ Ruling few_readers_wait_on_a_mount_that_scales(const Evidence& seen) {
 
 // A reader that supplies its own bytes reads on the decode threads, one read each.
 Ruling reader_sleeps_in_supply(const Evidence& seen) {
-  if (!seen.decoders || !seen.reads || !seen.reads->are_the_readers_own || has_no_cpu_left(seen))
+  if (!seen.decoders || !seen.reads || !seen.reads->are_in_supply || has_no_cpu_left(seen))
     return {};
   const double share = ratio(seen.reads->in_flight, seen.decoders->threads);
   if (share < threshold::kWorkersBlocked) return {};
@@ -523,7 +523,7 @@ bool waits_for_storage(const Evidence& evidence) {
   const bool is_seen_inside = evidence.loop && !evidence.loop->training->steps.empty();
   return sleeps_on_storage(evidence) ||
          (!is_seen_inside && evidence.threads && !has_no_cpu_left(evidence) &&
-          evidence.threads->own_reads_in_flight >= threshold::kQueuedReads);
+          evidence.threads->reads_in_flight >= threshold::kQueuedReads);
 }
 
 Finding judge(const Evidence& evidence) {

@@ -67,7 +67,7 @@ class TrainingAdviser {
   void add(AdviceSteps steps, std::string how, const Setup& setup,
            std::map<std::string, double> needs = {}) {
     Advice advice =
-        advice_of(std::move(steps), LoaderKind::own, std::move(how), model_.rate(setup), false);
+        advice_of(std::move(steps), LoaderKind::users, std::move(how), model_.rate(setup), false);
     advice.needs = std::move(needs);
     list_.add(std::move(advice));
   }
@@ -195,7 +195,7 @@ class TrainingAdviser {
     Setup setup = model_.now();
     setup.cpus = model_.enough_cpus();
     setup.workers = model_.enough_workers(setup);
-    list_.add(more_cpus_advice(LoaderKind::own, setup.cpus, evidence_.usable_cpus, setup.workers,
+    list_.add(more_cpus_advice(LoaderKind::users, setup.cpus, evidence_.usable_cpus, setup.workers,
                                model_.rate(setup)));
   }
 
@@ -205,7 +205,7 @@ class TrainingAdviser {
     setup.iops_rate = setup.bandwidth_rate = std::nullopt;
     setup.read_seconds =
         std::min(setup.read_seconds, kNewDiskSeconds * list_.base().operations_per_image);
-    list_.add_disk(LoaderKind::own, model_.rate(setup), kDiskMargin);
+    list_.add_disk(LoaderKind::users, model_.rate(setup), kDiskMargin);
   }
 
   const Result& result_;

@@ -69,7 +69,7 @@ std::vector<Advice> advise_from_trials(const Result& result, const Pass& base) {
   }
   AdviceList list(baseline_from(result, base, std::nullopt));
   for (const auto& [kinds, trial] : by_kinds)
-    list.add(advice_of(trial->steps, LoaderKind::own, trial->how, rates[trial->reader], true));
+    list.add(advice_of(trial->steps, LoaderKind::users, trial->how, rates[trial->reader], true));
   return list.take();
 }
 
@@ -108,20 +108,20 @@ std::vector<Advice> advise_pytorch(const Result& result, const Pass& base, const
   return list.take();
 }
 
-std::vector<Advice> advise_own(const Result& result, const Pass& base) {
+std::vector<Advice> advise_users_loader(const Result& result, const Pass& base) {
   if (base.limit() == Bottleneck::accelerator || base.images == 0) return {};
   if (!result.trials.empty()) return advise_from_trials(result, base);
   AdviceList list(baseline_from(result, base, demand_of(base)));
-  if (wants_more_workers(base)) add_more_workers(base, LoaderKind::own, demand_of(base), list);
+  if (wants_more_workers(base)) add_more_workers(base, LoaderKind::users, demand_of(base), list);
   if (base.limit() == Bottleneck::cpu && fills_the_cpus(base))
-    add_more_cpus(base, LoaderKind::own, list);
+    add_more_cpus(base, LoaderKind::users, list);
   if ((base.limit() == Bottleneck::iops || base.limit() == Bottleneck::bandwidth) &&
       !result.is_object_store(base.mount))
-    list.add_disk(LoaderKind::own,
+    list.add_disk(LoaderKind::users,
                   threshold::kDiskShareOfDecoding * rate_on_cpus(base, base.usable_cpus));
   if (base.limit() == Bottleneck::cpu || base.limit() == Bottleneck::bandwidth) {
     list.add(advice_of({advice_step(ChangeKind::resize, "try smaller copies of the images")},
-                       LoaderKind::own, "feedbench.tune(dataloader) measures them", std::nullopt,
+                       LoaderKind::users, "feedbench.tune(dataloader) measures them", std::nullopt,
                        false));
   }
   return list.take();

@@ -53,8 +53,8 @@ bool is_process_alive(int pid) {
 }
 
 std::vector<int> process_tree(int root) {
-  const std::string own = stat_after_name(fmt::format("/proc/{}/stat", root));
-  if (own.empty()) return {};
+  const std::string root_stat = stat_after_name(fmt::format("/proc/{}/stat", root));
+  if (root_stat.empty()) return {};
   std::multimap<int, int> children;
   for (const int pid : numbered_entries("/proc")) {
     const std::string stat = stat_after_name(fmt::format("/proc/{}/stat", pid));

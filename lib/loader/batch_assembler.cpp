@@ -20,13 +20,13 @@ void resize(Batch& batch, std::size_t size) {
 
 }  // namespace
 
-std::optional<Batch> BatchAssembler::absorb(Draft& draft, const OnProblem& on_problem) {
-  Batch& source = draft.batch;
+std::optional<Batch> BatchAssembler::absorb(PendingBatch& pending, const OnProblem& on_problem) {
+  Batch& source = pending.batch;
   std::optional<Batch> full;
   std::size_t good_in_place = 0;
-  for (std::size_t slot = 0; slot < draft.claimed; ++slot) {
+  for (std::size_t slot = 0; slot < pending.claimed; ++slot) {
     const Sample& sample = source.samples[slot];
-    if (const Draft::Outcome& outcome = draft.outcomes[slot]; !outcome.problem.empty()) {
+    if (const PendingBatch::Outcome& outcome = pending.outcomes[slot]; !outcome.problem.empty()) {
       on_problem(sample, outcome);
       continue;
     }

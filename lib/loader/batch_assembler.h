@@ -3,20 +3,20 @@
 #include <functional>
 #include <utility>
 
-#include "loader/draft_queue.h"
+#include "loader/pending_batches.h"
 
 namespace feedbench {
 
-/// Turns drafts, which may have holes, into full batches. Not thread-safe.
+/// Turns pending batches, which may have holes, into full batches. Not thread-safe.
 class BatchAssembler {
  public:
   /// Takes each hole and each warning in order. `skipped` says that a sample was lost.
-  using OnProblem = std::function<void(const Sample& sample, const Draft::Outcome& outcome)>;
+  using OnProblem = std::function<void(const Sample& sample, const PendingBatch::Outcome& outcome)>;
 
   explicit BatchAssembler(std::size_t batch_size) : batch_size_(batch_size) {}
 
-  /// Takes the good samples of `draft`, and returns a batch if that fills one.
-  std::optional<Batch> absorb(Draft& draft, const OnProblem& on_problem);
+  /// Takes the good samples of `pending`, and returns a batch if that fills one.
+  std::optional<Batch> absorb(PendingBatch& pending, const OnProblem& on_problem);
 
   /// What has filled no batch yet; perhaps no sample.
   Batch take_rest() { return std::exchange(partial_, {}); }

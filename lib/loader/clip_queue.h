@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "feedbench/readers/video.h"
-#include "loader/draft_queue.h"
+#include "loader/pending_batches.h"
 #include "loader/record_queue.h"
 
 namespace feedbench {
@@ -14,7 +14,7 @@ class ClipQueue {
  public:
   struct Frame {
     Entry entry;
-    DraftQueue::Claim claim;
+    PendingBatches::Claim claim;
   };
   using Clip = std::vector<Frame>;
 

@@ -66,12 +66,12 @@ void EpochRun::offer(Batch batch) {
   ready_ = std::move(batch);
 }
 
-void EpochRun::absorb(Draft& draft) {
-  auto full = assembler_.absorb(draft, std::bind_front(&EpochRun::on_problem, this));
+void EpochRun::absorb(PendingBatch& pending) {
+  auto full = assembler_.absorb(pending, std::bind_front(&EpochRun::on_problem, this));
   if (full) offer(std::move(*full));
 }
 
-void EpochRun::on_problem(const Sample& sample, const Draft::Outcome& outcome) {
+void EpochRun::on_problem(const Sample& sample, const PendingBatch::Outcome& outcome) {
   const bool skipped = !outcome.notice;
   Problem problem{parts_.reader->path(sample.unit),
                   sample.offset,
@@ -115,9 +115,9 @@ bool EpochRun::wait_until(Instant deadline) {
   if (!waiting_since_) waiting_since_ = Clock::now();
   for (report_problems(); !ready_ && !ended_; report_problems()) {
     try {
-      if (const auto draft =
-              pipeline_->next_draft(std::min(deadline, Clock::now() + kCallbackInterval))) {
-        *draft ? absorb(**draft) : end_lap();
+      if (const auto pending =
+              pipeline_->next_batch(std::min(deadline, Clock::now() + kCallbackInterval))) {
+        *pending ? absorb(**pending) : end_lap();
         continue;
       }
     } catch (...) {

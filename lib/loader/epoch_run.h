@@ -20,9 +20,9 @@ class EpochRun {
  private:
   void start_lap(Plan plan, Stats stats);
   void end_lap();
-  void absorb(Draft& draft);
+  void absorb(PendingBatch& pending);
   void offer(Batch batch);
-  void on_problem(const Sample& sample, const Draft::Outcome& outcome);
+  void on_problem(const Sample& sample, const PendingBatch::Outcome& outcome);
   void report_problems();
   void report_waiting();
 

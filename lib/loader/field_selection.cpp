@@ -66,7 +66,7 @@ FieldSelection::FieldSelection(const std::shared_ptr<const Reader>& reader,
   }
   if (choice.names.empty()) return;
   if (auto twin = reader->with_fields(choice))  // It must not outlive the original.
-    reader_ = {twin.release(), [reader](const Reader* own) { delete own; }};
+    reader_ = {twin.release(), [reader](const Reader* twin_reader) { delete twin_reader; }};
   require_stored_fields(*reader);
 }
 

@@ -67,7 +67,7 @@ LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions optio
   }
   BufferPool read_buffers(options.read_ahead_bytes);
   auto pinning = options.pin_memory ? std::make_shared<Pinning>() : nullptr;
-  const std::size_t most_tensors = (video ? video->most_drafts() : options.prefetch) +
+  const std::size_t most_tensors = (video ? video->most_batches() : options.prefetch) +
                                    kSpareBatches + (pinning ? Pinning::kMostQueued + 1 : 0);
   BufferPool tensors(most_tensors * Buffer::capacity_for(options.batch_size * image_bytes),
                      pinning ? pinning->unpinner() : nullptr);
@@ -109,12 +109,12 @@ struct Loader::State {
   // Its threads, and any locks that they held, have stayed in a parent process.
   bool is_inherited() const { return epoch && started_in != getpid(); }
 
-  void require_own_threads() const {
+  void require_threads_here() const {
     if (is_inherited()) throw UsageError("a Loader that has started cannot be used after a fork");
   }
 
   EpochRun& running_epoch() const {
-    require_own_threads();
+    require_threads_here();
     if (!epoch) throw UsageError("call Loader::start before Loader::next");
     return *epoch;
   }
@@ -148,7 +148,7 @@ void Loader::start(Plan plan) {
                   [&](std::uint32_t unit) { return unit >= units; })) {
     throw UsageError("the plan does not fit the reader");
   }
-  state_->require_own_threads();
+  state_->require_threads_here();
   state_->epoch.reset();
   state_->started_in = getpid();
   if (const auto& fields = state_->parts.fields; fields && fields->needs_numbers())

@@ -39,9 +39,9 @@ void Pinning::hand_out(Batch& batch) {
   batch.is_pinned = !has_given_up_;
   // Also after giving up, since the pool may have blocks that were pinned before.
   batch.tensor = {batch.tensor.get(),
-                  [self = shared_from_this(), own = batch.tensor](Buffer* /*same*/) mutable {
+                  [self = shared_from_this(), held = batch.tensor](Buffer* /*same*/) mutable {
                     const MutexLock lock(self->mutex_);
-                    self->dropped_.push_back(std::move(own));
+                    self->dropped_.push_back(std::move(held));
                   }};
 }
 

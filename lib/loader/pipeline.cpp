@@ -11,9 +11,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Other threads may be waiting for these records, so unpacking comes in short helpings.
+// Other threads may be waiting for these records, so unpacking comes in short turns.
 constexpr Duration kUnpackingTime = 50us;
-constexpr std::size_t kLargestHelping = 32;
+constexpr std::size_t kMostJobsPerTurn = 32;
 // A run leaves the window at once, and is then no longer counted.
 constexpr std::uint64_t kLargestRunBytes = 1 << 20;
 
@@ -24,12 +24,12 @@ bool all_supplied(const Reader& reader, const Plan& plan) {
 }
 
 // Returns the time off the CPU, which is the reader's own I/O.
-Duration supply(const Reader& reader, Piece& piece) {
+Duration supply(const Reader& reader, Fetch& fetch) {
   // A shorter call has not waited for storage.
   constexpr Duration kShortestRead = 20us;
   const double cpu_before = cpu_seconds_used();
   const Instant begin = Clock::now();
-  piece.bytes = reader.supply(piece.unit, *piece.buffer);
+  fetch.bytes = reader.supply(fetch.unit, *fetch.buffer);
   const Duration took = Clock::now() - begin;
   if (took < kShortestRead) return {};
   return std::max(took - from_seconds(cpu_seconds_used() - cpu_before), Duration::zero());
@@ -43,30 +43,30 @@ Pipeline::Pipeline(LoaderParts& parts, Plan plan, Stats stats)
       options_(parts.options),
       plan_(std::move(plan)),
       workers_fetch_(parts.engine.blocking || all_supplied(reader_, plan_)),
-      most_drafts_(parts.video ? parts.video->drafts_for(plan_) : options_.prefetch),
-      ledgers_(options_.threads + parts.fetchers + 1),
-      sleepers_(ledgers_.size()),
+      most_batches_(parts.video ? parts.video->batches_for(plan_) : options_.prefetch),
+      thread_stats_(options_.threads + parts.fetchers + 1),
+      sleepers_(thread_stats_.size()),
       records_(plan_, reader_.units(), options_.shuffle_buffer,
                parts.video ? parts.video->mixer_for(plan_) : std::nullopt),
       window_(reader_, plan_, options_,
               static_cast<std::size_t>(workers_fetch_ ? options_.threads : parts.engine.depth),
               stats.started),
-      drafts_(options_.batch_size, parts.image_bytes, most_drafts_, parts.tensors),
+      pending_(options_.batch_size, parts.image_bytes, most_batches_, parts.tensors),
       clips_(parts.players, reader_.units(), parts.video ? parts.video->clip() : 1,
-             most_drafts_ * options_.batch_size / 2),
+             most_batches_ * options_.batch_size / 2),
       streams_(options_.threads, plan_.tick == Duration::zero() ? parts.parsed_ahead_bytes : 0,
                Clock::now()) {
-  count([&](Stats& own) { own = std::move(stats); });
+  count([&](Stats& consumers) { consumers = std::move(stats); });
   // All threads must find slots while the consumer's batch is waiting, and one more each.
-  const std::size_t slots_each = (most_drafts_ - 1) * options_.batch_size / options_.threads;
-  const std::size_t most_decoded = parts.image_bytes > 0
-                                       ? std::clamp<std::size_t>(slots_each, 2, kLargestHelping) - 1
-                                       : options_.batch_size;
+  const std::size_t slots_each = (most_batches_ - 1) * options_.batch_size / options_.threads;
+  const std::size_t most_decoded =
+      parts.image_bytes > 0 ? std::clamp<std::size_t>(slots_each, 2, kMostJobsPerTurn) - 1
+                            : options_.batch_size;
   for (int number = 0; number < options_.threads; ++number)
     workers_.push_back({number,
-                        ledgers_[number],
+                        thread_stats_[number],
                         sleepers_[number],
-                        {kUnpackingTime, kLargestHelping},
+                        {kUnpackingTime, kMostJobsPerTurn},
                         {time_between_turns(options_.threads), most_decoded}});
   // Each doubling of the window would take a round trip.
   if (parts.store->meter() != nullptr) window_.open_wide();
@@ -86,8 +86,8 @@ Pipeline::~Pipeline() {
   std::string awaited;
   {
     const MutexLock lock(mutex_);
-    if (const Piece* piece = window_.first_in_flight())
-      awaited = reader_.path(piece->unit) + ", or a file that follows it";
+    if (const Fetch* fetch = window_.first_in_flight())
+      awaited = reader_.path(fetch->unit) + ", or a file that follows it";
   }
   const StallGuard guard(awaited);
   threads_.clear();
@@ -117,7 +117,7 @@ void Pipeline::spawn(std::function<void()> body) {
 
 Stats Pipeline::stats() {
   Stats sum;
-  for (Ledger& ledger : ledgers_) ledger.add_to(sum);
+  for (ThreadStats& thread_stats : thread_stats_) thread_stats.add_to(sum);
   std::stable_sort(sum.trace.begin(), sum.trace.end(),
                    [](const TraceEvent& a, const TraceEvent& b) { return a.end < b.end; });
   return sum;
@@ -129,7 +129,7 @@ void Pipeline::note(Stats& stats, Stage stage, int thread, Instant begin, Instan
 }
 
 void Pipeline::note(Worker& worker, Stage stage, Instant begin, Instant end) const {
-  worker.ledger.write([&](Stats& stats) { note(stats, stage, worker.number, begin, end); });
+  worker.thread_stats.write([&](Stats& stats) { note(stats, stage, worker.number, begin, end); });
 }
 
 void Pipeline::note_consumer_wait(Instant begin, Instant end) {
@@ -139,20 +139,20 @@ void Pipeline::note_consumer_wait(Instant begin, Instant end) {
 void Pipeline::run_worker(int number) {
   Worker& worker = workers_[number];
   // So that they seldom grow under the lock.
-  worker.pieces.reserve(kLargestHelping);
-  worker.entries.reserve(kLargestHelping);
-  worker.to_free.reserve(4 * kLargestHelping);
+  worker.fetches.reserve(kMostJobsPerTurn);
+  worker.entries.reserve(kMostJobsPerTurn);
+  worker.to_free.reserve(4 * kMostJobsPerTurn);
   const MutexLock lock(mutex_);
   while (!stopping_) {
     sequence(worker);
     if (!parts_.players.empty()) claim_for_clips(worker);
     const std::size_t visits = clips_.possible_visits();
-    const bool can_decode = records_.size() > 0 && drafts_.has_slot();
+    const bool can_decode = records_.size() > 0 && pending_.has_slot();
     const bool can_unpack = !to_unpack_.empty() && !input_ended_;
     // What is quick to unpack waits until it is wanted. It then moves on while it is in the cache.
     const bool is_quick = worker.unpacking.size() > 1;
     const bool must_unpack =
-        can_unpack && (large_pieces_ > 0 || (is_quick && wants_records(worker)));
+        can_unpack && (large_fetches_ > 0 || (is_quick && wants_records(worker)));
     const bool may_unpack = must_unpack || (can_unpack && !is_quick);
     // Only one thread can parse a stream or unpack a large range, so those come first: the others
     // would run dry.
@@ -161,7 +161,7 @@ void Pipeline::run_worker(int number) {
     const std::size_t jobs =
         (must_parse ? 1 : 0) + (ahead != nullptr ? 1 : 0) + visits + (can_fetch_here() ? 1 : 0) +
         (can_decode
-             ? divide_up(std::min(records_.size(), drafts_.free_slots()), worker.decoding.size())
+             ? divide_up(std::min(records_.size(), pending_.free_slots()), worker.decoding.size())
              : 0) +
         (may_unpack ? divide_up(to_unpack_.size(), worker.unpacking.size()) : 0);
     if (jobs > 1) wake_worker(jobs - 1);
@@ -230,8 +230,8 @@ void Pipeline::sequence(Worker& worker) {
     } else if (window_.starts_with_stream()) {
       if (!advance_stream()) break;
     } else {
-      const Piece* front = window_.front();
-      if (front == nullptr || front->state != Piece::State::unpacked) break;
+      const Fetch* front = window_.front();
+      if (front == nullptr || front->state != Fetch::State::unpacked) break;
       for (Entry& entry : window_.pop_run(worker.to_free).records) records_.push(std::move(entry));
       has_made_room = true;
     }
@@ -240,21 +240,21 @@ void Pipeline::sequence(Worker& worker) {
 }
 
 void Pipeline::unpack(Worker& worker) {
-  worker.pieces.clear();
+  worker.fetches.clear();
   for (std::uint64_t bytes = 0; !to_unpack_.empty() &&
-                                worker.pieces.size() < worker.unpacking.size() &&
+                                worker.fetches.size() < worker.unpacking.size() &&
                                 bytes < kLargestRunBytes;) {
-    const Piece* piece = worker.pieces.emplace_back(to_unpack_.pop());
-    bytes += piece->size;
-    if (large_pieces_ > 0 && piece->is_large()) --large_pieces_;
+    const Fetch* fetch = worker.fetches.emplace_back(to_unpack_.pop());
+    bytes += fetch->size;
+    if (large_fetches_ > 0 && fetch->is_large()) --large_fetches_;
   }
   unlocked(worker, [&] {
     const Instant begin = Clock::now();
-    for (Piece* piece : worker.pieces) unpack_piece(worker, *piece);
-    worker.unpacking.note(worker.pieces.size(), Clock::now() - begin);
-    join_runs(worker.pieces);
+    for (Fetch* fetch : worker.fetches) unpack_fetch(worker, *fetch);
+    worker.unpacking.note(worker.fetches.size(), Clock::now() - begin);
+    join_runs(worker.fetches);
   });
-  for (Piece* piece : worker.pieces) piece->state = Piece::State::unpacked;
+  for (Fetch* fetch : worker.fetches) fetch->state = Fetch::State::unpacked;
 }
 
 void Pipeline::drop_outside_slice(Entries& records, std::size_t place) const {
@@ -265,47 +265,47 @@ void Pipeline::drop_outside_slice(Entries& records, std::size_t place) const {
   });
 }
 
-void Pipeline::unpack_piece(Worker& worker, Piece& piece) {
+void Pipeline::unpack_fetch(Worker& worker, Fetch& fetch) {
   const Instant begin = Clock::now();
   Duration asleep{};
-  const Unit& unit = reader_.units()[piece.unit];
+  const Unit& unit = reader_.units()[fetch.unit];
   std::vector<Record> records;
-  if (piece.read.error != 0) {
-    const auto offset = piece.kind == Unit::Kind::range ? std::optional(unit.offset) : std::nullopt;
-    records.assign(unit.records, unread_record(piece.read, offset));
-  } else if (piece.kept != nullptr && !piece.kept->bytes) {
-    records = piece.kept->records;
-  } else if (piece.is_part) {
-    reader_.unpack_part(piece.unit, {.offset = piece.read.offset}, piece.bytes, records);
+  if (fetch.read.error != 0) {
+    const auto offset = fetch.kind == Unit::Kind::range ? std::optional(unit.offset) : std::nullopt;
+    records.assign(unit.records, unread_record(fetch.read, offset));
+  } else if (fetch.kept != nullptr && !fetch.kept->bytes) {
+    records = fetch.kept->records;
+  } else if (fetch.is_part) {
+    reader_.unpack_part(fetch.unit, {.offset = fetch.read.offset}, fetch.bytes, records);
   } else {
-    if (piece.kind == Unit::Kind::supplied) asleep = supply(reader_, piece);
+    if (fetch.kind == Unit::Kind::supplied) asleep = supply(reader_, fetch);
     records.reserve(unit.records);
-    reader_.unpack(piece.unit, piece.bytes, records);
-    if (parts_.cache && !caches_bytes_of(piece))
-      parts_.cache->keep(piece.unit, piece.offset, records, piece.bytes.size());
+    reader_.unpack(fetch.unit, fetch.bytes, records);
+    if (parts_.cache && !caches_bytes_of(fetch))
+      parts_.cache->keep(fetch.unit, fetch.offset, records, fetch.bytes.size());
   }
   // In the shuffle buffer a record must not keep its whole range alive.
-  const bool must_own = (options_.shuffle_buffer > 0 || plan_.shuffle_bytes > 0) &&
-                        unit.records > 1 && !parts_.video && piece.kept == nullptr;
-  piece.records.reserve(records.size());
+  const bool must_copy = (options_.shuffle_buffer > 0 || plan_.shuffle_bytes > 0) &&
+                         unit.records > 1 && !parts_.video && fetch.kept == nullptr;
+  fetch.records.reserve(records.size());
   std::uint32_t counted = 0;
   for (Record& record : records) {
-    record.unit = piece.unit;
-    if (must_own) record.own(record.image);
-    if (!record.owner) record.owner = piece.buffer;
-    piece.records.emplace_back(std::move(record), counted);
+    record.unit = fetch.unit;
+    if (must_copy) record.copy_image(record.image);
+    if (!record.owner) record.owner = fetch.buffer;
+    fetch.records.emplace_back(std::move(record), counted);
   }
-  drop_outside_slice(piece.records, piece.place);
-  piece.buffer.reset();
+  drop_outside_slice(fetch.records, fetch.place);
+  fetch.buffer.reset();
   if (asleep > Duration::zero()) note(worker, Stage::read, begin, begin + asleep);
   note(worker, Stage::unpack, begin + asleep, Clock::now());
 }
 
 // `clock` is when the work on this record began, and is moved on to its end.
-void Pipeline::fill_slot(Worker& worker, Entry& entry, Draft& draft, std::size_t slot,
+void Pipeline::fill_slot(Worker& worker, Entry& entry, PendingBatch& pending, std::size_t slot,
                          Instant& clock) {
   Record& record = *entry.record;
-  Batch& batch = draft.batch;
+  Batch& batch = pending.batch;
   Sample& sample = batch.samples[slot];
   sample = {record.unit, record.offset, entry.position, record.image.size(), {}, record.extras};
   batch.labels[slot] = record.label;
@@ -323,8 +323,8 @@ void Pipeline::fill_slot(Worker& worker, Entry& entry, Draft& draft, std::size_t
   } catch (const std::bad_alloc&) {
     record.problem = "there is not enough memory to decode it";
   }
-  draft.outcomes[slot] = {std::move(record.problem), record.notice, record.read_error,
-                          record.is_loss};
+  pending.outcomes[slot] = {std::move(record.problem), record.notice, record.read_error,
+                            record.is_loss};
   entry.record.reset();
 
   const Instant begin = std::exchange(clock, Clock::now());
@@ -334,40 +334,41 @@ void Pipeline::fill_slot(Worker& worker, Entry& entry, Draft& draft, std::size_t
 }
 
 void Pipeline::decode(Worker& worker) {
-  const DraftQueue::Claim claim = drafts_.claim(std::min(worker.decoding.size(), records_.size()));
+  const PendingBatches::Claim claim =
+      pending_.claim(std::min(worker.decoding.size(), records_.size()));
   for (std::size_t i = 0; i < claim.count; ++i) worker.entries.push_back(records_.pop());
   std::size_t holes = 0;
   Instant clock;
   unlocked(worker, [&] {
     const Instant begin = clock = Clock::now();
     for (std::size_t i = 0; i < claim.count; ++i) {
-      fill_slot(worker, worker.entries[i], *claim.draft, claim.first + i, clock);
-      holes += claim.draft->outcomes[claim.first + i].problem.empty() ? 0 : 1;
+      fill_slot(worker, worker.entries[i], *claim.pending, claim.first + i, clock);
+      holes += claim.pending->outcomes[claim.first + i].problem.empty() ? 0 : 1;
     }
     worker.entries.clear();
     // A hole is quick, and says nothing of the images that follow.
     worker.decoding.note(claim.count - holes, clock - begin);
   });
-  drafts_.finish(claim, holes, clock);
+  pending_.finish(claim, holes, clock);
   wake_consumer();
 }
 
 void Pipeline::wake_consumer() {
-  if (drafts_.front_is_complete(no_more_claims()) || no_more_claims())
+  if (pending_.front_is_complete(no_more_claims()) || no_more_claims())
     wakeups_.wake_one(Role::consumer);
 }
 
-std::optional<std::unique_ptr<Draft>> Pipeline::next_draft(Instant deadline) {
-  if (!blank_draft_) blank_draft_ = std::make_unique<Draft>(options_.batch_size);
+std::optional<std::unique_ptr<PendingBatch>> Pipeline::next_batch(Instant deadline) {
+  if (!blank_batch_) blank_batch_ = std::make_unique<PendingBatch>(options_.batch_size);
   const MutexLock lock(mutex_);
   do {
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
-    if (stopping_ || (no_more_claims() && drafts_.empty())) return nullptr;
-    if (drafts_.front_is_complete(no_more_claims())) {
-      std::unique_ptr<Draft> draft = drafts_.pop(std::move(blank_draft_));
+    if (stopping_ || (no_more_claims() && pending_.empty())) return nullptr;
+    if (pending_.front_is_complete(no_more_claims())) {
+      std::unique_ptr<PendingBatch> pending = pending_.pop(std::move(blank_batch_));
       wake_worker();
       wakeups_.send(mutex_);
-      return draft;
+      return pending;
     }
   } while (wakeups_.sleep(sleepers_.back(), Role::consumer, mutex_, deadline, [] {}));
   return std::nullopt;
@@ -375,8 +376,8 @@ std::optional<std::unique_ptr<Draft>> Pipeline::next_draft(Instant deadline) {
 
 std::optional<std::uint32_t> Pipeline::take_stalled_unit(Duration patience) {
   const MutexLock lock(mutex_);
-  const Piece* front = window_.front();
-  if (front == nullptr || front->state != Piece::State::fetching ||
+  const Fetch* front = window_.front();
+  if (front == nullptr || front->state != Fetch::State::fetching ||
       front->awaited_since == reported_stall_ || Clock::now() - front->awaited_since <= patience)
     return std::nullopt;
   reported_stall_ = front->awaited_since;

@@ -4,14 +4,14 @@
 
 #include "feedbench/core/mutex.h"
 #include "loader/clip_queue.h"
-#include "loader/draft_queue.h"
 #include "loader/field_selection.h"
-#include "loader/ledger.h"
+#include "loader/pending_batches.h"
 #include "loader/pinning.h"
 #include "loader/read_window.h"
 #include "loader/record_queue.h"
 #include "loader/sharing.h"
 #include "loader/stream_queue.h"
+#include "loader/thread_stats.h"
 #include "loader/video_policy.h"
 #include "loader/wakeups.h"
 
@@ -38,18 +38,18 @@ struct LoaderParts {
 };
 
 /// One epoch's threads: fetchers that drive an engine each, and workers that unpack and decode.
-/// They take the plan through a ReadWindow, a RecordQueue and a DraftQueue, all under one mutex,
-/// and there do no more than move pointers. A stream's records also wait in a StreamQueue, and a
-/// video's frames in a ClipQueue.
+/// They take the plan through a ReadWindow, a RecordQueue and a PendingBatches, all under one
+/// mutex, and there do no more than move pointers. A stream's records also wait in a StreamQueue,
+/// and a video's frames in a ClipQueue.
 class Pipeline {
  public:
   /// It counts on from `stats`.
   Pipeline(LoaderParts& parts, Plan plan, Stats stats);
   ~Pipeline();
 
-  /// The next draft; null at the end; unset if neither came before `deadline`. Rethrows what failed
-  /// on another thread.
-  std::optional<std::unique_ptr<Draft>> next_draft(Instant deadline);
+  /// The next pending batch; null at the end; unset if neither came before `deadline`. Rethrows
+  /// what failed on another thread.
+  std::optional<std::unique_ptr<PendingBatch>> next_batch(Instant deadline);
 
   /// The unit that holds everything up, once for each read that has taken longer than `patience`.
   std::optional<std::uint32_t> take_stalled_unit(Duration patience);
@@ -58,10 +58,10 @@ class Pipeline {
   void stop();
 
   Stats stats();
-  /// For the consumer: calls `use` with its part of the Stats.
-  template <class Use>
-  void count(const Use& use) {
-    ledgers_.back().write(use);
+  /// For the consumer: calls `update` with its part of the Stats.
+  template <class Update>
+  void count(const Update& update) {
+    thread_stats_.back().write(update);
   }
   void note_consumer_wait(Instant begin, Instant end);
 
@@ -69,14 +69,14 @@ class Pipeline {
   // What a worker keeps to itself.
   struct Worker {
     int number;
-    Ledger& ledger;
+    ThreadStats& thread_stats;
     Sleeper& sleeper;
-    Helping unpacking;
-    Helping decoding;
-    std::vector<Piece*> pieces;
+    JobsPerTurn unpacking;
+    JobsPerTurn decoding;
+    std::vector<Fetch*> fetches;
     Entries entries;
     // Things to do once the mutex is let go.
-    std::vector<std::unique_ptr<Piece>> to_free;
+    std::vector<std::unique_ptr<Fetch>> to_free;
     Duration lock_wait{};
   };
 
@@ -92,15 +92,16 @@ class Pipeline {
                                 : plan_.slices[place];
   }
   void drop_outside_slice(Entries& records, std::size_t place) const;
-  std::optional<Unit> wanted_part(const Piece& piece) const;
-  void prepare_read(Piece& piece);
-  void end_read(Piece& piece) const;
-  void count_read(const Piece& piece, int thread, Stats& stats) const;
-  bool caches_bytes_of(const Piece& piece) const {
-    return parts_.cache && (piece.kind == Unit::Kind::stream || parts_.video);
+  std::optional<Unit> wanted_part(const Fetch& fetch) const;
+  void prepare_read(Fetch& fetch);
+  void end_read(Fetch& fetch) const;
+  void count_read(const Fetch& fetch, int thread, Stats& stats) const;
+  bool caches_bytes_of(const Fetch& fetch) const {
+    return parts_.cache && (fetch.kind == Unit::Kind::stream || parts_.video);
   }
-  void unpack_piece(Worker& worker, Piece& piece);
-  void fill_slot(Worker& worker, Entry& entry, Draft& draft, std::size_t slot, Instant& clock);
+  void unpack_fetch(Worker& worker, Fetch& fetch);
+  void fill_slot(Worker& worker, Entry& entry, PendingBatch& pending, std::size_t slot,
+                 Instant& clock);
 
   void sequence(Worker& worker) FEEDBENCH_REQUIRES(mutex_);
   bool wants_records(const Worker& worker) const FEEDBENCH_REQUIRES(mutex_);
@@ -109,7 +110,7 @@ class Pipeline {
   bool needs_front_parsed(const Worker& worker) FEEDBENCH_REQUIRES(mutex_);
   OpenStream* stream_to_parse_ahead(const Worker& worker) FEEDBENCH_REQUIRES(mutex_);
   bool can_fetch_here() const FEEDBENCH_REQUIRES(mutex_);
-  void on_fetched(Piece& piece) FEEDBENCH_REQUIRES(mutex_);
+  void on_fetched(Fetch& fetch) FEEDBENCH_REQUIRES(mutex_);
   void ask_for_refill() FEEDBENCH_REQUIRES(mutex_);
   bool no_more_claims() const FEEDBENCH_REQUIRES(mutex_) {
     return input_ended_ && records_.size() == 0;
@@ -124,7 +125,7 @@ class Pipeline {
     Instant done;
     wakeups_.unlocked(mutex_, [&] {
       worker.to_free.clear();
-      worker.ledger.write([&](Stats& stats) { stats.lock_wait = worker.lock_wait; });
+      worker.thread_stats.write([&](Stats& stats) { stats.lock_wait = worker.lock_wait; });
       work();
       done = Clock::now();
     });
@@ -140,19 +141,19 @@ class Pipeline {
   void idle(Worker& worker) FEEDBENCH_REQUIRES(mutex_);
   void sleep(Worker& worker, Role role, Stage stage, Instant deadline = Instant::max())
       FEEDBENCH_REQUIRES(mutex_);
-  std::unique_ptr<Piece> take_chunk(OpenStream& stream) FEEDBENCH_REQUIRES(mutex_);
+  std::unique_ptr<Fetch> take_chunk(OpenStream& stream) FEEDBENCH_REQUIRES(mutex_);
 
   LoaderParts& parts_;
   const Reader& reader_;
   const LoaderOptions& options_;
   Plan plan_;  // Constant once the threads run.
   const bool workers_fetch_;
-  const std::size_t most_drafts_;
+  const std::size_t most_batches_;
   // The workers', the fetchers' and the consumer's.
-  std::vector<Ledger> ledgers_;
+  std::vector<ThreadStats> thread_stats_;
   std::vector<Sleeper> sleepers_;
   std::vector<Worker> workers_;
-  std::unique_ptr<Draft> blank_draft_;  // The consumer's.
+  std::unique_ptr<PendingBatch> blank_batch_;  // The consumer's.
 
   alignas(64) Mutex mutex_;
   int starved_workers_ FEEDBENCH_GUARDED_BY(mutex_) = 0;
@@ -161,10 +162,10 @@ class Pipeline {
   Wakeups wakeups_ FEEDBENCH_GUARDED_BY(mutex_);
   RecordQueue records_ FEEDBENCH_GUARDED_BY(mutex_);
   ReadWindow window_ FEEDBENCH_GUARDED_BY(mutex_);
-  DraftQueue drafts_ FEEDBENCH_GUARDED_BY(mutex_);
+  PendingBatches pending_ FEEDBENCH_GUARDED_BY(mutex_);
   ClipQueue clips_ FEEDBENCH_GUARDED_BY(mutex_);
-  Queue<Piece*> to_unpack_ FEEDBENCH_GUARDED_BY(mutex_);
-  std::ptrdiff_t large_pieces_ FEEDBENCH_GUARDED_BY(mutex_) = 0;  // Among those.
+  Queue<Fetch*> to_unpack_ FEEDBENCH_GUARDED_BY(mutex_);
+  std::ptrdiff_t large_fetches_ FEEDBENCH_GUARDED_BY(mutex_) = 0;  // Among those.
   StreamQueue streams_ FEEDBENCH_GUARDED_BY(mutex_);
   std::exception_ptr failure_ FEEDBENCH_GUARDED_BY(mutex_);
   Instant reported_stall_ FEEDBENCH_GUARDED_BY(mutex_);

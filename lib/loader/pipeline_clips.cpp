@@ -8,8 +8,8 @@ namespace feedbench {
 
 // Slots go out as far ahead as there are any, so that later groups can be decoded meanwhile.
 void Pipeline::claim_for_clips(Worker& worker) {
-  for (; records_.size() > 0 && (drafts_.has_slot() || clips_.is_gathering()); sequence(worker))
-    clips_.add({records_.pop(), drafts_.claim(1)});
+  for (; records_.size() > 0 && (pending_.has_slot() || clips_.is_gathering()); sequence(worker))
+    clips_.add({records_.pop(), pending_.claim(1)});
   if (no_more_claims()) clips_.end_clip();
 }
 
@@ -23,7 +23,7 @@ void Pipeline::visit_group(Worker& worker) {
 
 // A clip with a bad frame is left out whole, so none of its slots is finished before its last.
 void Pipeline::decode_clip(Worker& worker, FramePlayer& player, ClipQueue::Clip& clip) {
-  const Draft::Outcome* failure = nullptr;
+  const PendingBatch::Outcome* failure = nullptr;
   Instant clock;
   unlocked(worker, [&] {
     FramePlayer::Work work;
@@ -31,19 +31,19 @@ void Pipeline::decode_clip(Worker& worker, FramePlayer& player, ClipQueue::Clip&
     for (auto& [entry, claim] : clip) {
       if (failure != nullptr) entry.record->problem = failure->problem;
       if (entry.record->problem.empty()) player.play(*entry.record, work);
-      fill_slot(worker, entry, *claim.draft, claim.first, clock);
-      const Draft::Outcome& outcome = claim.draft->outcomes[claim.first];
+      fill_slot(worker, entry, *claim.pending, claim.first, clock);
+      const PendingBatch::Outcome& outcome = claim.pending->outcomes[claim.first];
       if (failure == nullptr && !outcome.problem.empty()) failure = &outcome;
     }
-    worker.ledger.write([&](Stats& stats) {
+    worker.thread_stats.write([&](Stats& stats) {
       stats.frames_decoded += work.frames_decoded;
       stats.bytes_read += work.bytes_read;
       stats.page_bytes += work.bytes_read;
     });
   });
   for (const auto& [entry, claim] : clip) {
-    if (failure != nullptr) claim.draft->outcomes[claim.first] = *failure;
-    drafts_.finish(claim, failure != nullptr ? 1 : 0, clock);
+    if (failure != nullptr) claim.pending->outcomes[claim.first] = *failure;
+    pending_.finish(claim, failure != nullptr ? 1 : 0, clock);
   }
   wake_consumer();
 }

@@ -7,70 +7,70 @@
 namespace feedbench {
 
 // Of a range whose other records are another rank's or worker's.
-std::optional<Unit> Pipeline::wanted_part(const Piece& piece) const {
-  if (piece.kind != Unit::Kind::range || parts_.cache) return std::nullopt;
+std::optional<Unit> Pipeline::wanted_part(const Fetch& fetch) const {
+  if (fetch.kind != Unit::Kind::range || parts_.cache) return std::nullopt;
   const std::span<const Unit> units = reader_.units();
-  const Slice slice = slice_at(piece.place);
-  const std::uint64_t first = piece.place == 0 ? plan_.first_record : 0;
+  const Slice slice = slice_at(fetch.place);
+  const std::uint64_t first = fetch.place == 0 ? plan_.first_record : 0;
   std::uint64_t end = slice.records;
-  if (piece.place + 1 == plan_.units.size() && plan_.records != kUnlimited) {
+  if (fetch.place + 1 == plan_.units.size() && plan_.records != kUnlimited) {
     std::uint64_t left = plan_.first_record + plan_.records;
-    for (std::size_t place = 0; place < piece.place; ++place)
+    for (std::size_t place = 0; place < fetch.place; ++place)
       left -= std::min<std::uint64_t>(left, plan_.records_at(place, units));
     end = std::min(end, left);  // Too late, if anything, behind a stream that is not counted.
   }
-  if (first >= end || end - first == units[piece.unit].records) return std::nullopt;
-  return reader_.find_part(piece.unit, static_cast<std::uint32_t>(slice.first + first),
+  if (first >= end || end - first == units[fetch.unit].records) return std::nullopt;
+  return reader_.find_part(fetch.unit, static_cast<std::uint32_t>(slice.first + first),
                            static_cast<std::uint32_t>(end - first));
 }
 
-void Pipeline::prepare_read(Piece& piece) {
+void Pipeline::prepare_read(Fetch& fetch) {
   // A plan for the heads of streams has shorter chunks.
   if (parts_.cache && plan_.stream_bytes == kUnlimited)
-    piece.kept = parts_.cache->find(piece.unit, piece.offset);
-  piece.buffer = piece.kept != nullptr ? piece.kept->bytes : parts_.read_buffers.acquire();
-  if (!piece.needs_read()) return;
-  Read& read = piece.read;
-  read.path = reader_.path(piece.unit);
-  read.buffer = piece.buffer.get();
-  read.context = &piece;
+    fetch.kept = parts_.cache->find(fetch.unit, fetch.offset);
+  fetch.buffer = fetch.kept != nullptr ? fetch.kept->bytes : parts_.read_buffers.acquire();
+  if (!fetch.needs_read()) return;
+  Read& read = fetch.read;
+  read.path = reader_.path(fetch.unit);
+  read.buffer = fetch.buffer.get();
+  read.context = &fetch;
   read.max_bytes = options_.limits.max_record_bytes;
-  read.offset = piece.offset;
-  if (piece.kind != Unit::Kind::file) read.size = piece.size;
-  if (const auto part = wanted_part(piece)) {
-    piece.is_part = true;
+  read.offset = fetch.offset;
+  if (fetch.kind != Unit::Kind::file) read.size = fetch.size;
+  if (const auto part = wanted_part(fetch)) {
+    fetch.is_part = true;
     read.offset = part->offset;
     read.size = part->size;
   }
 }
 
-void Pipeline::end_read(Piece& piece) const {
-  if (piece.buffer) piece.bytes = piece.buffer->bytes();
-  if (piece.kind == Unit::Kind::file)
-    piece.size = piece.kept != nullptr ? piece.kept->read_bytes : piece.bytes.size();
+void Pipeline::end_read(Fetch& fetch) const {
+  if (fetch.buffer) fetch.bytes = fetch.buffer->bytes();
+  if (fetch.kind == Unit::Kind::file)
+    fetch.size = fetch.kept != nullptr ? fetch.kept->read_bytes : fetch.bytes.size();
   const bool is_whole =
-      piece.read.error == 0 && piece.bytes.size() == piece.size && plan_.stream_bytes == kUnlimited;
-  if (piece.needs_read() && caches_bytes_of(piece) && is_whole)
-    parts_.cache->keep(piece.unit, piece.offset, piece.bytes);
+      fetch.read.error == 0 && fetch.bytes.size() == fetch.size && plan_.stream_bytes == kUnlimited;
+  if (fetch.needs_read() && caches_bytes_of(fetch) && is_whole)
+    parts_.cache->keep(fetch.unit, fetch.offset, fetch.bytes);
 }
 
-void Pipeline::count_read(const Piece& piece, int thread, Stats& stats) const {
-  if (!piece.needs_read()) return;
-  const Read& read = piece.read;
+void Pipeline::count_read(const Fetch& fetch, int thread, Stats& stats) const {
+  if (!fetch.needs_read()) return;
+  const Read& read = fetch.read;
   stats.sent += read.sent;
-  stats.bytes_read += piece.bytes.size();
-  stats.page_bytes += read.size ? piece.bytes.size() : round_up_to_pages(piece.bytes.size());
+  stats.bytes_read += fetch.bytes.size();
+  stats.page_bytes += read.size ? fetch.bytes.size() : round_up_to_pages(fetch.bytes.size());
   note(stats, Stage::open, thread, read.started, read.opened);
   note(stats, Stage::read, thread, read.opened, read.finished);
 }
 
-void Pipeline::on_fetched(Piece& piece) {
-  window_.mark_fetched(piece, starved_workers_ > 0);
-  if (piece.kind == Unit::Kind::stream) {
+void Pipeline::on_fetched(Fetch& fetch) {
+  window_.mark_fetched(fetch, starved_workers_ > 0);
+  if (fetch.kind == Unit::Kind::stream) {
     wakeups_.wake_all(Role::parser);
   } else {
-    to_unpack_.push(&piece);
-    large_pieces_ += piece.is_large() ? 1 : 0;
+    to_unpack_.push(&fetch);
+    large_fetches_ += fetch.is_large() ? 1 : 0;
   }
 }
 
@@ -85,29 +85,29 @@ void Pipeline::run_fetcher(int fetcher) {
   choice.depth = (choice.depth + fetcher) / parts_.fetchers;
   const auto depth = static_cast<std::size_t>(choice.depth);
   const std::unique_ptr<Engine> engine = parts_.store->make_engine(choice);
-  const Duration engine_time_before = engine->own_thread_time();
-  Ledger& ledger = ledgers_[options_.threads + fetcher];
-  std::vector<std::unique_ptr<Piece>> blanks;
-  std::vector<Piece*> issued;
-  std::vector<Piece*> fetched;
+  const Duration engine_time_before = engine->helper_thread_time();
+  ThreadStats& thread_stats = thread_stats_[options_.threads + fetcher];
+  std::vector<std::unique_ptr<Fetch>> blanks;
+  std::vector<Fetch*> issued;
+  std::vector<Fetch*> fetched;
   std::vector<Read*> finished;
   std::size_t in_flight = 0;
   const auto make_blanks = [&] {
-    while (blanks.size() < depth) blanks.push_back(std::make_unique<Piece>());
+    while (blanks.size() < depth) blanks.push_back(std::make_unique<Fetch>());
   };
   const auto drive_engine = [&](Duration timeout) {
-    for (Piece* piece : issued) {
-      prepare_read(*piece);
-      piece->needs_read() ? engine->submit(piece->read) : fetched.push_back(piece);
+    for (Fetch* fetch : issued) {
+      prepare_read(*fetch);
+      fetch->needs_read() ? engine->submit(fetch->read) : fetched.push_back(fetch);
     }
     if (in_flight > fetched.size()) engine->wait(finished, fetched.empty() ? timeout : 0ms);
-    for (const Read* read : finished) fetched.push_back(static_cast<Piece*>(read->context));
-    for (Piece* piece : fetched) end_read(*piece);
-    ledger.write([&](Stats& stats) {
-      for (const Piece* piece : fetched) count_read(*piece, TraceEvent::kEngine, stats);
+    for (const Read* read : finished) fetched.push_back(static_cast<Fetch*>(read->context));
+    for (Fetch* fetch : fetched) end_read(*fetch);
+    thread_stats.write([&](Stats& stats) {
+      for (const Fetch* fetch : fetched) count_read(*fetch, TraceEvent::kEngine, stats);
       stats.found_depth = engine->found_depth();
       stats.busiest_fetcher = std::max(from_seconds(cpu_seconds_used()),
-                                       engine->own_thread_time() - engine_time_before);
+                                       engine->helper_thread_time() - engine_time_before);
     });
     issued.clear();
     finished.clear();
@@ -131,7 +131,7 @@ void Pipeline::run_fetcher(int fetcher) {
     // first.
     const Duration timeout = window_.all_issued() || in_flight == depth ? 50ms : 1ms;
     wakeups_.unlocked(mutex_, [&] { drive_engine(timeout); });
-    for (Piece* piece : fetched) on_fetched(*piece);
+    for (Fetch* fetch : fetched) on_fetched(*fetch);
     if (!fetched.empty()) wake_worker();
     in_flight -= fetched.size();
     fetched.clear();
@@ -144,14 +144,14 @@ bool Pipeline::can_fetch_here() const {
 }
 
 void Pipeline::fetch_here(Worker& worker, Lane* lane) {
-  Piece& piece = window_.issue(std::make_unique<Piece>(), Clock::now(), lane);
+  Fetch& fetch = window_.issue(std::make_unique<Fetch>(), Clock::now(), lane);
   unlocked(worker, [&] {
-    prepare_read(piece);
-    if (piece.needs_read()) parts_.store->read(piece.read);
-    end_read(piece);
-    worker.ledger.write([&](Stats& stats) { count_read(piece, worker.number, stats); });
+    prepare_read(fetch);
+    if (fetch.needs_read()) parts_.store->read(fetch.read);
+    end_read(fetch);
+    worker.thread_stats.write([&](Stats& stats) { count_read(fetch, worker.number, stats); });
   });
-  on_fetched(piece);
+  on_fetched(fetch);
 }
 
 }  // namespace feedbench

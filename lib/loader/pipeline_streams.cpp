@@ -12,7 +12,7 @@ bool Pipeline::open_stream() {
   stream.parser = std::make_unique<StreamParser>(
       reader_, lane->unit, plan_.stream_bytes < size, [this, &stream] {
         const MutexLock lock(mutex_);
-        std::unique_ptr<Piece> chunk = take_chunk(stream);
+        std::unique_ptr<Fetch> chunk = take_chunk(stream);
         wakeups_.send(mutex_);
         return chunk;
       });
@@ -46,13 +46,13 @@ OpenStream* Pipeline::stream_to_parse_ahead(const Worker& worker) {
   return wants_records(worker) ? streams_.next_to_parse_ahead(workers_fetch_) : nullptr;
 }
 
-// The stream's next piece; null at its end, and at the epoch's.
-std::unique_ptr<Piece> Pipeline::take_chunk(OpenStream& stream) {
+// The stream's next fetch; null at its end, and at the epoch's.
+std::unique_ptr<Fetch> Pipeline::take_chunk(OpenStream& stream) {
   Lane& lane = *stream.lane;
   Worker& worker = workers_[stream.worker.value_or(0)];
   while (!stopping_ && !input_ended_ && !lane.has_ended()) {
     if (lane.is_ready()) {
-      std::unique_ptr<Piece> chunk = window_.pop_chunk(lane);
+      std::unique_ptr<Fetch> chunk = window_.pop_chunk(lane);
       ask_for_refill();
       return chunk;
     }
@@ -89,7 +89,7 @@ void Pipeline::parse_stream(Worker& worker, OpenStream& stream) {
   streams_.add_block(stream, std::move(block), end - begin, end);
   if (!has_more) {
     window_.abandon(*stream.lane);
-    while (std::unique_ptr<Piece> unwanted = take_chunk(stream))
+    while (std::unique_ptr<Fetch> unwanted = take_chunk(stream))
       worker.to_free.push_back(std::move(unwanted));
     stream.has_ended = true;
   }

@@ -136,7 +136,7 @@ Plan make_plan(std::span<const Unit> units, const PlanOptions& options) {
                                        ? plan.seed
                                        : mix_seed(options.share_seed.value_or(options.seed),
                                                   options.share_epoch.value_or(options.epoch));
-  const bool has_own_order = options.shuffle && share_seed != plan.seed;
+  const bool is_reordered = options.shuffle && share_seed != plan.seed;
   const auto total = total_records(units);
   if (!total && plan.fill_up) throw UsageError("equal shares of streams need count_records first");
   if (!total || (ranks == 1 && options.workers == 1)) {
@@ -144,7 +144,7 @@ Plan make_plan(std::span<const Unit> units, const PlanOptions& options) {
     std::iota(order.begin(), order.end(), 0U);
     if (options.shuffle) Random(share_seed).shuffle(order);
     order = every_nth(order, rank, ranks);
-    if (has_own_order) Random(plan.seed).shuffle(order);
+    if (is_reordered) Random(plan.seed).shuffle(order);
     plan.units = every_nth(order, options.worker, options.workers);
     return plan;
   }
@@ -162,17 +162,17 @@ Plan make_plan(std::span<const Unit> units, const PlanOptions& options) {
   };
   const std::uint64_t begin = start_of(rank);
   const std::uint64_t end = start_of(rank + 1);
-  const std::uint64_t own_end = std::clamp(clips * options.clip, begin, end);
-  Slices share = slices_in(all, {begin, own_end});
+  const std::uint64_t unpadded_end = std::clamp(clips * options.clip, begin, end);
+  Slices share = slices_in(all, {begin, unpadded_end});
   const bool is_cut_for_workers =
       may_cut && options.workers > 1 &&
       cut_finer(share, std::max(kFewestSlicesOfWorker, options.worker_batch) * options.workers);
-  if (has_own_order || is_cut_for_workers) Random(mix_seed(plan.seed, rank)).shuffle(share);
-  for (const UnitSlice& repeat : slices_in(all, {own_end, end})) share.push_back(repeat);
+  if (is_reordered || is_cut_for_workers) Random(mix_seed(plan.seed, rank)).shuffle(share);
+  for (const UnitSlice& repeat : slices_in(all, {unpadded_end, end})) share.push_back(repeat);
 
   const Stretch part = part_of_worker(end - begin, options);
   plan.records = part.end - part.begin;
-  plan.padding = part.end - std::clamp(own_end - begin, part.begin, part.end);
+  plan.padding = part.end - std::clamp(unpadded_end - begin, part.begin, part.end);
   set_units(plan, slices_in(share, part), units);
   return plan;
 }

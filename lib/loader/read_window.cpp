@@ -29,19 +29,19 @@ Record unread_record(const Read& read, std::optional<std::uint64_t> offset) {
   return record;
 }
 
-void join_runs(std::vector<Piece*>& pieces) {
-  std::sort(pieces.begin(), pieces.end(),
-            [](const Piece* a, const Piece* b) { return a->place < b->place; });
-  Piece* first = nullptr;
-  std::erase_if(pieces, [&](Piece* piece) {
-    if (first == nullptr || piece->place != first->place + first->run) {
-      first = piece;
+void join_runs(std::vector<Fetch*>& fetches) {
+  std::sort(fetches.begin(), fetches.end(),
+            [](const Fetch* a, const Fetch* b) { return a->place < b->place; });
+  Fetch* first = nullptr;
+  std::erase_if(fetches, [&](Fetch* fetch) {
+    if (first == nullptr || fetch->place != first->place + first->run) {
+      first = fetch;
       return false;
     }
     ++first->run;
-    first->size += piece->size;
-    first->least_records += piece->least_records;
-    std::move(piece->records.begin(), piece->records.end(), std::back_inserter(first->records));
+    first->size += fetch->size;
+    first->least_records += fetch->least_records;
+    std::move(fetch->records.begin(), fetch->records.end(), std::back_inserter(first->records));
     return true;
   });
 }
@@ -53,20 +53,20 @@ ReadWindow::ReadWindow(const Reader& reader, const Plan& plan, const LoaderOptio
       options_(options),
       depth_(depth),
       // Room for reads that finish out of order, so that a slow one does not lower the depth.
-      max_pieces_(std::max(4 * depth, 4 * static_cast<std::size_t>(options.threads))),
+      max_fetches_(std::max(4 * depth, 4 * static_cast<std::size_t>(options.threads))),
       // No larger than it must be: the first batch comes sooner, and buffers stay in the CPU's
       // cache.
       max_bytes_(std::min<std::size_t>(options.read_ahead_bytes, 8 << 20)),
       started_(started) {}
 
 bool ReadWindow::is_below(double share) const {
-  // Each thread gets a piece whatever its size, unless a few large ones hold a record for each.
+  // Each thread gets a fetch whatever its size, unless a few large ones hold a record for each.
   const auto threads = static_cast<std::size_t>(options_.threads);
   if (count_ <= threads && (records_ <= threads || known_bytes_ < options_.read_ahead_bytes))
     return true;
   const double bytes =
       static_cast<double>(known_bytes_) + static_cast<double>(unknown_sizes_) * typical_file_bytes_;
-  return static_cast<double>(count_) < share * static_cast<double>(max_pieces_) &&
+  return static_cast<double>(count_) < share * static_cast<double>(max_fetches_) &&
          bytes < share * static_cast<double>(max_bytes_);
 }
 
@@ -103,87 +103,87 @@ Lane* ReadWindow::lane_to_issue() {
                         [](const Lane& lane) { return lane.has_more; });
 }
 
-Piece& ReadWindow::issue(std::unique_ptr<Piece> blank, Instant now, Lane* lane) {
+Fetch& ReadWindow::issue(std::unique_ptr<Fetch> blank, Instant now, Lane* lane) {
   if (lane == nullptr) lane = lane_to_issue();
-  Piece& piece = *(lane != nullptr ? lane->chunks : pieces_).push(std::move(blank));
-  piece.place = lane != nullptr ? lane->place : next_unit_++;
-  piece.unit = plan_.units[piece.place];
+  Fetch& fetch = *(lane != nullptr ? lane->chunks : fetches_).push(std::move(blank));
+  fetch.place = lane != nullptr ? lane->place : next_unit_++;
+  fetch.unit = plan_.units[fetch.place];
   // In a shuffled plan, each would be a cache miss under the lock.
   if (next_unit_ + kUnitsLookedAhead < plan_.units.size())
     __builtin_prefetch(&units_[plan_.units[next_unit_ + kUnitsLookedAhead]]);
-  const Unit& unit = units_[piece.unit];
-  piece.kind = unit.kind;
-  piece.awaited_since = now;
-  piece.offset = unit.offset;
-  piece.size = unit.kind == Unit::Kind::file ? 0 : unit.size;
+  const Unit& unit = units_[fetch.unit];
+  fetch.kind = unit.kind;
+  fetch.awaited_since = now;
+  fetch.offset = unit.offset;
+  fetch.size = unit.kind == Unit::Kind::file ? 0 : unit.size;
   if (lane != nullptr) {
     const std::uint64_t left = std::min(unit.size, plan_.stream_bytes) - lane->issued_bytes;
-    piece.offset += lane->issued_bytes;
-    lane->issued_bytes += piece.size = std::min(kStreamChunkBytes, left);
-    if (piece.size == left) abandon(*lane);
+    fetch.offset += lane->issued_bytes;
+    lane->issued_bytes += fetch.size = std::min(kStreamChunkBytes, left);
+    if (fetch.size == left) abandon(*lane);
   }
-  records_ += piece.least_records = unit.kind == Unit::Kind::range ? unit.records : 1;
-  known_bytes_ += piece.size;
+  records_ += fetch.least_records = unit.kind == Unit::Kind::range ? unit.records : 1;
+  known_bytes_ += fetch.size;
   unknown_sizes_ += unit.kind == Unit::Kind::file ? 1 : 0;
   ++count_;
   ++in_flight_;
-  return piece;
+  return fetch;
 }
 
-void ReadWindow::mark_fetched(Piece& piece, bool awaited) {
-  if (awaited && piece.kind != Unit::Kind::supplied)
-    max_bytes_ = std::min(max_bytes_ + piece.size, options_.read_ahead_bytes);
-  piece.state = Piece::State::fetched;
+void ReadWindow::mark_fetched(Fetch& fetch, bool awaited) {
+  if (awaited && fetch.kind != Unit::Kind::supplied)
+    max_bytes_ = std::min(max_bytes_ + fetch.size, options_.read_ahead_bytes);
+  fetch.state = Fetch::State::fetched;
   --in_flight_;
-  if (piece.kind != Unit::Kind::file) return;
+  if (fetch.kind != Unit::Kind::file) return;
   --unknown_sizes_;
-  known_bytes_ += piece.size;
+  known_bytes_ += fetch.size;
   const auto weight = static_cast<double>(std::min<std::uint64_t>(++files_seen_, 32));
-  typical_file_bytes_ += (static_cast<double>(piece.size) - typical_file_bytes_) / weight;
+  typical_file_bytes_ += (static_cast<double>(fetch.size) - typical_file_bytes_) / weight;
 }
 
-Piece* ReadWindow::front() const {
-  const auto& pieces = starts_with_stream() ? lanes_.front().chunks : pieces_;
-  return pieces.empty() ? nullptr : pieces.front().get();
+Fetch* ReadWindow::front() const {
+  const auto& fetches = starts_with_stream() ? lanes_.front().chunks : fetches_;
+  return fetches.empty() ? nullptr : fetches.front().get();
 }
 
 void ReadWindow::note_new_front() const {
-  Piece* piece = front();
-  if (piece != nullptr && piece->state == Piece::State::fetching)
-    piece->awaited_since = Clock::now();
+  Fetch* fetch = front();
+  if (fetch != nullptr && fetch->state == Fetch::State::fetching)
+    fetch->awaited_since = Clock::now();
 }
 
-void ReadWindow::forget(const Piece& piece) {
-  count_ -= piece.run;
-  records_ -= piece.least_records;
-  known_bytes_ -= piece.size;
+void ReadWindow::forget(const Fetch& fetch) {
+  count_ -= fetch.run;
+  records_ -= fetch.least_records;
+  known_bytes_ -= fetch.size;
 }
 
-std::unique_ptr<Piece> ReadWindow::pop_chunk(Lane& lane) {
-  std::unique_ptr<Piece> chunk = lane.chunks.pop();
+std::unique_ptr<Fetch> ReadWindow::pop_chunk(Lane& lane) {
+  std::unique_ptr<Fetch> chunk = lane.chunks.pop();
   forget(*chunk);
   if (&lane == &lanes_.front()) note_new_front();
   return chunk;
 }
 
-Piece& ReadWindow::pop_run(std::vector<std::unique_ptr<Piece>>& spent) {
-  Piece& first = *pieces_.front();
-  for (std::uint32_t i = 0; i < first.run; ++i) spent.push_back(pieces_.pop());
+Fetch& ReadWindow::pop_run(std::vector<std::unique_ptr<Fetch>>& spent) {
+  Fetch& first = *fetches_.front();
+  for (std::uint32_t i = 0; i < first.run; ++i) spent.push_back(fetches_.pop());
   forget(first);
   note_new_front();
   return first;
 }
 
-const Piece* ReadWindow::first_in_flight() const {
-  const Piece* first = nullptr;
-  const auto look_at = [&](const Queue<std::unique_ptr<Piece>>& pieces) {
-    for (const auto& piece : pieces) {
-      if (piece->state == Piece::State::fetching &&
-          (first == nullptr || piece->place < first->place))
-        first = piece.get();
+const Fetch* ReadWindow::first_in_flight() const {
+  const Fetch* first = nullptr;
+  const auto look_at = [&](const Queue<std::unique_ptr<Fetch>>& fetches) {
+    for (const auto& fetch : fetches) {
+      if (fetch->state == Fetch::State::fetching &&
+          (first == nullptr || fetch->place < first->place))
+        first = fetch.get();
     }
   };
-  look_at(pieces_);
+  look_at(fetches_);
   for (const Lane& lane : lanes_) look_at(lane.chunks);
   return first;
 }

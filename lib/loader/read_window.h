@@ -10,7 +10,7 @@
 namespace feedbench {
 
 /// One read's worth of the plan: a unit, or a chunk of a stream.
-struct Piece {
+struct Fetch {
   enum class State : std::uint8_t { fetching, fetched, unpacked };
 
   /// Whether inflating it would take longer than decoding an image.
@@ -20,7 +20,7 @@ struct Piece {
 
   std::uint32_t unit = 0;
   std::uint32_t least_records = 1;
-  std::uint32_t run = 1;  ///< The pieces that it stands for, after `join_runs`.
+  std::uint32_t run = 1;  ///< The fetches that it stands for, after `join_runs`.
   Unit::Kind kind = Unit::Kind::file;
   State state = State::fetching;
   std::size_t place = 0;  ///< Of its unit in the plan.
@@ -35,30 +35,30 @@ struct Piece {
   bool is_part = false;  ///< Only some of its range is read: see Reader::find_part.
 };
 
-/// Of each run of neighbours among these unpacked pieces, leaves only the first, with the records
+/// Of each run of neighbours among these unpacked fetches, leaves only the first, with the records
 /// and sizes of all. The window then need not touch the others.
-void join_runs(std::vector<Piece*>& pieces);
+void join_runs(std::vector<Fetch*>& fetches);
 
 /// In place of a record that a failed read would have brought.
 Record unread_record(const Read& read, std::optional<std::uint64_t> offset);
 
-/// The pieces of one stream unit.
+/// The fetches of one stream unit.
 struct Lane {
   bool has_ended() const { return !has_more && chunks.empty(); }
   /// Whether taking its next chunk, or learning that there is none, needs no waiting.
   bool is_ready() const {
-    return chunks.empty() ? !has_more : chunks.front()->state != Piece::State::fetching;
+    return chunks.empty() ? !has_more : chunks.front()->state != Fetch::State::fetching;
   }
 
   std::uint32_t unit = 0;
   std::size_t place = 0;
   std::uint64_t issued_bytes = 0;
   bool has_more = true;  ///< To issue.
-  Queue<std::unique_ptr<Piece>> chunks;
+  Queue<std::unique_ptr<Fetch>> chunks;
 };
 
-/// The pieces that are being fetched or wait their turn, in plan order and bounded in number and in
-/// bytes. A stream that is open may have a few chunks beyond that. Not thread-safe.
+/// The fetches that are being fetched or wait their turn, in plan order and bounded in number and
+/// in bytes. A stream that is open may have a few chunks beyond that. Not thread-safe.
 class ReadWindow {
  public:
   ReadWindow(const Reader& reader, const Plan& plan, const LoaderOptions& options,
@@ -74,24 +74,24 @@ class ReadWindow {
            (plan_.tick == Duration::zero() || unfinished_lanes_ > 0 || next_due() <= Clock::now());
   }
 
-  /// Makes `blank` the next piece, of `lane` if that is given. Its Read is still to be filled in.
-  Piece& issue(std::unique_ptr<Piece> blank, Instant now, Lane* lane = nullptr);
+  /// Makes `blank` the next fetch, of `lane` if that is given. Its Read is still to be filled in.
+  Fetch& issue(std::unique_ptr<Fetch> blank, Instant now, Lane* lane = nullptr);
   /// `awaited` says that a decode thread had run dry: the window then grows, up to the options'
   /// limit.
-  void mark_fetched(Piece& piece, bool awaited);
+  void mark_fetched(Fetch& fetch, bool awaited);
 
   void open_wide() { max_bytes_ = options_.read_ahead_bytes; }
 
   bool starts_with_stream() const {
-    return !lanes_.empty() && (pieces_.empty() || lanes_.front().place < pieces_.front()->place);
+    return !lanes_.empty() && (fetches_.empty() || lanes_.front().place < fetches_.front()->place);
   }
-  /// Null if the first unit has no piece at present.
-  Piece* front() const;
-  std::unique_ptr<Piece> pop_chunk(Lane& lane);
+  /// Null if the first unit has no fetch at present.
+  Fetch* front() const;
+  std::unique_ptr<Fetch> pop_chunk(Lane& lane);
   /// Moves the first whole unit, and the rest of its run, to the end of `spent`.
-  Piece& pop_run(std::vector<std::unique_ptr<Piece>>& spent);
+  Fetch& pop_run(std::vector<std::unique_ptr<Fetch>>& spent);
   /// Null if no read is in flight.
-  const Piece* first_in_flight() const;
+  const Fetch* first_in_flight() const;
 
   /// The first stream that is not open yet. Null if the plan has none, or a unit of another kind
   /// must be issued before it.
@@ -101,7 +101,7 @@ class ReadWindow {
   /// The first, once it has ended.
   void pop_lane();
 
-  bool is_exhausted() const { return all_admitted() && pieces_.empty() && lanes_.empty(); }
+  bool is_exhausted() const { return all_admitted() && fetches_.empty() && lanes_.empty(); }
   bool all_issued() const { return all_admitted() && unfinished_lanes_ == 0; }
 
  private:
@@ -111,19 +111,19 @@ class ReadWindow {
   std::size_t first_hungry_lane() const;
   Lane* lane_to_issue();
   Lane* admit_stream();
-  void forget(const Piece& piece);
+  void forget(const Fetch& fetch);
   void note_new_front() const;
 
   const std::span<const Unit> units_;
   const Plan& plan_;
   const LoaderOptions& options_;
   std::size_t depth_;
-  std::size_t max_pieces_;
+  std::size_t max_fetches_;
   std::size_t max_bytes_;
   Instant started_;
 
-  Queue<std::unique_ptr<Piece>> pieces_;  // The whole units.
-  std::deque<Lane> lanes_;                // The open ones come first.
+  Queue<std::unique_ptr<Fetch>> fetches_;  // The whole units.
+  std::deque<Lane> lanes_;                 // The open ones come first.
   std::size_t open_lanes_ = 0;
   std::size_t unfinished_lanes_ = 0;
   std::size_t next_unit_ = 0;

@@ -20,8 +20,8 @@ constexpr double kShareTakenAtOnce = 1.0 / 256;
 
 const SampleCache::Kept* SampleCache::find(std::uint32_t unit, std::uint64_t offset) const {
   const MutexLock lock(mutex_);
-  const auto found = pieces_.find({unit, offset});
-  return found != pieces_.end() ? &found->second : nullptr;
+  const auto found = fetches_.find({unit, offset});
+  return found != fetches_.end() ? &found->second : nullptr;
 }
 
 bool SampleCache::make_room(std::uint64_t bytes) {
@@ -39,7 +39,7 @@ bool SampleCache::make_room(std::uint64_t bytes) {
 
 void SampleCache::add(std::uint32_t unit, std::uint64_t offset, Kept&& kept) {
   const MutexLock lock(mutex_);
-  pieces_.try_emplace({unit, offset}, std::move(kept));
+  fetches_.try_emplace({unit, offset}, std::move(kept));
 }
 
 void SampleCache::keep(std::uint32_t unit, std::uint64_t offset, Bytes bytes) {
@@ -58,7 +58,7 @@ void SampleCache::keep(std::uint32_t unit, std::uint64_t offset, std::vector<Rec
   }
   if (!make_room(bytes)) return;
   // A read's buffer has room to spare, and may hold more than its images.
-  for (Record& record : records) record.own(record.image);
+  for (Record& record : records) record.copy_image(record.image);
   add(unit, offset, {.records = records, .read_bytes = read_bytes});
 }
 

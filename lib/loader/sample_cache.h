@@ -18,7 +18,7 @@ class SampleCache {
     std::uint64_t read_bytes = 0;
   };
 
-  /// Of the piece at `offset` in `unit`, or null. It lives as long as the cache.
+  /// Of the fetch at `offset` in `unit`, or null. It lives as long as the cache.
   const Kept* find(std::uint32_t unit, std::uint64_t offset) const;
 
   // These do nothing once it is full.
@@ -35,7 +35,7 @@ class SampleCache {
   void add(std::uint32_t unit, std::uint64_t offset, Kept&& kept);
 
   mutable Mutex mutex_;
-  std::map<std::pair<std::uint32_t, std::uint64_t>, Kept> pieces_ FEEDBENCH_GUARDED_BY(mutex_);
+  std::map<std::pair<std::uint32_t, std::uint64_t>, Kept> fetches_ FEEDBENCH_GUARDED_BY(mutex_);
   double bytes_ FEEDBENCH_GUARDED_BY(mutex_) = 0;
   double allowed_bytes_ FEEDBENCH_GUARDED_BY(mutex_) = 0;  // Until the memory is looked at again.
   bool is_full_ FEEDBENCH_GUARDED_BY(mutex_) = false;

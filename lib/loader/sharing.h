@@ -11,14 +11,14 @@ namespace feedbench {
 
 /// How many small jobs a thread takes each time that it holds the lock: as many as last about
 /// `wanted`, going by its latest ones.
-class Helping {
+class JobsPerTurn {
  public:
-  Helping(Duration wanted, std::size_t most) : wanted_(wanted), most_(most) {}
+  JobsPerTurn(Duration wanted, std::size_t most) : wanted_(wanted), most_(most) {}
 
   std::size_t size() const { return size_; }
 
   void note(std::size_t jobs, Duration took) {
-    // One slow helping may only mean that the thread had lost its CPU.
+    // One slow turn may only mean that the thread had lost its CPU.
     const std::size_t fitting = wanted_ * jobs / std::max(took, Duration(1));
     size_ =
         std::clamp<std::size_t>(std::max(fitting, std::exchange(last_fitting_, fitting)), 1, most_);
@@ -37,7 +37,7 @@ inline Duration time_between_turns(int threads) {
   return std::chrono::microseconds(std::max(16 * threads, 100));
 }
 
-/// The default LoaderOptions::prefetch: the batch that waits, and slots for each thread's helping
+/// The default LoaderOptions::prefetch: the batch that waits, and slots for each thread's turn
 /// of small images and one more.
 inline std::size_t batches_ahead(std::size_t threads, std::size_t batch_size) {
   return 1 + divide_up(threads * (1 + std::clamp<std::size_t>(threads / 16, 1, 6)), batch_size);

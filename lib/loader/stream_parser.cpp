@@ -3,10 +3,10 @@
 namespace feedbench {
 
 Bytes StreamParser::next() {
-  piece_ = failure_ ? nullptr : take_piece_();
-  const Bytes bytes = piece_ ? piece_->bytes : Bytes();
-  if (piece_ && (piece_->read.error != 0 || bytes.size() < piece_->read.size)) {
-    const Read& read = piece_->read;
+  fetch_ = failure_ ? nullptr : take_fetch_();
+  const Bytes bytes = fetch_ ? fetch_->bytes : Bytes();
+  if (fetch_ && (fetch_->read.error != 0 || bytes.size() < fetch_->read.size)) {
+    const Read& read = fetch_->read;
     const std::uint64_t offset = read.offset + bytes.size();
     failure_ = read.error != 0 ? unread_record(read, offset)
                                : Record::lost(offset, "the shard has shrunk since it was listed");

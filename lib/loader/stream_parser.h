@@ -6,17 +6,17 @@
 
 namespace feedbench {
 
-/// Turns the fetched pieces of one stream unit into records, with the reader's own parser. A piece
+/// Turns the fetched fetches of one stream unit into records, with the reader's own parser. A fetch
 /// that failed or came short ends the stream, and is its last record. One thread calls it at a
 /// time.
 class StreamParser final : private ChunkSource {
  public:
-  /// Waits for the stream's next piece; null once there is none.
-  using TakePiece = std::function<std::unique_ptr<Piece>()>;
+  /// Waits for the stream's next fetch; null once there is none.
+  using TakeFetch = std::function<std::unique_ptr<Fetch>()>;
 
-  /// With `head_only`, the pieces end before the shard does.
-  StreamParser(const Reader& reader, std::uint32_t unit, bool head_only, TakePiece take_piece)
-      : reader_(reader), unit_(unit), head_only_(head_only), take_piece_(std::move(take_piece)) {}
+  /// With `head_only`, the fetches end before the shard does.
+  StreamParser(const Reader& reader, std::uint32_t unit, bool head_only, TakeFetch take_fetch)
+      : reader_(reader), unit_(unit), head_only_(head_only), take_fetch_(std::move(take_fetch)) {}
 
   /// Appends a few records. False once there will be no more.
   bool read(Entries& records);
@@ -29,8 +29,8 @@ class StreamParser final : private ChunkSource {
   std::uint32_t unit_;
   bool head_only_;
   std::uint32_t counted_ = 0;
-  TakePiece take_piece_;
-  std::unique_ptr<Piece> piece_;
+  TakeFetch take_fetch_;
+  std::unique_ptr<Fetch> fetch_;
   std::optional<Record> failure_;
   std::vector<Record> parsed_;
   std::optional<std::size_t>

@@ -26,11 +26,11 @@ VideoPolicy::VideoPolicy(const Reader& reader, const LoaderOptions& options,
       threads_(static_cast<std::size_t>(options.threads)),
       shuffle_buffer_(options.shuffle_buffer),
       lanes_(std::clamp(kBytesForLanes / facts_.player_bytes(), kFewestLanes, kMostLanes)),
-      drafts_(options.prefetch),
-      deep_drafts_(options.prefetch) {
+      pending_(options.prefetch),
+      deep_batches_(options.prefetch) {
   if (!may_deepen) return;
   const std::size_t batch = options.batch_size;
-  drafts_ = std::max(drafts_, 2 + divide_up(2 * threads_ * clip(), batch));
+  pending_ = std::max(pending_, 2 + divide_up(2 * threads_ * clip(), batch));
   std::size_t longest_group = 0;
   for (const Unit& unit : reader.units())
     longest_group = std::max<std::size_t>(longest_group, unit.records);
@@ -40,17 +40,17 @@ VideoPolicy::VideoPolicy(const Reader& reader, const LoaderOptions& options,
   const double room = std::min(kAheadBytesPerThread * static_cast<double>(threads_),
                                kAheadMemoryShare * usable_memory_bytes());
   const auto affordable = static_cast<std::size_t>(ratio(room, frame_bytes * batch));
-  deep_drafts_ =
-      std::max(drafts_, std::min(2 + divide_up((threads_ - 1) * longest_group, batch), affordable));
+  deep_batches_ = std::max(
+      pending_, std::min(2 + divide_up((threads_ - 1) * longest_group, batch), affordable));
 }
 
 std::size_t VideoPolicy::players() const {
   return shuffle_buffer_ > 0 ? kPlayersPerThread * threads_ : lanes_ + threads_;
 }
 
-std::size_t VideoPolicy::drafts_for(const Plan& plan) const {
+std::size_t VideoPolicy::batches_for(const Plan& plan) const {
   const bool spans_enough = shuffle_buffer_ > 0 || (plan.mixes_groups && 2 * threads_ <= lanes_);
-  return spans_enough ? drafts_ : deep_drafts_;
+  return spans_enough ? pending_ : deep_batches_;
 }
 
 std::optional<ClipMixer> VideoPolicy::mixer_for(const Plan& plan) const {

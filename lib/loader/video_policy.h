@@ -19,9 +19,9 @@ class VideoPolicy {
   /// Frames whose numbers give the same when divided by this belong to one clip.
   std::size_t clip_span() const { return facts_.clip * facts_.frame_step; }
   std::size_t players() const;
-  std::size_t most_drafts() const { return deep_drafts_; }
+  std::size_t most_batches() const { return deep_batches_; }
 
-  std::size_t drafts_for(const Plan& plan) const;
+  std::size_t batches_for(const Plan& plan) const;
   /// Unset if the clips keep their order. It does not depend on the threads or on the machine.
   std::optional<ClipMixer> mixer_for(const Plan& plan) const;
 
@@ -30,8 +30,8 @@ class VideoPolicy {
   std::size_t threads_;
   std::size_t shuffle_buffer_;
   std::size_t lanes_;
-  std::size_t drafts_;
-  std::size_t deep_drafts_;
+  std::size_t pending_;
+  std::size_t deep_batches_;
 };
 
 }  // namespace feedbench

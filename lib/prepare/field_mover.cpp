@@ -165,7 +165,7 @@ class FieldMover final : public Decoder {
           field.file_name = named_as_png(field.file_name);
         } else if (is_aligned) {
           Record other;
-          other.own(bytes);
+          other.copy_image(bytes);
           value = resizer_->decode(other, seed, {}).attachment;
         }
       } catch (const Error& error) {

@@ -117,11 +117,12 @@ class FileOutput final : public Output {
 
   // A copy keeps its path under the source. A name that is not a JPEG's gains ".jpg".
   std::string plain_name(std::uint32_t unit, std::optional<std::uint64_t> offset) const {
-    std::string own = job_.reader.file_name(unit, offset);
-    if (own.empty() && job_.has_file_per_sample()) own = job_.reader.key(unit, {});
-    if (own.empty()) return own;
-    const std::string extension = extension_of(own);
-    return inside_destination(own) + (extension == "jpg" || extension == "jpeg" ? "" : ".jpg");
+    std::string source_name = job_.reader.file_name(unit, offset);
+    if (source_name.empty() && job_.has_file_per_sample()) source_name = job_.reader.key(unit, {});
+    if (source_name.empty()) return source_name;
+    const std::string extension = extension_of(source_name);
+    return inside_destination(source_name) +
+           (extension == "jpg" || extension == "jpeg" ? "" : ".jpg");
   }
 
   std::string inside_destination(const std::string& path) const {

@@ -175,7 +175,7 @@ class NativeLoader {
     data_ = open_dataset(paths, shards);
     messages_ = data_.notes;
     options_ = std::move(options);
-    own_loader();
+    loader_here();
   }
 
   NativeLoader(const NativeLoader&) = delete;
@@ -186,7 +186,7 @@ class NativeLoader {
   }
 
   std::uint64_t batches_per_epoch(int world_size) {
-    return own_loader().batches_per_epoch(world_size);
+    return loader_here().batches_per_epoch(world_size);
   }
 
   // Once they are counted. Of videos, a clip is one.
@@ -196,9 +196,9 @@ class NativeLoader {
            (videos != nullptr ? videos->facts().clip : 1);
   }
 
-  std::vector<std::uint32_t> record_counts() { return counts_ = own_loader().record_counts(); }
+  std::vector<std::uint32_t> record_counts() { return counts_ = loader_here().record_counts(); }
   void use_record_counts(const std::vector<std::uint32_t>& counts) {
-    own_loader().use_record_counts(counts);
+    loader_here().use_record_counts(counts);
     counts_ = counts;
   }
 
@@ -220,7 +220,7 @@ class NativeLoader {
     take("share_seed", options.share_seed), take("share_epoch", options.share_epoch),
         take("shuffle_bytes", options.shuffle_bytes);
     const py::gil_scoped_release released;
-    Plan plan = own_loader().plan(options);
+    Plan plan = loader_here().plan(options);
     const std::uint64_t shuffle_bytes = plan.shuffle_bytes;
     plan.resume_at = position;
     plan.resume_after_batches = batches;
@@ -273,7 +273,7 @@ class NativeLoader {
 
  private:
   // A forked process keeps the listing and the counts, and needs threads of its own.
-  Loader& own_loader() {
+  Loader& loader_here() {
     if (made_in_ == getpid()) return *loader_;
     loader_ = std::make_unique<Loader>(data_.reader, options_);
     made_in_ = getpid();
@@ -293,7 +293,7 @@ class NativeLoader {
 
 py::tuple decode_one(RgbDecoder& decoder, const py::bytes& image, std::uint64_t seed) {
   Record record;
-  record.own(as_bytes(std::string_view(image)));
+  record.copy_image(as_bytes(std::string_view(image)));
   std::string warning;
   {
     const py::gil_scoped_release released;

@@ -44,8 +44,8 @@ FileTable FileTable::where(const std::function<bool(const std::string& key)>& te
   FileTable chosen;
   for (std::size_t i = 0; i < size(); ++i) {
     const Folder& folder = folders_[entries_[i].folder];
-    if (const std::string own = key(i); test(own))
-      chosen.add(std::string_view(folder.path).substr(0, folder.root_length), own, label(i));
+    if (const std::string file_key = key(i); test(file_key))
+      chosen.add(std::string_view(folder.path).substr(0, folder.root_length), file_key, label(i));
   }
   return chosen;
 }

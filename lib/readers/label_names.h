@@ -14,8 +14,9 @@ namespace feedbench {
 inline constexpr std::size_t kUnrankedName = 100;
 
 inline std::size_t rank_of_name(std::string_view name, std::span<const char* const> words) {
-  const std::vector<std::string> own = words_of(name);
-  const auto found = std::find_first_of(words.begin(), words.end(), own.begin(), own.end());
+  const std::vector<std::string> name_words = words_of(name);
+  const auto found =
+      std::find_first_of(words.begin(), words.end(), name_words.begin(), name_words.end());
   return found == words.end() ? kUnrankedName : static_cast<std::size_t>(found - words.begin());
 }
 

@@ -25,20 +25,20 @@ struct OtherSplit {
 };
 
 struct Family {
-  std::string own_name;
+  std::string split_name;
   std::map<std::string, OtherSplit> others;  // By their names.
 };
 
 // Shards of one set differ after their split's word too, by their numbers or a hash.
-bool is_sibling(const std::string& name, const std::string& own) {
-  if (!split_in(name) || extension_of(name) != extension_of(own)) return false;
-  if (!has_shard_name(own)) return words_besides_split(name) == words_besides_split(own);
+bool is_sibling(const std::string& name, const std::string& given) {
+  if (!split_in(name) || extension_of(name) != extension_of(given)) return false;
+  if (!has_shard_name(given)) return words_besides_split(name) == words_besides_split(given);
   const auto start_of = [](const std::string& one) {
     std::vector<std::string> words = words_of(one);
     words.erase(std::find_if(words.begin(), words.end(), split_in), words.end());
     return words;
   };
-  return start_of(name) == start_of(own);
+  return start_of(name) == start_of(given);
 }
 
 Family family_beside(const Store& store, std::string path) {
@@ -48,15 +48,16 @@ Family family_beside(const Store& store, std::string path) {
   std::size_t end = path.size();
   for (int part = 0; part < kPartsSearched && end > 0; ++part) {
     const std::size_t begin = path.rfind('/', end - 1) + 1;
-    const std::string own = path.substr(begin, end - begin);
+    const std::string given = path.substr(begin, end - begin);
     const std::string parent = path.substr(0, begin);
     const std::string rest = path.substr(end);
     end = begin == 0 ? 0 : begin - 1;
-    if (!split_in(own)) continue;
-    Family family{*split_in(own)};
+    if (!split_in(given)) continue;
+    Family family{*split_in(given)};
     std::vector<std::string> names;
     store.list(parent.empty() ? "./" : parent, [&](std::string_view name, EntryKind /*kind*/) {
-      if (!is_litter(name) && is_sibling(std::string(name), own) && split_in(name) != split_in(own))
+      if (!is_litter(name) && is_sibling(std::string(name), given) &&
+          split_in(name) != split_in(given))
         names.emplace_back(name);
     });
     std::sort(names.begin(), names.end());
@@ -119,7 +120,7 @@ Dataset with_classes_of_all_splits(const DatasetFinder& find, const std::vector<
     if (auto classes = classes_of(find, other, beside); !classes.empty())
       by_split[place_of(name)] = std::move(classes);
   }
-  by_split[place_of(family.own_name)] = dataset.classes;
+  by_split[place_of(family.split_name)] = dataset.classes;
   const ClassList first(by_split.begin()->second);
   const auto shares_a_class = [&](const std::vector<std::string>& classes) {
     return std::any_of(classes.begin(), classes.end(),

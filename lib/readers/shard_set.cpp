@@ -104,12 +104,12 @@ void ShardSet::take_split(const Format& format, const std::string& first_path,
 }
 
 void ShardSet::name_empty_shards(const std::string& split) {
-  const FileTable own = empty_.where(
+  const FileTable of_split = empty_.where(
       [&](const std::string& key) { return split.empty() || is_of_split(key, split); });
   std::vector<std::string> keys;
-  for (std::size_t i = 0; i < own.size(); ++i) {
-    keys.push_back(own.key(i));
-    found_.dataset.empty_shards.push_back(own.path(i));
+  for (std::size_t i = 0; i < of_split.size(); ++i) {
+    keys.push_back(of_split.key(i));
+    found_.dataset.empty_shards.push_back(of_split.path(i));
   }
   if (!keys.empty())
     found_.note(fmt::format("{} shards have no bytes, so any samples of theirs are lost: {}.",

@@ -105,7 +105,7 @@ Section loading_section(const Result& result, const std::vector<Case>& cases) {
   Section section{"Time per batch"};
   std::string work = fmt::format("Decoder {}, engine {}, {} thread{}", first.decoder, first.engine,
                                  first.threads_used, first.threads_used == 1 ? "" : "s");
-  if (first.is_own_loader()) work = "The user's own loader";
+  if (first.is_users_loader()) work = "The user's own loader";
   if (first.ranks.size() > 1) work += fmt::format(" over {} ranks", first.ranks.size());
   if (first.decodes() && !result.settings.size.empty())
     work += fmt::format(", to {} {}", result.settings.size, result.settings.dtype);
@@ -472,7 +472,7 @@ Document document_of(const Result& result) {
   }
   if (!result.problems.empty()) document.sections.push_back(problems_section(result));
   for (const auto loader : std::initializer_list<std::optional<LoaderKind>>{
-           std::nullopt, LoaderKind::own, LoaderKind::feedbench, LoaderKind::pytorch}) {
+           std::nullopt, LoaderKind::users, LoaderKind::feedbench, LoaderKind::pytorch}) {
     if (Section advice = advice_section(result, loader); !advice.items.empty())
       document.sections.push_back(std::move(advice));
   }

@@ -143,7 +143,7 @@ void fields(Problem& value, Visit& visit) {
 template <class Visit>
 void fields(WatchedMount& value, Visit& visit) {
   FIELD(mount), FIELD(operations_per_s), FIELD(bytes_per_s), FIELD(in_flight), FIELD(latency_ms),
-      FIELD(nfs_rpcs_per_s), FIELD(is_counted), FIELD(own_share);
+      FIELD(nfs_rpcs_per_s), FIELD(is_counted), visit("own_share", value.program_share);
 }
 template <class Visit>
 void fields(MeanSize& value, Visit& visit) {
@@ -182,7 +182,8 @@ void fields(Watched& value, Visit& visit) {
   FIELD(seconds), FIELD(samples), FIELD(processes), FIELD(cpus_busy), FIELD(usable_cpus),
       FIELD(run_queue_wait), FIELD(throttled_share), FIELD(waiting_for_io);
   FIELD(waiting_in_metadata), FIELD(busy_threads), FIELD(read_bytes_per_s),
-      FIELD(storage_bytes_per_s), FIELD(mounts), FIELD(exit_status), FIELD(own_cpu_share);
+      FIELD(storage_bytes_per_s), FIELD(mounts), FIELD(exit_status),
+      visit("own_cpu_share", value.watcher_cpu_share);
   FIELD(training), FIELD(validation), FIELD(gpus), FIELD(reads_are_visible), FIELD(idle_seconds);
 }
 template <class Visit>

@@ -30,11 +30,12 @@ std::vector<std::uint32_t> units_to_play(std::span<const Unit> units) {
   }
   std::vector<std::uint32_t> chosen;
   for (std::size_t file = 0; file < files.size(); file += divide_up(files.size(), kMostStretches)) {
-    const std::vector<std::uint32_t>& own = files[file];
+    const std::vector<std::uint32_t>& of_file = files[file];
     const std::size_t count =
-        std::min(own.size(), divide_up(kFramesPerStretch, units[own[0]].records));
+        std::min(of_file.size(), divide_up(kFramesPerStretch, units[of_file[0]].records));
     std::uint64_t bytes = 0;
-    for (const std::uint32_t unit : std::span(own).subspan((own.size() - count) / 2, count)) {
+    for (const std::uint32_t unit :
+         std::span(of_file).subspan((of_file.size() - count) / 2, count)) {
       if (bytes < kBytesPerStretch) chosen.push_back(unit);
       bytes += units[unit].size;
     }

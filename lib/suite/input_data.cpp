@@ -52,13 +52,13 @@ Dataset open_for_run(const RunOptions& options, bool& has_images) {
 
 }  // namespace
 
-Source own_source(const NamedReader& own, Session& session) {
-  if (!own.reader || own.reader->units().empty())
-    throw UsageError("the reader '" + own.name + "' has nothing to load");
-  Source source{own.name, own.reader, std::nullopt, true};
+Source users_source(const NamedReader& named, Session& session) {
+  if (!named.reader || named.reader->units().empty())
+    throw UsageError("the reader '" + named.name + "' has nothing to load");
+  Source source{named.name, named.reader, std::nullopt, true};
   // A reader that does its own I/O may still name the file that it reads.
-  const std::string path = own.reader->path(0);
-  if (own.reader->units()[0].kind != Unit::Kind::supplied ||
+  const std::string path = named.reader->path(0);
+  if (named.reader->units()[0].kind != Unit::Kind::supplied ||
       store_of(path)->status(path).error == 0)
     source.mount = session.mount_of(path);
   return source;
@@ -89,14 +89,15 @@ InputData::InputData(const RunOptions& options, Session& session)
   if (!options.data.empty()) {
     session.progress("listing the data");
     data_ = open_for_run(options, has_images_);
-    source_ = own_source({data_.format == DatasetFormat::files ? name_of(BuiltInReader::raw)
-                                                               : std::string(name_of(data_.format)),
-                          data_.reader},
-                         session);
+    source_ =
+        users_source({data_.format == DatasetFormat::files ? name_of(BuiltInReader::raw)
+                                                           : std::string(name_of(data_.format)),
+                      data_.reader},
+                     session);
     for (const std::string& note : data_.notes) session.note(note);
     if (!source_.is_object_store()) find_mounts();
   } else if (!options.own_readers.empty()) {
-    source_ = own_source(options.own_readers[0], session);
+    source_ = users_source(options.own_readers[0], session);
     const std::string path = source_.reader->path(0);
     if (const auto local = source_.mount ? store_of(path)->local_path(path) : std::nullopt)
       data_.roots = {std::filesystem::path(*local).parent_path()};

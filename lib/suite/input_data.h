@@ -64,7 +64,7 @@ class InputData {
 };
 
 /// A user's own reader, on the mount of its first file.
-Source own_source(const NamedReader& own, Session& session);
+Source users_source(const NamedReader& named, Session& session);
 
 /// Fills in `file_bytes_per_record` if the reader has streams. Returns whether that took all its
 /// data.

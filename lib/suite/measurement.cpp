@@ -112,8 +112,8 @@ WaitProbe& Measurement::begin_trial(const TrialOptions& options) {
   if (!options.files.empty()) {
     FileTable files;
     for (const std::string& path : options.files) files.add("", path);
-    setup.source = own_source({setup.name, std::make_shared<ImageFileReader>(std::move(files))},
-                              state_->session);
+    setup.source = users_source({setup.name, std::make_shared<ImageFileReader>(std::move(files))},
+                                state_->session);
     setup.bytes = mean_sample_bytes(*setup.source.reader, 1);
     setup.has_file_per_image = true;
   }
@@ -126,7 +126,7 @@ void Measurement::end_pass() {
   if (!state.counters) throw UsageError("call Measurement::begin_pass before end_pass");
   const WaitProbe& probe = state.probe;
   const PassSetup& setup = state.current;
-  Pass pass{.reader = setup.name, .engine = kOwnLoader, .decoder = kOwnLoader};
+  Pass pass{.reader = setup.name, .engine = kUsersLoader, .decoder = kUsersLoader};
   pass.mount = setup.source.mount ? setup.source.mount_label() : "unknown";
   pass.batch = static_cast<int>(probe.largest_batch());
   pass.threads_used = pass.depth = setup.workers > 0 ? setup.workers : default_threads();

@@ -15,11 +15,11 @@ namespace {
 
 // Of a mount's `reads`, ours: one for each file or range, unless other programs' bytes are too few
 // to explain the rest. A share by bytes would give us most of a neighbour's small reads.
-double own_reads(double reads, double all_bytes, double own_bytes, double own_requests) {
-  const double others_bytes = std::max(all_bytes - own_bytes, 0.0);
+double our_reads(double reads, double all_bytes, double our_bytes, double our_requests) {
+  const double others_bytes = std::max(all_bytes - our_bytes, 0.0);
   const double by_bytes = all_bytes > 0 ? reads * (1 - others_bytes / all_bytes) : reads;
   const double fewest = std::max(reads - others_bytes / static_cast<double>(kPageBytes), 0.0);
-  return std::clamp(own_bytes > 0 && own_requests > 0 ? own_requests : by_bytes, fewest, reads);
+  return std::clamp(our_bytes > 0 && our_requests > 0 ? our_requests : by_bytes, fewest, reads);
 }
 
 }  // namespace
@@ -83,7 +83,7 @@ void PassCounters::record(Pass& pass, double page_bytes, Team& team) const {
   const double reads = change.disk  ? change.disk->reads
                        : change.nfs ? change.nfs->calls["READ"]
                                     : 0;
-  const double host_reads = own_reads(reads, mount_bytes, ours_on_host,
+  const double host_reads = our_reads(reads, mount_bytes, ours_on_host,
                                       sum_on_host(team, static_cast<double>(pass.files_opened)));
   if (!change.disk && !change.nfs) return;
   pass.storage_operations = host_reads * (ours_on_host > 0 ? ours / ours_on_host : 1 / neighbours);

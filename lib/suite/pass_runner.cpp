@@ -70,10 +70,10 @@ Instant consume(Loader& loader, Instant start, double step_seconds, Team& team, 
   return images_by_time.empty() ? Clock::now() : free_at;
 }
 
-Pass merge_over(Team& team, const Pass& own) {
-  if (team.size() == 1) return own;
+Pass merge_over(Team& team, const Pass& of_rank) {
+  if (team.size() == 1) return of_rank;
   Result envelope;
-  envelope.passes = {own};
+  envelope.passes = {of_rank};
   std::vector<Pass> ranks;
   for (const std::string& text : team.exchange(to_json_text(envelope)))
     ranks.push_back(result_from_json(text, "a rank's pass").passes.at(0));

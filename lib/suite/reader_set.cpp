@@ -31,7 +31,8 @@ ReaderSet::ReaderSet(const RunOptions& options, Session& session, InputData& inp
     : options_(options), session_(session), input_(input) {
   for (const std::string& folder : options.on) check_folder(folder);
   if (!options.work_dir.empty()) check_folder(options.work_dir);
-  for (const NamedReader& own : options.own_readers) setups_.push_back({own_source(own, session)});
+  for (const NamedReader& named : options.own_readers)
+    setups_.push_back({users_source(named, session)});
 
   if (input.is_yolo() && options.loader.transform.fit != Fit::pad) {
     session.note(
@@ -127,7 +128,7 @@ std::string ReaderSet::why_left_out(const std::string& reader, const std::string
 void ReaderSet::add(const std::string& reader, const std::string& on) {
   const auto built_in = find_named<BuiltInReader>(reader);
   const auto shards = find_format(reader);
-  if (!built_in && !shards) throw_unknown_name("reader", reader, reader_names());
+  if (!built_in && !shards) throw_unknsplit_name("reader", reader, reader_names());
   if (const std::string why = why_left_out(reader, on); !why.empty()) return session_.note(why);
   const bool in_memory =
       built_in == BuiltInReader::memory || built_in == BuiltInReader::memory_decoded;

@@ -107,7 +107,7 @@ LoaderLog* HookEvents::loader_of(const Event& event) {
 
 void HookEvents::add_loader(const Event& event) {
   const Training facts{
-      .loader = name_of(event.get<bool>("ours") ? LoaderKind::feedbench : LoaderKind::own),
+      .loader = name_of(event.get<bool>("ours") ? LoaderKind::feedbench : LoaderKind::users),
       .dataset = event.get<std::string>("dataset"),
       .line = event.get<std::string>("line"),
       .versions = event.get<std::map<std::string, std::string>>("versions"),

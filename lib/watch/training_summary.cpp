@@ -34,7 +34,7 @@ std::size_t startup_batches(const Training& facts, Spans spans) {
 }
 
 // One loader in one mode: with gradients, or without.
-struct Use {
+struct LoaderPhase {
   const LoaderLog* log;
   Spans spans;
   Spans steady;
@@ -58,11 +58,11 @@ double seconds_of(const BatchSpan& span, double step_seconds) {
   return span.wait_seconds + span.step_seconds + (span.batches - span.steps) * step_seconds;
 }
 
-TrainingRank figures_of(const Use& use) {
-  const BatchSpan total = total_of(use.steady);
+TrainingRank figures_of(const LoaderPhase& phase) {
+  const BatchSpan total = total_of(phase.steady);
   const double step = ratio(total.step_seconds, total.steps);
   const double seconds = seconds_of(total, step);
-  return {use.log->rank.value_or(0), ratio(total.images, seconds),
+  return {phase.log->rank.value_or(0), ratio(total.images, seconds),
           ratio(total.wait_seconds, seconds), step * 1e3};
 }
 
@@ -129,11 +129,11 @@ void add_making_of_batches(const LoaderLog& log, Training& training) {
     training.worker_growth_bytes = std::max(training.worker_growth_bytes, memory.lasting_growth());
 }
 
-Training describe_use(const Use& use, double started) {
-  const Spans steady = use.steady;
+Training describe_phase(const LoaderPhase& phase, double started) {
+  const Spans steady = phase.steady;
   const BatchSpan total = total_of(steady);
-  const TrainingRank figures = figures_of(use);
-  Training training = use.log->facts;
+  const TrainingRank figures = figures_of(phase);
+  Training training = phase.log->facts;
   training.images_per_s = figures.images_per_s;
   training.waiting_share = figures.waiting_share;
   training.step_ms = figures.step_ms;
@@ -141,11 +141,11 @@ Training describe_use(const Use& use, double started) {
       ratio(1e3 * total.loop_cpu_seconds * total.batches, total.steps * total.images);
   training.batches = static_cast<std::uint64_t>(total.batches);
   training.seconds = seconds_of(total, figures.step_ms / 1e3);
-  training.startup_seconds = use.spans[use.spans.size() - steady.size() - 1].end - started;
+  training.startup_seconds = phase.spans[phase.spans.size() - steady.size() - 1].end - started;
   training.timeline = timeline_of(steady, figures.step_ms / 1e3, started);
   if (training.batch == 0)
     training.batch = static_cast<int>(std::lround(ratio(total.images, total.batches)));
-  add_making_of_batches(*use.log, training);
+  add_making_of_batches(*phase.log, training);
 
   // An epoch's first batch has to be made whatever the workers do.
   const double making =
@@ -168,37 +168,37 @@ std::vector<TimeSpan> times_of(Spans spans) {
   return times;
 }
 
-// The same loader in each rank, from `uses`, which are heaviest first.
-std::vector<Use> take_team(std::vector<Use>& uses) {
-  std::vector<Use> team;
+// The same loader in each rank, from `phases`, which are heaviest first.
+std::vector<LoaderPhase> take_team(std::vector<LoaderPhase>& phases) {
+  std::vector<LoaderPhase> team;
   std::set<int> ranks;
-  std::erase_if(uses, [&](const Use& use) {
-    const LoaderLog& log = *use.log;
+  std::erase_if(phases, [&](const LoaderPhase& phase) {
+    const LoaderLog& log = *phase.log;
     const bool belongs =
         team.empty() ||
         (log.rank && team[0].log->rank && !ranks.contains(*log.rank) &&
-         use.gradients == team[0].gradients && log.shuffled == team[0].log->shuffled);
-    if (belongs) team.push_back(use), ranks.insert(log.rank.value_or(0));
+         phase.gradients == team[0].gradients && log.shuffled == team[0].log->shuffled);
+    if (belongs) team.push_back(phase), ranks.insert(log.rank.value_or(0));
     return belongs;
   });
   // Ranks that wait for another inside their step show no wait of their own.
-  std::stable_sort(team.begin(), team.end(), [](const Use& a, const Use& b) {
+  std::stable_sort(team.begin(), team.end(), [](const LoaderPhase& a, const LoaderPhase& b) {
     return figures_of(a).waiting_share > figures_of(b).waiting_share;
   });
   return team;
 }
 
-Training describe_team(const std::vector<Use>& team, double started) {
-  Training training = describe_use(team[0], started);
+Training describe_team(const std::vector<LoaderPhase>& team, double started) {
+  Training training = describe_phase(team[0], started);
   std::set<int> cpus;
   training.images_per_s = 0;
-  for (const Use& use : team) {
-    const TrainingRank figures = figures_of(use);
+  for (const LoaderPhase& phase : team) {
+    const TrainingRank figures = figures_of(phase);
     training.images_per_s += figures.images_per_s;
     if (team.size() > 1) training.ranks.push_back(figures);
-    cpus.insert(use.log->fetches.cpus.begin(), use.log->fetches.cpus.end());
-    training.memory_bytes += use.log->resident_bytes;
-    for (const auto& [pid, memory] : use.log->worker_memory)
+    cpus.insert(phase.log->fetches.cpus.begin(), phase.log->fetches.cpus.end());
+    training.memory_bytes += phase.log->resident_bytes;
+    for (const auto& [pid, memory] : phase.log->worker_memory)
       training.memory_bytes += memory.latest();
   }
   if (!cpus.empty()) training.worker_cpus = static_cast<int>(cpus.size());
@@ -211,24 +211,26 @@ Training describe_team(const std::vector<Use>& team, double started) {
 }  // namespace
 
 TrainingSummary summarise_training(const HookEvents& events, double started) {
-  std::vector<Use> uses;
+  std::vector<LoaderPhase> phases;
   for (const auto& [key, log] : events.loaders()) {
     for (const bool gradients : {true, false}) {
       const Spans spans = gradients ? Spans(log.with_gradients) : Spans(log.without_gradients);
       if (spans.empty()) continue;
       const Spans steady = spans.subspan(startup_batches(log.facts, spans));
-      if (steady.size() >= kFewestSteadyBatches) uses.push_back({&log, spans, steady, gradients});
+      if (steady.size() >= kFewestSteadyBatches) phases.push_back({&log, spans, steady, gradients});
     }
   }
-  std::stable_sort(uses.begin(), uses.end(),
-                   [](const Use& a, const Use& b) { return a.weight() > b.weight(); });
+  std::stable_sort(phases.begin(), phases.end(), [](const LoaderPhase& a, const LoaderPhase& b) {
+    return a.weight() > b.weight();
+  });
   TrainingSummary summary;
-  if (uses.empty()) return summary;
-  const std::vector<Use> team = take_team(uses);
+  if (phases.empty()) return summary;
+  const std::vector<LoaderPhase> team = take_team(phases);
   summary.training = describe_team(team, started);
   summary.steady = times_of(team[0].steady);
-  std::erase_if(uses, [](const Use& use) { return use.gradients && use.log->shuffled; });
-  if (!uses.empty()) summary.validation = describe_team(take_team(uses), started);
+  std::erase_if(phases,
+                [](const LoaderPhase& phase) { return phase.gradients && phase.log->shuffled; });
+  if (!phases.empty()) summary.validation = describe_team(take_team(phases), started);
   return summary;
 }
 

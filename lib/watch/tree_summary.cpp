@@ -127,25 +127,27 @@ std::vector<WatchedMount> summarise_mounts(const std::vector<Interval>& interval
                                            const Watched& watched) {
   // Of a mount without counters, nothing speaks for or against.
   constexpr double kUnknownMatch = 0.5;
-  const double own = watched.storage_bytes_per_s;
+  const double fetched = watched.storage_bytes_per_s;
   std::vector<WatchedMount> mounts;
   double counted_bytes_per_s = 0;
   for (const auto& [label, totals] : intervals.back().after->mounts)
     counted_bytes_per_s += mounts.emplace_back(summarise_mount(label, intervals)).bytes_per_s;
   for (WatchedMount& mount : mounts) {
-    const bool seems_dead = mount.bytes_per_s == 0 &&
-                            own > std::max(2 * counted_bytes_per_s, threshold::kIdleBytesPerSecond);
+    const bool seems_dead =
+        mount.bytes_per_s == 0 &&
+        fetched > std::max(2 * counted_bytes_per_s, threshold::kIdleBytesPerSecond);
     if (seems_dead) mount.is_counted = false;
-    if (own > 0 && mount.bytes_per_s > 0) mount.own_share = std::min(own / mount.bytes_per_s, 1.0);
+    if (fetched > 0 && mount.bytes_per_s > 0)
+      mount.program_share = std::min(fetched / mount.bytes_per_s, 1.0);
   }
   const auto rank = [&](const WatchedMount& mount) {
     const double data_open = gain_of(intervals, [&](const TreeSample& sample) {
       const auto found = sample.mounts.find(mount.mount);
       return found != sample.mounts.end() ? found->second.data_open_seconds : 0;
     });
-    const double match =
-        mount.is_counted ? ratio(std::min(own, mount.bytes_per_s), std::max(own, mount.bytes_per_s))
-                         : kUnknownMatch;
+    const double match = mount.is_counted ? ratio(std::min(fetched, mount.bytes_per_s),
+                                                  std::max(fetched, mount.bytes_per_s))
+                                          : kUnknownMatch;
     return std::tuple(data_open, match, mount.in_flight);
   };
   std::stable_sort(mounts.begin(), mounts.end(),

@@ -111,7 +111,7 @@ class Watcher {
     const double cpu_at_start = cpu_seconds_used();
     TreeSampler sampler(pid);
     sample_until_the_end(pid, sampler, start);
-    const double own_cpu_share = ratio(cpu_seconds_used() - cpu_at_start, seconds_since(start));
+    const double watcher_cpu_share = ratio(cpu_seconds_used() - cpu_at_start, seconds_since(start));
     std::optional<int> exit_status;
     if (!options_.command.empty()) {
       if (options_.on_child) options_.on_child(0);
@@ -127,7 +127,7 @@ class Watcher {
     watched.usable_cpus = usable_cpus_;
     // A worker that ends between two reads of /proc is counted in its parent as well.
     watched.cpus_busy = std::min(watched.cpus_busy, usable_cpus_);
-    watched.own_cpu_share = own_cpu_share;
+    watched.watcher_cpu_share = watcher_cpu_share;
     watched.exit_status = exit_status;
     watched.training = std::move(inside.training);
     watched.validation = std::move(inside.validation);

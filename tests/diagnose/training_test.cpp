@@ -100,7 +100,7 @@ TEST_CASE("of the trials, only those whose last step helped are advice", "[diagn
   const auto add = [&](const char* name, int workers, std::uint64_t images,
                        std::vector<AdviceStep> steps, const char* builds_on) {
     result.passes.push_back({.reader = name,
-                             .engine = kOwnLoader,
+                             .engine = kUsersLoader,
                              .threads_used = workers,
                              .images = images,
                              .seconds = 1,

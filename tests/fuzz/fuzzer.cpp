@@ -143,7 +143,7 @@ void fuzz_file(const char* name, Bytes bytes) {
 
 void fuzz_coco(Bytes bytes) {
   Record padded;
-  padded.own(bytes);
+  padded.copy_image(bytes);
   try {
     const CocoFile file(padded.image);
     for (const CocoFile::Annotation& annotation : file.annotations) {

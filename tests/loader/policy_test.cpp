@@ -41,7 +41,7 @@ class LineReader final : public Reader {
             line += c;
             if (c != '\n') continue;
             if (line == "bad\n") records.push_back(Record::bad({}, "a bad line"));
-            if (line != "bad\n") records.emplace_back().own(as_bytes(line));
+            if (line != "bad\n") records.emplace_back().copy_image(as_bytes(line));
             line.clear();
           }
         }

@@ -47,7 +47,7 @@ class SlowStreams final : public Reader {
       if (unit_ == reader_.failing_ && done_ == 20) throw std::runtime_error("broken");
       std::this_thread::sleep_for(1ms);
       Record& record = records.emplace_back();
-      record.own(as_bytes(std::string(10'000, 'b')));
+      record.copy_image(as_bytes(std::string(10'000, 'b')));
       record.offset = done_;
       record.label = 40 * unit_ + done_;
       ++reader_.parsed;
@@ -103,7 +103,7 @@ TEST_CASE("what is parsed ahead is bounded by the read-ahead", "[loader]") {
   loader.start(PlanOptions{.shuffle_bytes = 0});
   for (int taken = 0; const auto batch = loader.next();) {
     taken += static_cast<int>(batch->size());
-    // In drafts, in the record queue, held ahead, and being parsed.
+    // In pending batches, in the record queue, held ahead, and being parsed.
     REQUIRE(reader->parsed - taken <= 4 * static_cast<int>(loader.options().prefetch) + 7 + 6 + 3);
   }
   CHECK(reader->parsed == 240);
@@ -161,17 +161,17 @@ TEST_CASE("fetching spreads over threads within the depth, and the batches stay 
   CHECK(std::multiset(store->depths.begin(), store->depths.end()) == std::multiset{4, 5, 5});
 }
 
-TEST_CASE("a helping fits its time, and one slow helping does not shrink it", "[loader]") {
-  Helping helping(100us, 8);
-  CHECK(helping.size() == 1);
-  helping.note(1, 20us);
-  CHECK(helping.size() == 5);
-  helping.note(5, 9ms);
-  CHECK(helping.size() == 5);
-  helping.note(5, 9ms);
-  CHECK(helping.size() == 1);
-  helping.note(1, 0us);
-  CHECK(helping.size() == 8);
+TEST_CASE("a turn fits its time, and one slow turn does not shrink it", "[loader]") {
+  JobsPerTurn turn(100us, 8);
+  CHECK(turn.size() == 1);
+  turn.note(1, 20us);
+  CHECK(turn.size() == 5);
+  turn.note(5, 9ms);
+  CHECK(turn.size() == 5);
+  turn.note(5, 9ms);
+  CHECK(turn.size() == 1);
+  turn.note(1, 0us);
+  CHECK(turn.size() == 8);
 }
 
 }  // namespace feedbench::test

@@ -62,7 +62,7 @@ struct Record {
   bool is_loss = false;
 
   /// Makes `image` a copy of `bytes` that this record owns.
-  void own(Bytes bytes) {
+  void copy_image(Bytes bytes) {
     auto copy = std::make_shared<std::string>();
     copy->reserve(bytes.size() + Buffer::kSlack);
     copy->assign(as_text(bytes));

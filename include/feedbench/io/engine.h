@@ -62,7 +62,7 @@ class Engine {
   virtual int found_depth() const { return 0; }
 
   /// If all its reads pass through one thread of its own, that thread's CPU time so far.
-  virtual Duration own_thread_time() const { return {}; }
+  virtual Duration helper_thread_time() const { return {}; }
 };
 
 using EngineFactory = std::function<std::unique_ptr<Engine>(int depth)>;

@@ -9,7 +9,7 @@ class MemoryReader final : public Reader {
  public:
   /// Copies the image of `record`, with its label and pixel size.
   void add(std::string key, Record record) {
-    record.own(record.image);
+    record.copy_image(record.image);
     record.offset.reset();
     held_bytes_ += record.image.size();
     units_.push_back({Unit::Kind::supplied, 0, 1, 0, record.image.size()});

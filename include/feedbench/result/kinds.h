@@ -58,7 +58,7 @@ struct NamesOf<Bottleneck> {
 
 /// Whose loader a figure is about.
 enum class LoaderKind : std::uint8_t {
-  own,      ///< The user's, as it is.
+  users,    ///< The user's, as it is.
   pytorch,  ///< A usual PyTorch one, at its best: without Python's cost and without augmentation.
   feedbench,
 };

@@ -22,7 +22,7 @@ inline constexpr const char* kMemoryMount = "ram";
 /// The host name in a redacted result.
 inline constexpr const char* kHiddenHost = "HOST";
 /// The `engine` and `decoder` of a pass by a loader that is not ours.
-inline constexpr const char* kOwnLoader = "own";
+inline constexpr const char* kUsersLoader = "own";
 
 struct Machine {
   std::string host_name;
@@ -211,7 +211,7 @@ struct Pass {
     return find_named<Bottleneck>(bottleneck).value_or(Bottleneck::unclear);
   }
   bool reads_memory() const { return mount == kMemoryMount; }
-  bool is_own_loader() const { return engine == kOwnLoader; }
+  bool is_users_loader() const { return engine == kUsersLoader; }
   bool decodes() const;
 
   /// Empty if the pass had no such stage.
@@ -319,7 +319,7 @@ struct WatchedMount {
   double latency_ms = 0;
   std::map<std::string, double> nfs_rpcs_per_s;
   bool is_counted = true;  ///< False if the kernel has no live counters for it, as for FUSE.
-  std::optional<double> own_share;  ///< Of its bytes, those that the program fetched.
+  std::optional<double> program_share;  ///< Of its bytes, those that the program fetched.
 };
 
 /// Another program's process tree, averaged over the time in which it was reading.
@@ -338,7 +338,7 @@ struct Watched {
   double storage_bytes_per_s = 0;
   std::vector<WatchedMount> mounts;  ///< The one that the program loads from first.
   std::optional<int> exit_status;
-  double own_cpu_share = 0;          ///< What watching cost, of one core.
+  double watcher_cpu_share = 0;      ///< What watching cost, of one core.
   std::optional<Training> training;  ///< Unset without the hook.
   std::optional<Training> validation;
   std::vector<Gpu> gpus;          ///< Empty without NVML.

@@ -35,17 +35,17 @@ class Epochs:
         name it alike. The name may have been used before."""
         with self._state_of(rank) as state:
             known = state["iterations"]
-            own = next(
+            joined = next(
                 (one for one in known if one["name"] == iteration and worker not in one["workers"]), None
             )
-            if own is None:
+            if joined is None:
                 epoch, share_epoch = chosen or state["next"]
-                own = {"name": iteration, "epochs": (epoch, share_epoch), "workers": []}
+                joined = {"name": iteration, "epochs": (epoch, share_epoch), "workers": []}
                 state.update(
-                    next=(epoch + 1, share_epoch), iterations=[*known, own][-_REMEMBERED_ITERATIONS:]
+                    next=(epoch + 1, share_epoch), iterations=[*known, joined][-_REMEMBERED_ITERATIONS:]
                 )
-            own["workers"].append(worker)
-            return own["epochs"][0], own["epochs"][1]
+            joined["workers"].append(worker)
+            return joined["epochs"][0], joined["epochs"][1]
 
     def __getstate__(self) -> dict[str, Any]:
         if context.get_spawning_popen() is not None:

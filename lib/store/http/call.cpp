@@ -80,8 +80,8 @@ CURLcode Call::conclude(CURLcode result) {
 }
 
 // When a connection dies before its reply, libcurl would send the request again, uncounted.
-int Call::on_connected(void* self, char* /*server*/, char* /*own*/, int /*server_port*/,
-                       int /*own_port*/) {
+int Call::on_connected(void* self, char* /*server*/, char* /*local*/, int /*server_port*/,
+                       int /*local_port*/) {
   Call& call = *static_cast<Call*>(self);
   call.last_progress = Clock::now();
   return std::exchange(call.was_sent_, true) ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;

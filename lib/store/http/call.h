@@ -38,7 +38,7 @@ class Call {
  private:
   static std::size_t on_header(char* data, std::size_t one, std::size_t size, void* self);
   static std::size_t on_body(char* data, std::size_t one, std::size_t size, void* self);
-  static int on_connected(void* self, char* server, char* own, int server_port, int own_port);
+  static int on_connected(void* self, char* server, char* local, int server_port, int local_port);
 
   CURL* handle_;
   std::string system_ca_file_;

@@ -70,7 +70,7 @@ std::vector<Connections::Ended> Connections::turn(Instant deadline) {
 }
 
 int Connections::on_socket(CURL* /*handle*/, curl_socket_t socket, int what, void* self,
-                           void* /*own*/) {
+                           void* /*socket_data*/) {
   const int epoll = static_cast<Connections*>(self)->epoll_.get();
   epoll_event event{
       ((what & CURL_POLL_IN) != 0 ? EPOLLIN : 0U) | ((what & CURL_POLL_OUT) != 0 ? EPOLLOUT : 0U),

@@ -30,7 +30,7 @@ class Connections {
   void wake();
 
  private:
-  static int on_socket(CURL* handle, curl_socket_t socket, int what, void* self, void* own);
+  static int on_socket(CURL* handle, curl_socket_t socket, int what, void* self, void* socket_data);
   static int on_timer(CURLM* multi, long milliseconds, void* self);
 
   Descriptor epoll_;

@@ -234,7 +234,8 @@ Transport::Transport(RequestMeter& meter) : meter_(meter) {}
 
 // A forked process leaves its parent's loop alone: it has neither the thread nor the connections.
 Transport::~Transport() {
-  if (const Loop* own = loop_; own != nullptr && own->process == getpid()) delete own;
+  if (const Loop* running = loop_; running != nullptr && running->process == getpid())
+    delete running;
 }
 
 Transport::Loop& Transport::loop() {
@@ -255,7 +256,7 @@ void Transport::submit(Exchange& exchange) {
 Duration Transport::thread_time() { return loop().thread_time(); }
 
 void Transport::drop_cancelled() {
-  if (Loop* own = loop_) own->drop_cancelled();
+  if (Loop* running = loop_) running->drop_cancelled();
 }
 
 // Looking a name up holds two more descriptors for a moment.

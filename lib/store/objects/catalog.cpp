@@ -74,7 +74,8 @@ std::optional<EntryStatus> Catalog::listed_status(const std::string& path) const
   const std::string parent = parent_of(path);
   if (const auto above = listings_.find(parent); above != listings_.end())
     return above->second->status(std::string_view(path).substr(parent.size()));
-  if (const auto own = listings_.find(path); own != listings_.end() && own->second->exists)
+  if (const auto as_folder = listings_.find(path);
+      as_folder != listings_.end() && as_folder->second->exists)
     return EntryStatus{0, EntryKind::folder};
   return std::nullopt;
 }

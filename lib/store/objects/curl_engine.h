@@ -15,7 +15,7 @@ class CurlEngine final : public Engine {
   void submit(Read& read) override { queued_.push_back(&read); }
   void wait(std::vector<Read*>& finished, Duration timeout) override;
   int found_depth() const override { return finder_ ? depth() : 0; }
-  Duration own_thread_time() const override { return store_.transport_.thread_time(); }
+  Duration helper_thread_time() const override { return store_.transport_.thread_time(); }
 
  private:
   int depth() const { return finder_ ? std::min(finder_->depth(), most_) : most_; }

@@ -76,10 +76,10 @@ int list_into(const Lister& lister, const std::string& folder, const Parameters&
               const std::vector<KeySpan>& spans, const Listings& start,
               const std::function<void(const std::string&, const ListedKey&, Listings&)>& each) {
   const PageSource source = [&](const std::string& after, const std::string& token) {
-    Parameters own = parameters;
-    if (!token.empty()) own["continuation-token"] = token;
-    if (token.empty() && !after.empty()) own["start-after"] = after;
-    return PageExchange(lister.origin, folder, std::move(own)).fetch(lister.transport);
+    Parameters of_page = parameters;
+    if (!token.empty()) of_page["continuation-token"] = token;
+    if (token.empty() && !after.empty()) of_page["start-after"] = after;
+    return PageExchange(lister.origin, folder, std::move(of_page)).fetch(lister.transport);
   };
   const std::string prefix = key_of(folder);
   const std::string root = folder.substr(0, folder.size() - prefix.size());

@@ -73,9 +73,9 @@ Settings Settings::read() {
   profile.merge(config["profile " + name]);
   if (name == "default") profile.merge(config[name]);
   const Section& services = config["services " + profile("services")];
-  const auto endpoint_for = [&](const char* own_variable, const std::string& service) {
+  const auto endpoint_for = [&](const char* service_variable, const std::string& service) {
     if (is_switched_on("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")) return std::string();
-    return first_of({variable(own_variable), variable("AWS_ENDPOINT_URL"),
+    return first_of({variable(service_variable), variable("AWS_ENDPOINT_URL"),
                      services(service + ".endpoint_url"), profile("endpoint_url")});
   };
   settings.endpoint = endpoint_for("AWS_ENDPOINT_URL_S3", "s3");

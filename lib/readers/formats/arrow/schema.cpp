@@ -85,8 +85,8 @@ class FieldWalk {
       leaf.values =
           placed(encoding.has(1) ? integer_array(encoding.table(1)) : integer_array(32, true), 2);
     } else if (is_list || id == kStruct) {
-      const Array own = placed(array, array.offset_bytes > 0 ? 2 : 1);
-      if (is_list) leaf.lists.push_back(own);
+      const Array placed_array = placed(array, array.offset_bytes > 0 ? 2 : 1);
+      if (is_list) leaf.lists.push_back(placed_array);
       for (const Table& child : field.tables(5))
         visit(child, is_list ? name : name + "." + std::string(child.text(0)), leaf, depth + 1);
       return;

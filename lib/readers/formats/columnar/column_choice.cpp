@@ -170,10 +170,10 @@ DeclaredFeatures::DeclaredFeatures(const std::string& json) {
     if (type == "Image") images.emplace_back(key);
     simdjson::dom::array names;
     if (type != "ClassLabel" || feature["names"].get(names) != simdjson::SUCCESS) continue;
-    std::vector<std::string>& own = classes[std::string(key)];
+    std::vector<std::string>& column_classes = classes[std::string(key)];
     for (const simdjson::dom::element name : names)
-      own.push_back(name.is_string() ? std::string(name.get_string().value())
-                                     : simdjson::minify(name));
+      column_classes.push_back(name.is_string() ? std::string(name.get_string().value())
+                                                : simdjson::minify(name));
   }
 }
 

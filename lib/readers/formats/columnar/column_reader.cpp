@@ -118,14 +118,14 @@ class ColumnReader final : public ShardReader {
     const std::size_t first = records.size();
     const RowRun& run = *set_->runs[unit];
     records.resize(first + run.rows);
-    const std::span<Record> own = std::span(records).subspan(first);
+    const std::span<Record> rows = std::span(records).subspan(first);
     try {
       if (bytes.size() < run.size) throw Damage("the file ends before this row does");
-      fill(*set_->shards[units_[unit].file], run, bytes, own);
+      fill(*set_->shards[units_[unit].file], run, bytes, rows);
     } catch (const Damage& damage) {
-      std::fill(own.begin(), own.end(), Record::lost({}, damage.what()));
+      std::fill(rows.begin(), rows.end(), Record::lost({}, damage.what()));
     }
-    for (std::size_t row = 0; row < own.size(); ++row) own[row].offset = run.first_row + row;
+    for (std::size_t row = 0; row < rows.size(); ++row) rows[row].offset = run.first_row + row;
   }
 
   std::unique_ptr<const Reader> with_fields(const FieldChoice& wanted) const override {

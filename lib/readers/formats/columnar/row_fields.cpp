@@ -61,11 +61,11 @@ std::vector<Extras> RowFields::read(std::uint64_t first_row, std::size_t rows,
   for (std::size_t i = 0; i < file_.columns.size(); ++i) {
     const Column& column = file_.columns[i];
     if (!is_wanted(column, wanted)) continue;
-    const std::vector<RowRun>& own = runs_of(i);
+    const std::vector<RowRun>& column_runs = runs_of(i);
     for (auto run = std::partition_point(
-             own.begin(), own.end(),
+             column_runs.begin(), column_runs.end(),
              [&](const RowRun& one) { return one.first_row + one.rows <= first_row; });
-         run != own.end() && run->first_row < first_row + rows; ++run) {
+         run != column_runs.end() && run->first_row < first_row + rows; ++run) {
       const Cells cells = read_run(bytes_, *run);
       const std::uint64_t end = std::min(first_row + rows, run->first_row + run->rows);
       for (std::uint64_t row = std::max(first_row, run->first_row); row < end; ++row) {

@@ -74,30 +74,30 @@ class DatabaseReader final : public RangeReader {
  public:
   DatabaseReader(FileTable shards, const ShardOptions& options, std::vector<std::string>& notes)
       : RangeReader(std::move(shards), options) {
-    std::set<std::string> own_notes;
+    std::set<std::string> file_notes;
     for (std::uint32_t file = 0; file < shards_.size(); ++file) {
       const ShardBytes bytes(options_.store, shards_.path(file));
       try {
         add_database(file,
                      *set_->databases.emplace_back(std::make_unique<Database>(bytes, options_)),
-                     own_notes);
+                     file_notes);
       } catch (const Damage& damage) {
         add_damage(file, bytes.explain(damage));
       }
     }
-    notes.insert(notes.end(), own_notes.begin(), own_notes.end());
+    notes.insert(notes.end(), file_notes.begin(), file_notes.end());
     take_labels(notes);
   }
 
   std::string key(std::size_t unit, std::optional<std::uint64_t> offset) const override {
     const auto number = record_at(unit, offset);
-    return number ? fmt::format("{}:{}", shards_.key(units_[unit].file), own_key(*number))
+    return number ? fmt::format("{}:{}", shards_.key(units_[unit].file), stored_key(*number))
                   : ShardReader::key(unit, offset);
   }
 
   void locate(std::size_t unit, Problem& problem) const override {
     if (const auto number = record_at(unit, problem.offset))
-      problem.reason = fmt::format("key {}: {}", quoted_name(own_key(*number)), problem.reason);
+      problem.reason = fmt::format("key {}: {}", quoted_name(stored_key(*number)), problem.reason);
   }
 
   std::unique_ptr<const Reader> with_fields(const FieldChoice& wanted) const override {
@@ -119,7 +119,7 @@ class DatabaseReader final : public RangeReader {
   }
 
  private:
-  std::string_view own_key(std::size_t number) const {
+  std::string_view stored_key(std::size_t number) const {
     const auto [database, sample] = set_->samples[number];
     return database->entries.keys[database->entry_of(sample)];
   }
@@ -201,7 +201,7 @@ class DatabaseReader final : public RangeReader {
 
   std::shared_ptr<const Extras> extras_of(std::size_t number, const FieldChoice& wanted) const {
     const auto [database, sample] = set_->samples[number];
-    auto extras = std::make_shared<Extras>(Extras{std::string(own_key(number))});
+    auto extras = std::make_shared<Extras>(Extras{std::string(stored_key(number))});
     for (std::size_t i = 0; i < database->kinds.fields.size(); ++i) {
       const KeyKinds::Field& field = database->kinds.fields[i];
       const bool is_label = i == database->kinds.label && set_->labels_are_numbers;

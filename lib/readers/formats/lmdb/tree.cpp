@@ -18,7 +18,7 @@ constexpr std::uint64_t kPageHeaderBytes = 16;
 constexpr std::uint64_t kNodeHeaderBytes = 8;
 constexpr std::uint64_t kNoRoot = UINT64_MAX;
 enum PageFlag : std::uint8_t { kBranch = 1, kLeaf = 2 };
-enum NodeFlag : std::uint8_t { kOnOwnPages = 1, kDatabase = 2, kDuplicates = 4 };
+enum NodeFlag : std::uint8_t { kOnOverflowPages = 1, kDatabase = 2, kDuplicates = 4 };
 
 constexpr std::size_t kLongestKey = 511;
 constexpr std::size_t kLongestText = 256;
@@ -109,7 +109,7 @@ class TreeWalk {
     } else if ((flags & kDatabase) != 0) {
       require_sound(prefix_.empty(), "it");
       databases_.emplace_back(name + "/", number_at<std::uint64_t>(page, value + 40));
-    } else if ((flags & kOnOwnPages) != 0) {
+    } else if ((flags & kOnOverflowPages) != 0) {
       const std::uint64_t first = std::min(number_at<std::uint64_t>(page, value), file_.size());
       add(name, {first * page_bytes_ + kPageHeaderBytes, size}, "");
     } else {

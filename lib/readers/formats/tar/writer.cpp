@@ -79,7 +79,7 @@ class TarWriter final : public ShardWriter {
                                       as_bytes(std::to_string(label)));
     Record indexed{.label = label, .offset = end_of_members(), .extras = places};
     places->image_field = add_field(from_tar ? extras.image_field : extension_for(image), image);
-    indexed.own(as_bytes(std::get<SampleField::Texts>(places->fields.back().values)[0]));
+    indexed.copy_image(as_bytes(std::get<SampleField::Texts>(places->fields.back().values)[0]));
     places->fields.pop_back();
     if (name != stem && (is_file_name || !extras.key.empty())) add_field("key", as_bytes(given));
     for (const SampleField& field : extras.fields) {

@@ -37,8 +37,8 @@ std::string find_index_folder(const FileTable& shards, const ShardOptions& optio
   }
   if (index_path(store, first, "")) return "";
   // As in idx_files/, ../train_idx/ and ../idx_files/train/.
-  const std::string own = first.substr(0, first.rfind('/') + 1);
-  for (const std::string& parent : {own, own + "../"}) {
+  const std::string shard_folder = first.substr(0, first.rfind('/') + 1);
+  for (const std::string& parent : {shard_folder, shard_folder + "../"}) {
     for (const std::string& name : readable_subfolders_of(store, parent)) {
       const std::string lower = lower_case(name);
       if (lower.find("idx") == std::string::npos && lower.find("index") == std::string::npos &&

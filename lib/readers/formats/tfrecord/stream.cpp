@@ -66,7 +66,7 @@ class TfRecordStream final : public RecordStream {
         parse_tfrecord_body(whole.subspan(kHeaderBytes, *length + 4), options_));
     record.offset = offset;
     if (record.problem.empty()) {
-      record.own(record.image);
+      record.copy_image(record.image);
       bytes_.note_sample();
     }
     bytes_.skip(*length + kFramingBytes);

@@ -48,10 +48,10 @@ std::pair<int, int> gather_packet(Container container, Bytes cells, std::size_t 
   for (; cells.size() >= stride && packet.size() < size; cells = cells.subspan(stride)) {
     const Bytes cell = cells.subspan(stride - kPlainCellBytes, kPlainCellBytes);
     if (cell[0] != kSyncByte) break;
-    const int own_stream = (cell[1] & 0x1F) << 8 | cell[2];
+    const int cell_stream = (cell[1] & 0x1F) << 8 | cell[2];
     const bool has_adaptation = (cell[3] & 0x20) != 0;
     const bool has_payload = (cell[3] & 0x10) != 0;
-    if (!has_payload || own_stream != stream.value_or(own_stream)) continue;
+    if (!has_payload || cell_stream != stream.value_or(cell_stream)) continue;
     const int counter = cell[3] & 0x0F;
     if (!stream) counters.first = counter;
     if (stream && counter != counters.second) break;
@@ -59,7 +59,7 @@ std::pair<int, int> gather_packet(Container container, Bytes cells, std::size_t 
     std::size_t start = has_adaptation ? 5U + cell[4] : 4;
     if (!stream && start + kPesHeaderBytes <= cell.size())
       start += kPesHeaderBytes + cell[start + kPesHeaderBytes - 1];
-    stream = own_stream;
+    stream = cell_stream;
     packet += as_text(cell.subspan(std::min(start, cell.size())));
   }
   packet.resize(std::min(packet.size(), size));

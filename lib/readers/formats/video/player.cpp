@@ -26,9 +26,9 @@ Picture Player::play(const Request& request) {
   }
   const std::uint32_t packet = track.frames[request.frame];
   const std::uint32_t order = track.packets[packet].order;
-  const std::uint32_t own_key = track.keyframe_for(order);
-  for (std::uint32_t key = own_key;;) {
-    if (const std::string* loss = loss_of(own_key, packet)) throw Damage(*loss);
+  const std::uint32_t nearest_key = track.keyframe_for(order);
+  for (std::uint32_t key = nearest_key;;) {
+    if (const std::string* loss = loss_of(nearest_key, packet)) throw Damage(*loss);
     // Taken out, so that an exception ends it.
     const bool goes_on = can_go_on(key, packet);
     std::optional<Run> old = std::exchange(run_, std::nullopt);
@@ -40,10 +40,10 @@ Picture Player::play(const Request& request) {
     const Run& done = run_.emplace(std::move(run));
     if (suspects_.contains(packet)) break;
     const auto found = done.pictures.begin();
-    const bool has_own = found != done.pictures.end() && found->first == order;
+    const bool has_picture = found != done.pictures.end() && found->first == order;
     // Some keyframes only begin a recovery, and some frames after one need what came before it.
-    if (!has_own && done.key == own_key && own_key > 0) {
-      key = track.keyframe_for(track.packets[own_key].order - 1);
+    if (!has_picture && done.key == nearest_key && nearest_key > 0) {
+      key = track.keyframe_for(track.packets[nearest_key].order - 1);
       continue;
     }
     if (found == done.pictures.end() || found->first > order ||
@@ -51,7 +51,7 @@ Picture Player::play(const Request& request) {
       break;
     Picture picture = found->second->picture(scratch_);
     picture.orientation = track.orientation;
-    picture.is_repeat = !has_own;
+    picture.is_repeat = !has_picture;
     return picture;
   }
   throw Damage(damaged_frames(request.frame, request.frame));
@@ -87,8 +87,8 @@ const std::string* Player::loss_of(std::uint32_t key, std::uint32_t packet) cons
 bool Player::is_wanted(const Run& run, const Request& request, std::uint32_t packet) const {
   if (suspects_.contains(packet)) return false;
   if (!may_pass_over_ || !track_->has_times) return true;
-  const Packet& own = track_->packets[packet];
-  return !own.is_hidden && own.order >= run.asked &&
+  const Packet& stored = track_->packets[packet];
+  return !stored.is_hidden && stored.order >= run.asked &&
          (request.frame_step == 1 || track_->frame_of(packet) % request.frame_step == 0);
 }
 

@@ -55,11 +55,12 @@ std::uint32_t Track::keyframe_for(std::uint32_t order) const {
 }
 
 std::uint64_t Track::extent_of(std::uint32_t packet) const {
-  const Packet& own = packets[packet];
-  if (cell_bytes(container) == 0) return own.size;
-  const bool has_next = packet + 1 < packets.size() && packets[packet + 1].offset > own.offset;
+  const Packet& stored = packets[packet];
+  if (cell_bytes(container) == 0) return stored.size;
+  const bool has_next = packet + 1 < packets.size() && packets[packet + 1].offset > stored.offset;
   const std::uint64_t end = has_next ? packets[packet + 1].offset : file_bytes;
-  return std::min(end - std::min(end, own.offset), std::uint64_t{2} * own.size + kMostForeignBytes);
+  return std::min(end - std::min(end, stored.offset),
+                  std::uint64_t{2} * stored.size + kMostForeignBytes);
 }
 
 std::size_t Track::frame_of(std::uint32_t packet) const {

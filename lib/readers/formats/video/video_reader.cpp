@@ -145,18 +145,20 @@ std::string VideoReader::file_name(std::size_t unit, std::optional<std::uint64_t
 }
 
 void VideoReader::unpack(std::size_t unit, Bytes bytes, std::vector<Record>& records) const {
-  const Unit& own = units_[unit];
+  const Unit& place = units_[unit];
   const std::optional<std::uint32_t> first_frame = groups_[unit].first_frame;
   if (!first_frame) {
-    records.insert(records.end(), own.records, Record::lost({}, videos_->tracks[own.file].loss));
+    records.insert(records.end(), place.records,
+                   Record::lost({}, videos_->tracks[place.file].loss));
     return;
   }
-  for (std::size_t i = 0; i < own.records; ++i) {
-    const std::size_t begin = bytes.size() * i / own.records;
-    records.push_back({.image = bytes.subspan(begin, bytes.size() * (i + 1) / own.records - begin),
-                       .label = videos_->files.label(own.file),
-                       .offset = *first_frame + i * facts_.frame_step,
-                       .group = bytes});
+  for (std::size_t i = 0; i < place.records; ++i) {
+    const std::size_t begin = bytes.size() * i / place.records;
+    records.push_back(
+        {.image = bytes.subspan(begin, bytes.size() * (i + 1) / place.records - begin),
+         .label = videos_->files.label(place.file),
+         .offset = *first_frame + i * facts_.frame_step,
+         .group = bytes});
   }
 }
 

@@ -24,7 +24,7 @@ std::string_view stem_of(std::string_view name) {
 
 // A file's path below the given folder, taken apart.
 struct NamedFile {
-  NamedFile(std::string own_key, bool in_tree) : key(std::move(own_key)), is_in_tree(in_tree) {
+  NamedFile(std::string file_key, bool in_tree) : key(std::move(file_key)), is_in_tree(in_tree) {
     for (const std::string_view part : split(stem_of(key), "/_-. ")) {
       const bool is_mask_word = has_mask_word(part);
       if (is_mask_word) kind.append(kind.empty() ? "" : "_").append(lower_case(part));
@@ -68,10 +68,10 @@ std::vector<FolderTree> mask_trees_beside(const FolderTree& tree, const FolderPl
   for (std::size_t at = place.given.size(); at < tree.root.size();) {
     const std::size_t end = tree.root.find('/', at);
     const std::string parent = tree.root.substr(0, at);
-    const std::string own = tree.root.substr(at, end - at);
+    const std::string image_folder = tree.root.substr(at, end - at);
     for (const std::string& name : readable_subfolders_of(store, parent)) {
       const std::string root = parent + name + tree.root.substr(end);
-      if (name != own && has_mask_word(name) && split_in(name) == split_in(own) &&
+      if (name != image_folder && has_mask_word(name) && split_in(name) == split_in(image_folder) &&
           store.status(root).kind == EntryKind::folder)
         trees.push_back({root, walk_folders(store, root)});
     }

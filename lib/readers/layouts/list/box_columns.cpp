@@ -91,11 +91,12 @@ std::optional<Box> BoxColumns::box_in(const CsvRow& row) const {
 void TableBoxes::add_to(std::size_t file, const FieldChoice& /*wanted*/, Bytes image,
                         Extras& extras) const {
   if (file < first_file || file - first_file >= images.size()) return;
-  const OfImage& own = images[file - first_file];
-  const PixelSpace space =
-      are_fractions ? PixelSpace() : pixel_space_of(image, own.stated_width, own.stated_height);
+  const OfImage& listed = images[file - first_file];
+  const PixelSpace space = are_fractions
+                               ? PixelSpace()
+                               : pixel_space_of(image, listed.stated_width, listed.stated_height);
   SampleField::Floats floats;
-  for (auto [label, box] : own.boxes) {
+  for (auto [label, box] : listed.boxes) {
     box.label = static_cast<double>(named_labels->label_of(label));
     box.in_fractions(space).append_to(floats);
   }

@@ -166,7 +166,7 @@ std::optional<ImagePlace> PlaceFinder::by_search(const std::vector<std::string>&
 }
 
 // Ids may stand for files of several formats.
-std::string ListedImages::with_own_extension(const std::string& key) {
+std::string ListedImages::with_stored_extension(const std::string& key) {
   const std::string folder = folder_of(key);
   const auto [known, is_new] = names_.try_emplace(folder);
   std::unordered_map<std::string, std::string>& names = known->second;
@@ -189,7 +189,7 @@ void ListedImages::add(const std::string& entry, std::int64_t label) {
     return findings_.images.add(path.substr(0, host), path.substr(host), label);
   }
   std::string key = place_.key_of(entry);
-  if (!place_.extension.empty() && !has_image_extension(entry)) key = with_own_extension(key);
+  if (!place_.extension.empty() && !has_image_extension(entry)) key = with_stored_extension(key);
   const std::string root = place_.root_of(key);
   const std::string file = root + key;
   findings_.images.add(root, key, label);

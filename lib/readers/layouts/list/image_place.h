@@ -61,7 +61,7 @@ class ListedImages {
   void finish();
 
  private:
-  std::string with_own_extension(const std::string& key);
+  std::string with_stored_extension(const std::string& key);
 
   ImagePlace place_;
   Findings& findings_;

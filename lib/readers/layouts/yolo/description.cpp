@@ -40,7 +40,7 @@ bool is_split_key(const std::string& key) {
 
 }  // namespace
 
-YoloDescription YoloDescription::parse(const std::string& text, const std::string& own_split) {
+YoloDescription YoloDescription::parse(const std::string& text, const std::string& asked_split) {
   YoloDescription found;
   try {
     const YAML::Node root = YAML::Load(with_line_feeds(to_utf8(text)));
@@ -51,7 +51,7 @@ YoloDescription YoloDescription::parse(const std::string& text, const std::strin
       const auto key = entry.first.as<std::string>();
       if (key == "path") {
         found.path = entry.second.IsScalar() ? entry.second.Scalar() : "";
-      } else if (is_split_key(key) || key == own_split) {
+      } else if (is_split_key(key) || key == asked_split) {
         if (auto entries = texts_of(entry.second); !entries.empty())
           found.splits.push_back({key, std::move(entries)});
       } else if (key != "download" && key != "names") {

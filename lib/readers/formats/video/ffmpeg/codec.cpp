@@ -29,7 +29,7 @@ class FfmpegCodec final : public Codec {
       return av_.avcodec_flush_buffers(context_.get());
     context_.reset();
     const AVCodec* decoder = av_.avcodec_find_decoder(wanted.codec_id);
-    Owned<AVCodecContext> context = own(av_.avcodec_alloc_context3(decoder));
+    Owned<AVCodecContext> context = adopt(av_.avcodec_alloc_context3(decoder));
     int result = av_.avcodec_parameters_to_context(context.get(), &wanted);
     context->thread_count = 1;
     context->max_pixels = static_cast<std::int64_t>(std::min<std::uint64_t>(max_pixels_, INT_MAX));
@@ -61,7 +61,7 @@ class FfmpegCodec final : public Codec {
     Reply reply;
     int result = av_.avcodec_send_packet(context_.get(), packet);
     while (result >= 0) {
-      Owned<AVFrame> frame = own(av_.av_frame_alloc());
+      Owned<AVFrame> frame = adopt(av_.av_frame_alloc());
       if ((result = av_.avcodec_receive_frame(context_.get(), frame.get())) < 0) break;
       const std::int64_t number = frame->pts;
       const bool is_flawed =
@@ -76,7 +76,7 @@ class FfmpegCodec final : public Codec {
 
   const Ffmpeg& av_ = ffmpeg();
   std::uint64_t max_pixels_;
-  Owned<AVPacket> packet_ = own(av_.av_packet_alloc());
+  Owned<AVPacket> packet_ = adopt(av_.av_packet_alloc());
   Owned<AVCodecContext> context_;
   std::shared_ptr<const CodecSetup> setup_;
 };

@@ -66,7 +66,7 @@ class Indexer {
     track_.arrange(std::move(times_));
     if (track_.frames.empty())
       throw Damage(track_.loss.empty() ? "it holds no frame that can be decoded" : track_.loss);
-    auto setup = std::make_shared<CodecSetup>(CodecSetup{own(av_.avcodec_parameters_alloc())});
+    auto setup = std::make_shared<CodecSetup>(CodecSetup{adopt(av_.avcodec_parameters_alloc())});
     require(av_.avcodec_parameters_copy(setup->parameters.get(), stream_->codecpar));
     setup->parameters->video_delay = std::max(setup->parameters->video_delay, track_.reorder_depth);
     track_.setup = std::move(setup);
@@ -84,7 +84,7 @@ class Indexer {
     const std::optional<Container> container = container_of(input_.view(0, kHeadBytes));
     if (!container) throw Damage("it is not an MP4, Matroska, AVI, FLV or MPEG-TS video");
     track_.container = *container;
-    AVFormatContext* format = own(av_.avformat_alloc_context()).release();
+    AVFormatContext* format = adopt(av_.avformat_alloc_context()).release();
     format->pb = input_.io();
     format->io_open = [](AVFormatContext*, AVIOContext**, const char*, int, AVDictionary**) {
       return AVERROR(EPERM);
@@ -151,7 +151,7 @@ class Indexer {
   // An MP4's index lacks only the times, which come with the packets: so those are taken, unread.
   void demux() {
     const bool is_indexed = track_.container == Container::mp4;
-    const Owned<AVPacket> packet = own(av_.av_packet_alloc());
+    const Owned<AVPacket> packet = adopt(av_.av_packet_alloc());
     for (int result = 0; result >= 0; av_.av_packet_unref(packet.get())) {
       const auto count = static_cast<int>(track_.packets.size());
       if (const AVIndexEntry* next =

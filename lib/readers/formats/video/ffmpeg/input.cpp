@@ -14,7 +14,7 @@ constexpr std::uint64_t kKeptBehindBytes = 1 << 20;
 
 Input::Input(const ShardBytes& file)
     : file_(file),
-      io_(own(ffmpeg().avio_alloc_context(
+      io_(adopt(ffmpeg().avio_alloc_context(
           make_io_buffer(), kIoBufferBytes, 0, this,
           [](void* self, std::uint8_t* out, int size) {
             return static_cast<Input*>(self)->read(out, size);

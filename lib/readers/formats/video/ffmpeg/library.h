@@ -62,7 +62,7 @@ using Owned = std::unique_ptr<Object, Release>;
 
 /// Throws std::bad_alloc for null.
 template <class Object>
-Owned<Object> own(Object* made) {
+Owned<Object> adopt(Object* made) {
   if (made == nullptr) throw std::bad_alloc();
   return Owned<Object>(made);
 }

@@ -29,7 +29,7 @@ class Mp4Writer final : public VideoWriter {
   void add(Bytes planes) override {
     const auto luma = static_cast<std::size_t>(codec_->width) * codec_->height;
     if (planes.size() != luma * 3 / 2) throw Error(path_ + ": a frame has another size");
-    const Owned<AVFrame> frame = own(av_.av_frame_alloc());
+    const Owned<AVFrame> frame = adopt(av_.av_frame_alloc());
     frame->format = codec_->pix_fmt;
     frame->width = codec_->width, frame->height = codec_->height;
     frame->data[0] = const_cast<std::uint8_t*>(planes.data());  // FFmpeg makes a copy.
@@ -59,7 +59,7 @@ class Mp4Writer final : public VideoWriter {
 
   void open_encoder(const VideoEncoding& encoding) {
     const AVCodec* encoder = av_.avcodec_find_encoder_by_name(kEncoder);
-    codec_ = own(av_.avcodec_alloc_context3(encoder));
+    codec_ = adopt(av_.avcodec_alloc_context3(encoder));
     codec_->width = encoding.width, codec_->height = encoding.height;
     codec_->pix_fmt = AV_PIX_FMT_YUV420P;
     codec_->colorspace = AVCOL_SPC_SMPTE170M;
@@ -82,7 +82,7 @@ class Mp4Writer final : public VideoWriter {
   }
 
   void open_muxer() {
-    io_ = own(av_.avio_alloc_context(
+    io_ = adopt(av_.avio_alloc_context(
         make_io_buffer(), kIoBufferBytes, 1, this, nullptr,
         [](void* self, WrittenBytes bytes, int size) {
           return static_cast<Mp4Writer*>(self)->write({bytes, static_cast<std::size_t>(size)});
@@ -132,7 +132,7 @@ class Mp4Writer final : public VideoWriter {
   std::int64_t position_ = 0;
   std::exception_ptr failure_;
   std::int64_t frames_ = 0;
-  Owned<AVPacket> packet_ = own(av_.av_packet_alloc());
+  Owned<AVPacket> packet_ = adopt(av_.av_packet_alloc());
   Owned<AVCodecContext> codec_;
   Owned<AVIOContext> io_;
   Owned<AVFormatContext> format_;

@@ -6,13 +6,13 @@
 namespace feedbench {
 
 /// One thread's part of an epoch's Stats. Its mutex is only ever contended by a reader of the sum.
-class alignas(64) Ledger {
+class alignas(64) ThreadStats {
  public:
-  /// Calls `use` with the Stats.
-  template <class Use>
-  void write(const Use& use) {
+  /// Calls `update` with the Stats.
+  template <class Update>
+  void write(const Update& update) {
     const MutexLock lock(mutex_);
-    use(stats_);
+    update(stats_);
   }
 
   void add_to(Stats& sum);

@@ -1,10 +1,10 @@
-#include "loader/ledger.h"
+#include "loader/thread_stats.h"
 
 #include <algorithm>
 
 namespace feedbench {
 
-void Ledger::add_to(Stats& sum) {
+void ThreadStats::add_to(Stats& sum) {
   const MutexLock lock(mutex_);
   for (const auto count :
        {&Stats::batches, &Stats::images, &Stats::skipped, &Stats::warned, &Stats::encoded_bytes,

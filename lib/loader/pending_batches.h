@@ -1,0 +1,122 @@
+#pragma once
+
+#include <algorithm>
+
+#include "feedbench/loader/batch.h"
+#include "loader/queue.h"
+
+namespace feedbench {
+
+/// A batch while its slots are being decoded. A slot that fails leaves a hole, which the consumer
+/// closes with the samples that follow.
+struct PendingBatch {
+  struct Outcome {
+    std::string problem;  ///< If not empty, the slot is a hole.
+    bool notice = false;
+    int read_error = 0;
+    bool is_loss = false;
+  };
+
+  explicit PendingBatch(std::size_t slots) { resize(slots); }
+
+  void resize(std::size_t slots) {
+    outcomes.resize(slots);
+    batch.samples.resize(slots);
+    batch.labels.resize(slots);
+  }
+
+  // What changes under the lock comes first, in one cache line.
+  std::size_t claimed = 0;
+  std::size_t done = 0;
+  Instant ready_at;
+  std::vector<Outcome> outcomes;
+  Batch batch;
+};
+
+/// Hands out slots in order, in a bounded number of pending batches. Not thread-safe, except that a
+/// claimed slot is its claimant's alone.
+class PendingBatches {
+ public:
+  struct Claim {
+    PendingBatch* pending;
+    std::size_t first;
+    std::size_t count;
+  };
+
+  PendingBatches(std::size_t batch_size, std::size_t image_bytes, std::size_t max_batches,
+                 BufferPool& tensors)
+      : batch_size_(batch_size),
+        image_bytes_(image_bytes),
+        max_batches_(max_batches),
+        tensors_(tensors) {}
+
+  bool has_slot() const { return is_filling() || pending_.size() < max_batches_; }
+  std::size_t free_slots() const {
+    return (is_filling() ? pending_.back()->outcomes.size() - pending_.back()->claimed : 0) +
+           (max_batches_ - std::min(pending_.size(), max_batches_)) * batch_size_;
+  }
+
+  Claim claim(std::size_t most) {
+    if (!is_filling()) open_batch();
+    PendingBatch& pending = *pending_.back();
+    const Claim claim{&pending, pending.claimed,
+                      std::min(most, pending.outcomes.size() - pending.claimed)};
+    pending.claimed += claim.count;
+    live_samples_ += claim.count;
+    return claim;
+  }
+
+  void finish(const Claim& claim, std::size_t holes, Instant now) {
+    claim.pending->done += claim.count;
+    claim.pending->ready_at = std::max(claim.pending->ready_at, now);
+    live_samples_ -= holes;
+  }
+
+  /// `no_more` says that no slot will be claimed again.
+  bool front_is_complete(bool no_more) const {
+    if (pending_.empty()) return false;
+    const PendingBatch& pending = *pending_.front();
+    return pending.done == (no_more ? pending.claimed : pending.outcomes.size());
+  }
+
+  bool empty() const { return pending_.empty(); }
+
+  /// `blank` takes its place later. It is given, so that it need not be made under a lock.
+  std::unique_ptr<PendingBatch> pop(std::unique_ptr<PendingBatch> blank) {
+    blanks_.push_back(std::move(blank));
+    std::unique_ptr<PendingBatch> pending = pending_.pop();
+    pending->batch.ready_at = pending->ready_at;
+    return pending;
+  }
+
+ private:
+  bool is_filling() const {
+    return !pending_.empty() && pending_.back()->claimed < pending_.back()->outcomes.size();
+  }
+
+  void open_batch() {
+    // After holes, one shorter pending batch brings later ones back in line with the batches, and
+    // ends the copying.
+    const std::size_t slots = batch_size_ - live_samples_ % batch_size_;
+    if (blanks_.empty()) blanks_.push_back(std::make_unique<PendingBatch>(slots));
+    std::unique_ptr<PendingBatch> pending = std::move(blanks_.back());
+    blanks_.pop_back();
+    pending->resize(slots);
+    pending->batch.image_bytes = image_bytes_;
+    if (image_bytes_ > 0) {
+      pending->batch.tensor = tensors_.acquire();
+      pending->batch.tensor->resize(batch_size_ * image_bytes_);
+    }
+    pending_.push(std::move(pending));
+  }
+
+  std::size_t batch_size_;
+  std::size_t image_bytes_;
+  std::size_t max_batches_;
+  BufferPool& tensors_;
+  Queue<std::unique_ptr<PendingBatch>> pending_;
+  std::vector<std::unique_ptr<PendingBatch>> blanks_;
+  std::uint64_t live_samples_ = 0;
+};
+
+}  // namespace feedbench

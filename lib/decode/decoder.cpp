@@ -73,10 +73,9 @@ class ImageDecoder final : public Decoder {
   /// Calls `get_slot` once the output's size is known.
   template <class GetSlot>
   Decoded decode_into(const Record& record, std::uint64_t seed, const GetSlot& get_slot) {
-    const bool is_pixels = record.pixel_width > 0 || record.picture != nullptr;
     const ImageHeader header = header_of(record);
-    const MemoryShare memory(header,
-                             !is_pixels && (opencv_only_ || header.format != ImageFormat::jpeg));
+    const MemoryShare memory(
+        header, record.is_encoded() && (opencv_only_ || header.format != ImageFormat::jpeg));
     if (!memory.is_scarce()) return decode_with(codecs_, record, header, seed, get_slot);
     Codecs short_lived(transform().bits);
     return decode_with(short_lived, record, header, seed, get_slot);
@@ -99,8 +98,8 @@ class ImageDecoder final : public Decoder {
               .height = picture->height,
               .orientation = picture->orientation};
     }
-    if (record.pixel_width > 0)
-      return {ImageFormat::unknown, record.pixel_width, record.pixel_height};
+    if (const auto* planes = record.planes())
+      return {ImageFormat::unknown, planes->width, planes->height};
     return inspect_image(record.image, limits_);
   }
 
@@ -116,7 +115,7 @@ class ImageDecoder final : public Decoder {
       planes = planes_of(*record.picture);
       if (record.picture->is_repeat)
         decoded.warning = "frames without a picture of their own repeat the one before";
-    } else if (record.pixel_width > 0) {
+    } else if (record.planes() != nullptr) {
       planes = rgb_planes(record.image.data(), header.width, header.height);
     } else if (is_jpeg && !opencv_only_) {
       if (transform().verifies && (header.progressive || place.y.end() < header.height))

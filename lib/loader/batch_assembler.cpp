@@ -26,11 +26,12 @@ std::optional<Batch> BatchAssembler::absorb(PendingBatch& pending, const OnProbl
   std::size_t good_in_place = 0;
   for (std::size_t slot = 0; slot < pending.claimed; ++slot) {
     const Sample& sample = source.samples[slot];
-    if (const PendingBatch::Outcome& outcome = pending.outcomes[slot]; !outcome.problem.empty()) {
-      on_problem(sample, outcome);
+    if (std::optional<Problem>& hole = pending.holes[slot]) {
+      on_problem(sample.unit, std::move(*hole));
       continue;
     }
-    if (!sample.decoded.warning.empty()) on_problem(sample, {sample.decoded.warning, true});
+    if (!sample.decoded.warning.empty())
+      on_problem(sample.unit, {"", sample.offset, sample.decoded.warning, false});
     if (partial_.size() == 0) {
       move_sample(source, slot, source, good_in_place++);
       continue;

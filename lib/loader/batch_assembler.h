@@ -10,8 +10,8 @@ namespace feedbench {
 /// Turns pending batches, which may have holes, into full batches. Not thread-safe.
 class BatchAssembler {
  public:
-  /// Takes each hole and each warning in order. `skipped` says that a sample was lost.
-  using OnProblem = std::function<void(const Sample& sample, const PendingBatch::Outcome& outcome)>;
+  /// Takes each hole and each warning in order, without its path.
+  using OnProblem = std::function<void(std::uint32_t unit, Problem problem)>;
 
   explicit BatchAssembler(std::size_t batch_size) : batch_size_(batch_size) {}
 

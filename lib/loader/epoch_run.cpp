@@ -71,16 +71,11 @@ void EpochRun::absorb(PendingBatch& pending) {
   if (full) offer(std::move(*full));
 }
 
-void EpochRun::on_problem(const Sample& sample, const PendingBatch::Outcome& outcome) {
-  const bool skipped = !outcome.notice;
-  Problem problem{parts_.reader->path(sample.unit),
-                  sample.offset,
-                  outcome.problem,
-                  skipped,
-                  outcome.read_error,
-                  outcome.is_loss};
-  if (outcome.read_error == 0) parts_.reader->locate(sample.unit, problem);
-  if (skipped && (!options_.skip_bad_samples || fault_of(outcome.read_error) != Fault::file)) {
+void EpochRun::on_problem(std::uint32_t unit, Problem problem) {
+  const bool skipped = problem.skipped;
+  problem.path = parts_.reader->path(unit);
+  if (problem.read_error == 0) parts_.reader->locate(unit, problem);
+  if (skipped && (!options_.skip_bad_samples || fault_of(problem.read_error) != Fault::file)) {
     pipeline_->stop();
     throw Error(describe(problem));
   }

@@ -22,7 +22,7 @@ class EpochRun {
   void end_lap();
   void absorb(PendingBatch& pending);
   void offer(Batch batch);
-  void on_problem(const Sample& sample, const PendingBatch::Outcome& outcome);
+  void on_problem(std::uint32_t unit, Problem problem);
   void report_problems();
   void report_waiting();
 

@@ -26,7 +26,7 @@ std::set<std::string> names_of_fields(const Reader& reader, const std::set<std::
        i < searched && !std::includes(names.begin(), names.end(), sought.begin(), sought.end());
        ++i) {
     bool has_samples = false;
-    const auto collect = [&](const std::vector<Record>& records, std::uint64_t read_bytes) {
+    const auto collect = [&](std::span<const Record> records, std::uint64_t read_bytes) {
       for (const Record& record : records) {
         if (!record.extras) continue;
         has_samples = true;

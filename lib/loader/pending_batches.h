@@ -10,17 +10,10 @@ namespace feedbench {
 /// A batch while its slots are being decoded. A slot that fails leaves a hole, which the consumer
 /// closes with the samples that follow.
 struct PendingBatch {
-  struct Outcome {
-    std::string problem;  ///< If not empty, the slot is a hole.
-    bool notice = false;
-    int read_error = 0;
-    bool is_loss = false;
-  };
-
   explicit PendingBatch(std::size_t slots) { resize(slots); }
 
   void resize(std::size_t slots) {
-    outcomes.resize(slots);
+    holes.resize(slots);
     batch.samples.resize(slots);
     batch.labels.resize(slots);
   }
@@ -29,7 +22,7 @@ struct PendingBatch {
   std::size_t claimed = 0;
   std::size_t done = 0;
   Instant ready_at;
-  std::vector<Outcome> outcomes;
+  std::vector<std::optional<Problem>> holes;  ///< Of each slot, and without paths.
   Batch batch;
 };
 
@@ -52,7 +45,7 @@ class PendingBatches {
 
   bool has_slot() const { return is_filling() || pending_.size() < max_batches_; }
   std::size_t free_slots() const {
-    return (is_filling() ? pending_.back()->outcomes.size() - pending_.back()->claimed : 0) +
+    return (is_filling() ? pending_.back()->holes.size() - pending_.back()->claimed : 0) +
            (max_batches_ - std::min(pending_.size(), max_batches_)) * batch_size_;
   }
 
@@ -60,23 +53,23 @@ class PendingBatches {
     if (!is_filling()) open_batch();
     PendingBatch& pending = *pending_.back();
     const Claim claim{&pending, pending.claimed,
-                      std::min(most, pending.outcomes.size() - pending.claimed)};
+                      std::min(most, pending.holes.size() - pending.claimed)};
     pending.claimed += claim.count;
     live_samples_ += claim.count;
     return claim;
   }
 
-  void finish(const Claim& claim, std::size_t holes, Instant now) {
+  void finish(const Claim& claim, std::size_t failed, Instant now) {
     claim.pending->done += claim.count;
     claim.pending->ready_at = std::max(claim.pending->ready_at, now);
-    live_samples_ -= holes;
+    live_samples_ -= failed;
   }
 
   /// `no_more` says that no slot will be claimed again.
   bool front_is_complete(bool no_more) const {
     if (pending_.empty()) return false;
     const PendingBatch& pending = *pending_.front();
-    return pending.done == (no_more ? pending.claimed : pending.outcomes.size());
+    return pending.done == (no_more ? pending.claimed : pending.holes.size());
   }
 
   bool empty() const { return pending_.empty(); }
@@ -91,7 +84,7 @@ class PendingBatches {
 
  private:
   bool is_filling() const {
-    return !pending_.empty() && pending_.back()->claimed < pending_.back()->outcomes.size();
+    return !pending_.empty() && pending_.back()->claimed < pending_.back()->holes.size();
   }
 
   void open_batch() {

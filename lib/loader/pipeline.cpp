@@ -270,9 +270,14 @@ void Pipeline::unpack_fetch(Worker& worker, Fetch& fetch) {
   Duration asleep{};
   const Unit& unit = reader_.units()[fetch.unit];
   std::vector<Record> records;
-  if (fetch.read.error != 0) {
+  std::uint32_t counted = 0;
+  if (const Gap* gap = reader_.gap_of(fetch.unit)) {
+    fetch.records.emplace_back(*gap, fetch.unit, counted);
+  } else if (fetch.read.error != 0) {
     const auto offset = fetch.kind == Unit::Kind::range ? std::optional(unit.offset) : std::nullopt;
-    records.assign(unit.records, unread_record(fetch.read, offset));
+    records.assign(unit.records, {.offset = offset,
+                                  .defect = Defect{why_unread(fetch.read), fetch.read.error,
+                                                   offset.has_value()}});
   } else if (fetch.kept != nullptr && !fetch.kept->bytes) {
     records = fetch.kept->records;
   } else if (fetch.is_part) {
@@ -288,7 +293,6 @@ void Pipeline::unpack_fetch(Worker& worker, Fetch& fetch) {
   const bool must_copy = (options_.shuffle_buffer > 0 || plan_.shuffle_bytes > 0) &&
                          unit.records > 1 && !parts_.video && fetch.kept == nullptr;
   fetch.records.reserve(records.size());
-  std::uint32_t counted = 0;
   for (Record& record : records) {
     record.unit = fetch.unit;
     if (must_copy) record.copy_image(record.image);
@@ -304,27 +308,34 @@ void Pipeline::unpack_fetch(Worker& worker, Fetch& fetch) {
 // `clock` is when the work on this record began, and is moved on to its end.
 void Pipeline::fill_slot(Worker& worker, Entry& entry, PendingBatch& pending, std::size_t slot,
                          Instant& clock) {
-  Record& record = *entry.record;
   Batch& batch = pending.batch;
   Sample& sample = batch.samples[slot];
+  if (const Gap* gap = entry.gap.get()) {
+    sample.unit = entry.unit;
+    pending.holes[slot] = {"",          gap->offset, gap->reason, !entry.is_notice, gap->read_error,
+                           gap->is_loss};
+    return;
+  }
+  Record& record = *entry.record;
   sample = {record.unit, record.offset, entry.position, record.image.size(), {}, record.extras};
   batch.labels[slot] = record.label;
   std::uint64_t place = record.offset.value_or(0);
   if (parts_.video) place /= parts_.video->clip_span();  // A clip's frames share one crop.
   try {
-    if (record.problem.empty()) {
+    if (!record.defect) {
       sample.decoded = parts_.decoders[worker.number]->decode(
           record, mix_seed(mix_seed(plan_.seed, record.unit), place), batch.image(slot));
       if (sample.decoded.extras) sample.extras = std::move(sample.decoded.extras);
       if (parts_.fields) sample.extras = parts_.fields->select(entry, sample);
     }
   } catch (const Error& error) {
-    record.problem = *error.what() != '\0' ? error.what() : "it cannot be decoded";
+    record.defect = Defect{*error.what() != '\0' ? error.what() : "it cannot be decoded"};
   } catch (const std::bad_alloc&) {
-    record.problem = "there is not enough memory to decode it";
+    record.defect = Defect{"there is not enough memory to decode it"};
   }
-  pending.outcomes[slot] = {std::move(record.problem), record.notice, record.read_error,
-                            record.is_loss};
+  if (auto& defect = record.defect)
+    pending.holes[slot] = {"",   record.offset,      std::move(defect->reason),
+                           true, defect->read_error, defect->is_loss};
   entry.record.reset();
 
   const Instant begin = std::exchange(clock, Clock::now());
@@ -343,7 +354,7 @@ void Pipeline::decode(Worker& worker) {
     const Instant begin = clock = Clock::now();
     for (std::size_t i = 0; i < claim.count; ++i) {
       fill_slot(worker, worker.entries[i], *claim.pending, claim.first + i, clock);
-      holes += claim.pending->outcomes[claim.first + i].problem.empty() ? 0 : 1;
+      holes += claim.pending->holes[claim.first + i] ? 1 : 0;
     }
     worker.entries.clear();
     // A hole is quick, and says nothing of the images that follow.

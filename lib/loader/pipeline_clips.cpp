@@ -23,17 +23,16 @@ void Pipeline::visit_group(Worker& worker) {
 
 // A clip with a bad frame is left out whole, so none of its slots is finished before its last.
 void Pipeline::decode_clip(Worker& worker, FramePlayer& player, ClipQueue::Clip& clip) {
-  const PendingBatch::Outcome* failure = nullptr;
+  std::optional<Problem> failure;
   Instant clock;
   unlocked(worker, [&] {
     FramePlayer::Work work;
     clock = Clock::now();
     for (auto& [entry, claim] : clip) {
-      if (failure != nullptr) entry.record->problem = failure->problem;
-      if (entry.record->problem.empty()) player.play(*entry.record, work);
+      if (failure) entry.record->defect.emplace();
+      if (!entry.record->defect) player.play(*entry.record, work);
       fill_slot(worker, entry, *claim.pending, claim.first, clock);
-      const PendingBatch::Outcome& outcome = claim.pending->outcomes[claim.first];
-      if (failure == nullptr && !outcome.problem.empty()) failure = &outcome;
+      if (!failure) failure = claim.pending->holes[claim.first];
     }
     worker.thread_stats.write([&](Stats& stats) {
       stats.frames_decoded += work.frames_decoded;
@@ -42,8 +41,8 @@ void Pipeline::decode_clip(Worker& worker, FramePlayer& player, ClipQueue::Clip&
     });
   });
   for (const auto& [entry, claim] : clip) {
-    if (failure != nullptr) claim.pending->outcomes[claim.first] = *failure;
-    pending_.finish(claim, failure != nullptr ? 1 : 0, clock);
+    claim.pending->holes[claim.first] = failure;
+    pending_.finish(claim, failure ? 1 : 0, clock);
   }
   wake_consumer();
 }

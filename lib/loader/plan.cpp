@@ -193,11 +193,13 @@ std::vector<Unit> count_records(const Reader& reader, const Store& store,
   }
   const auto count = [&](std::size_t i, const std::stop_token& stop) {
     std::uint32_t counted = 0;
-    scan_unit(reader, store, streams[i],
-              [&](const std::vector<Record>& records, std::uint64_t /*read_bytes*/) {
-                for (const Record& record : records) counted += record.notice ? 0 : 1;
-                return !stop.stop_requested();
-              });
+    scan_unit(
+        reader, store, streams[i],
+        [&](std::span<const Record> records, std::uint64_t /*read_bytes*/) {
+          counted += static_cast<std::uint32_t>(records.size());
+          return !stop.stop_requested();
+        },
+        [&](const Gap& gap) { counted += gap.is_loss ? 1 : 0; });
     return std::to_string(counted);
   };
   const auto counts = scan_once(store, paths, reader.counting_recipe(), count, on_wait);

@@ -12,21 +12,14 @@ namespace {
 constexpr std::size_t kChunksOfOpenLane = 4;
 constexpr std::size_t kUnitsLookedAhead = 8;
 
+}  // namespace
+
 std::string why_unread(const Read& read) {
   if (read.error == EFBIG)
     return fmt::format("it is past the limit of {} bytes ({})", read.max_bytes,
                        option_name("max_record_bytes", "--max-record-bytes"));
   if (read.error == ESPIPE) return "it is not a regular file";
   return "cannot read it: " + errno_text(read.error);
-}
-
-}  // namespace
-
-Record unread_record(const Read& read, std::optional<std::uint64_t> offset) {
-  Record record = Record::bad(offset, why_unread(read));
-  record.read_error = read.error;
-  record.is_loss = offset.has_value();
-  return record;
 }
 
 void join_runs(std::vector<Fetch*>& fetches) {

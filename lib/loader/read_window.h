@@ -39,8 +39,8 @@ struct Fetch {
 /// and sizes of all. The window then need not touch the others.
 void join_runs(std::vector<Fetch*>& fetches);
 
-/// In place of a record that a failed read would have brought.
-Record unread_record(const Read& read, std::optional<std::uint64_t> offset);
+/// Of a read that failed.
+std::string why_unread(const Read& read);
 
 /// The fetches of one stream unit.
 struct Lane {

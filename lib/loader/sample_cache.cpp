@@ -53,7 +53,7 @@ void SampleCache::keep(std::uint32_t unit, std::uint64_t offset, std::vector<Rec
                        std::uint64_t read_bytes) {
   std::uint64_t bytes = 0;
   for (const Record& record : records) {
-    if (record.read_error != 0) return;
+    if (record.defect && record.defect->read_error != 0) return;
     bytes += memory_of(record);
   }
   if (!make_room(bytes)) return;

@@ -8,8 +8,9 @@ Bytes StreamParser::next() {
   if (fetch_ && (fetch_->read.error != 0 || bytes.size() < fetch_->read.size)) {
     const Read& read = fetch_->read;
     const std::uint64_t offset = read.offset + bytes.size();
-    failure_ = read.error != 0 ? unread_record(read, offset)
-                               : Record::lost(offset, "the shard has shrunk since it was listed");
+    failure_ = {offset,
+                read.error != 0 ? why_unread(read) : "the shard has shrunk since it was listed",
+                true, read.error};
   }
   if (bytes.empty() && (failure_ || head_only_) && !early_end_) early_end_ = parsed_.size();
   return bytes;
@@ -22,23 +23,24 @@ bool StreamParser::ended_early() {
 
 bool StreamParser::read(Entries& records) {
   if (!parser_) parser_ = reader_.open_stream(unit_, *this);
-  const auto add = [&](Record&& record) {
-    record.unit = unit_;
-    records.emplace_back(std::move(record), counted_);
+  std::size_t place = 0;
+  const auto is_blind = [&] { return early_end_ && place >= *early_end_ && !parser_asked_; };
+  const auto add_records = [&](std::span<Record> some) {
+    for (Record& record : some) {
+      record.unit = unit_;
+      if (!record.defect || !is_blind()) records.emplace_back(std::move(record), counted_);
+      ++place;
+    }
   };
-  const bool more = parser_->read(parsed_);
-  for (std::size_t i = 0; i < parsed_.size(); ++i) {
-    const bool is_blind = early_end_ && i >= *early_end_ && !parser_asked_;
-    if (parsed_[i].problem.empty() || !is_blind) add(std::move(parsed_[i]));
-  }
-  parsed_.clear();
+  const bool more = parser_->read_in_order(parsed_, add_records, [&](Gap gap) {
+    if (!is_blind()) records.emplace_back(std::move(gap), unit_, counted_);
+  });
   if (early_end_) early_end_ = 0;
-  if (!more && failure_) add(Record(*failure_));
-  if (!more && counted_ == 0 && !head_only_) {
-    Record nothing = Record::lost({}, parser_->why_no_records());
-    nothing.notice = true;
-    add(std::move(nothing));
-  }
+  if (!more && failure_) records.emplace_back(*failure_, unit_, counted_);
+  // It was counted as empty, so this takes no place.
+  if (!more && counted_ == 0 && !head_only_)
+    records.emplace_back(Gap{.reason = parser_->why_no_records()}, unit_, counted_).is_notice =
+        true;
   return more;
 }
 

@@ -7,7 +7,7 @@
 namespace feedbench {
 
 /// Turns the fetched fetches of one stream unit into records, with the reader's own parser. A fetch
-/// that failed or came short ends the stream, and is its last record. One thread calls it at a
+/// that failed or came short ends the stream, with a gap. One thread calls it at a
 /// time.
 class StreamParser final : private ChunkSource {
  public:
@@ -31,7 +31,7 @@ class StreamParser final : private ChunkSource {
   std::uint32_t counted_ = 0;
   TakeFetch take_fetch_;
   std::unique_ptr<Fetch> fetch_;
-  std::optional<Record> failure_;
+  std::optional<Gap> failure_;
   std::vector<Record> parsed_;
   std::optional<std::size_t>
       early_end_;              // How many of `parsed_` came before the bytes ended early.

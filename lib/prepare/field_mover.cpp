@@ -70,7 +70,7 @@ class FieldMover final : public Decoder {
 
   Decoded decode(const Record& record, std::uint64_t seed, std::span<std::uint8_t> slot) override {
     Decoded image = resizer_->decode(record, seed, slot);
-    const bool is_encoded = record.picture == nullptr && record.pixel_width == 0;
+    const bool is_encoded = record.is_encoded();
     const int orientation = is_encoded ? inspect_image(record.image, limits_).orientation : 1;
     if (const auto mask = is_encoded && may_be_a_mask(record)
                               ? Mask::if_it_looks_like_one(record.image, limits_)

@@ -99,8 +99,8 @@ class FrameRecoder final : public Decoder {
 // Pixels that were stored without a format, in one that loses nothing and that every library reads.
 std::string as_bmp(const Record& record) {
   constexpr std::uint32_t kHeaderBytes = 54;
-  const auto width = static_cast<std::uint32_t>(record.pixel_width);
-  const auto height = static_cast<std::uint32_t>(record.pixel_height);
+  const auto width = static_cast<std::uint32_t>(record.planes()->width);
+  const auto height = static_cast<std::uint32_t>(record.planes()->height);
   const std::size_t row_bytes = divide_up(std::size_t{3} * width, 4) * 4;
   const std::size_t plane = std::size_t{width} * height;
   std::string bmp = "BM";
@@ -133,10 +133,10 @@ class Attacher final : public Decoder {
                  std::span<std::uint8_t> /*slot*/) override {
     Decoded decoded = decoder_->decode(record, seed, {pixels_.data(), pixels_.size()});
     decoded.attachment = as_text(recoding_ == Recoding::pixels ? pixels_.bytes() : record.image);
-    if (record.pixel_width > 0 && recoding_ == Recoding::keep_if_good)
+    if (record.planes() != nullptr && recoding_ == Recoding::keep_if_good)
       decoded.attachment = as_bmp(record);
-    if (recoding_ == Recoding::keep)
-      decoded.width = record.pixel_width, decoded.height = record.pixel_height;
+    if (const auto* planes = record.planes(); planes != nullptr && recoding_ == Recoding::keep)
+      decoded.width = planes->width, decoded.height = planes->height;
     return decoded;
   }
 

@@ -26,13 +26,14 @@ std::uint64_t hash_record(std::uint64_t hash, const Record& record, bool with_la
 std::uint64_t hash_first_records(const Reader& reader, const Store& store) {
   std::uint64_t hash = 0;
   std::size_t seen = 0;
-  scan_unit(reader, store, 0,
-            [&](const std::vector<Record>& records, std::uint64_t /*read_bytes*/) {
-              for (const Record& record : records) {
-                if (seen++ < kStampedRecords) hash = hash_record(hash, record, true);
-              }
-              return seen < kStampedRecords;
-            });
+  const auto add = [&](const Record& record) {
+    if (seen++ < kStampedRecords) hash = hash_record(hash, record, true);
+  };
+  const auto add_all = [&](std::span<const Record> records, std::uint64_t /*read_bytes*/) {
+    std::ranges::for_each(records, add);
+    return seen < kStampedRecords;
+  };
+  scan_unit(reader, store, 0, add_all, [&](const Gap&) { add({}); });
   return hash;
 }
 

@@ -58,7 +58,7 @@ class ByteStream {
 inline constexpr const char* kLfsPointerProblem =
     "this is a Git LFS pointer, not the data: run 'git lfs pull'";
 
-/// A Record::problem for a Git LFS pointer; empty if `head` is something else.
+/// The reason to give for a Git LFS pointer; empty if `head` is something else.
 std::string lfs_pointer_problem(Bytes head);
 
 }  // namespace feedbench

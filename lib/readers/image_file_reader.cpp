@@ -77,7 +77,7 @@ class FilesWithFields final : public Reader {
       add_files(image, "", *extras, record);
       if (columns_) columns_(unit, wanted_, bytes, *extras);
     } catch (const Error& error) {
-      record.problem = error.what();
+      record.defect = Defect{error.what()};
     }
     record.extras = std::move(extras);
   }
@@ -112,9 +112,9 @@ class FilesWithFields final : public Reader {
         extras.fields.push_back(
             {std::string(prefix) + extension, SampleField::Texts{std::move(*content)}});
       } else {
-        record.read_error = errno;
-        record.problem =
-            "cannot read its ." + extension + " file: " + errno_text(record.read_error);
+        const int error = errno;
+        record.defect =
+            Defect{"cannot read its ." + extension + " file: " + errno_text(error), error};
       }
     }
   }

@@ -49,10 +49,14 @@ std::string scan_for_index(const std::string& path, const ShardOptions& options,
   const auto stream = indexer.open(inflated ? static_cast<ChunkSource&>(*inflated) : stored);
   std::string index;
   std::vector<Record> records;
-  for (bool more = true; more; records.clear()) {
+  for (bool more = true; more;) {
     if (stop.stop_requested()) return "";
-    more = stream->read(records);
-    for (const Record& record : records) indexer.append(record, index);
+    more = stream->read_in_order(
+        records,
+        [&](std::span<const Record> some) {
+          for (const Record& record : some) index += indexer.line_of_record(record);
+        },
+        [&](const Gap& gap) { index += indexer.line_of_gap(gap); });
     if (inflated) inflated->note_progress();
   }
   const std::optional<SeekPoints> points = inflated ? inflated->finish() : std::nullopt;
@@ -66,7 +70,7 @@ std::vector<std::int64_t> labels_of_heads(const Reader& reader, const Store& sto
   for (std::size_t head = 0; head < kHeadsSurveyed; ++head) {
     std::size_t seen = 0;
     scan_unit(reader, store, streams[head * streams.size() / kHeadsSurveyed],
-              [&](const std::vector<Record>& records, std::uint64_t /*read_bytes*/) {
+              [&](std::span<const Record> records, std::uint64_t /*read_bytes*/) {
                 for (const Record& record : records) {
                   if (seen++ < kRecordsOfHead) labels.push_back(record.label);
                 }

@@ -11,7 +11,8 @@ namespace feedbench {
 struct Indexer {
   std::string recipe;  ///< All that decides the text, besides the shard's bytes.
   std::function<std::unique_ptr<RecordStream>(ChunkSource& source)> open;
-  std::function<void(const Record& record, std::string& index)> append;
+  std::function<std::string(const Record&)> line_of_record;
+  std::function<std::string(const Gap&)> line_of_gap;
 };
 
 struct ShardIndex {

@@ -60,12 +60,15 @@ void RangeReader::add_inflated_record(std::uint32_t file,
   ++range.records;
 }
 
-void RangeReader::add_damage(std::size_t file, std::string problem) {
-  add_problem(file, Record::lost({}, std::move(problem)));
+void RangeReader::add_damage(std::size_t file, std::string reason,
+                             std::optional<std::uint64_t> offset) {
+  add_gap_unit(file, {offset, std::move(reason)});
+  first_record_.push_back(places_.size());
 }
 
-void RangeReader::add_problem(std::size_t file, Record problem) {
-  units_.push_back(damage_unit(file, std::move(problem)));
+void RangeReader::add_bad_record(std::size_t file, Record record) {
+  bad_records_[units_.size()] = std::move(record);
+  units_.push_back({Unit::Kind::range, static_cast<std::uint32_t>(file), 1, 0, 0});
   first_record_.push_back(places_.size());
 }
 
@@ -85,7 +88,8 @@ void RangeReader::add_stream(const Unit& whole) {
 }
 
 void RangeReader::unpack(std::size_t unit, Bytes bytes, std::vector<Record>& records) const {
-  if (unpack_damage(unit, records)) return;
+  if (const auto bad = bad_records_.find(unit); bad != bad_records_.end())
+    return records.push_back(bad->second);
   const auto found = inflations_.find(unit);
   if (found == inflations_.end()) return unpack_part(unit, units_[unit], bytes, records);
   const auto& [points, point, size] = found->second;
@@ -129,7 +133,7 @@ void RangeReader::parse_records(std::size_t unit, std::uint64_t origin, std::uin
     const std::uint32_t size = places_[number].size;
     records.push_back(offset >= bytes_offset && offset + size <= bytes_offset + bytes.size()
                           ? parse_record(number, bytes.subspan(offset - bytes_offset, size))
-                          : Record::lost({}, "the shard ends before this record does"));
+                          : Record::lost("the shard ends before this record does"));
     if (!records.back().offset) records.back().offset = offset;
   }
 }

@@ -12,6 +12,22 @@ std::string Reader::file_name(std::size_t /*unit*/, std::optional<std::uint64_t>
   return "";
 }
 
+bool RecordStream::read_in_order(std::vector<Record>& records,
+                                 const std::function<void(std::span<Record>)>& on_records,
+                                 const std::function<void(Gap)>& on_gap) {
+  records.clear();
+  const bool more = read(records);
+  std::size_t done = 0;
+  for (auto& [place, gap] : gaps_) {
+    on_records(std::span(records).subspan(done, place - done));
+    on_gap(std::move(gap));
+    done = place;
+  }
+  gaps_.clear();
+  on_records(std::span(records).subspan(done));
+  return more;
+}
+
 void Reader::unpack(std::size_t /*unit*/, Bytes bytes, std::vector<Record>& records) const {
   records.emplace_back().image = bytes;
 }

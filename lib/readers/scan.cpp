@@ -19,17 +19,20 @@ std::shared_ptr<const Store> store_of(const Reader& reader) {
 }
 
 std::string scan_unit(const Reader& reader, const Store& store, std::size_t unit,
-                      const RecordVisitor& visit) {
+                      const RecordVisitor& visit, const std::function<void(Gap)>& on_gap) {
+  if (const Gap* gap = reader.gap_of(unit)) return on_gap(*gap), gap->reason;
   const Unit& place = reader.units()[unit];
   const std::string path = reader.path(unit);
   std::vector<Record> records;
   if (place.kind == Unit::Kind::stream) {
     StoreSource source(store, path, 64 << 10);
     const auto stream = reader.open_stream(unit, source);
-    for (bool more = true; more; records.clear()) {
-      more = stream->read(records);
+    bool is_wanted = true;
+    const auto pass_on = [&](std::span<const Record> some) {
       throw_if_unread(path, source.error());
-      more = visit(records, source.read_bytes()) && more;
+      is_wanted = visit(some, source.read_bytes()) && is_wanted;
+    };
+    while (stream->read_in_order(records, pass_on, on_gap) && is_wanted) {
     }
     return stream->why_no_records();
   }

@@ -18,7 +18,7 @@ constexpr std::size_t kMostImagesOfAKey = 8;
 
 struct ShardSurvey {
   void add(const Record& record) {
-    if (!record.problem.empty()) return;
+    if (record.defect) return;
     ++records;
     unlabelled += record.label == kNoLabel ? 1 : 0;
     if (!record.extras) return;
@@ -58,7 +58,7 @@ void add_shard_notes(const ShardOptions& options, Dataset& dataset) {
   for (std::size_t unit = 0;
        goes_on() && unit < reader.units().size() && reader.path(unit) == reader.path(0); ++unit) {
     scan_unit(reader, *options.store, unit,
-              [&, before = bytes](const std::vector<Record>& records, std::uint64_t read_bytes) {
+              [&, before = bytes](std::span<const Record> records, std::uint64_t read_bytes) {
                 for (const Record& record : records) survey.add(record);
                 bytes = before + read_bytes;
                 return goes_on();

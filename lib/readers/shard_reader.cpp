@@ -21,19 +21,14 @@ Unit ShardReader::stream_unit(std::size_t file) const {
   return {Unit::Kind::stream, static_cast<std::uint32_t>(file), 0, 0, status.size_bytes};
 }
 
-Unit ShardReader::damage_unit(std::size_t file, std::string problem) {
-  return damage_unit(file, Record::lost({}, std::move(problem)));
+void ShardReader::add_gap_unit(std::size_t file, Gap gap) {
+  gaps_[units_.size()] = std::move(gap);
+  units_.push_back({Unit::Kind::range, static_cast<std::uint32_t>(file), 1, 0, 0});
 }
 
-Unit ShardReader::damage_unit(std::size_t file, Record problem) {
-  damage_[units_.size()] = std::move(problem);
-  return {Unit::Kind::range, static_cast<std::uint32_t>(file), 1, 0, 0};
-}
-
-bool ShardReader::unpack_damage(std::size_t unit, std::vector<Record>& records) const {
-  const auto found = damage_.find(unit);
-  if (found != damage_.end()) records.push_back(found->second);
-  return found != damage_.end();
+const Gap* ShardReader::gap_of(std::size_t unit) const {
+  const auto found = gaps_.find(unit);
+  return found != gaps_.end() ? &found->second : nullptr;
 }
 
 void ShardWriter::add_with_extras(std::string_view key, Bytes image, std::int64_t label,

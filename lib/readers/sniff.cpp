@@ -27,15 +27,17 @@ std::optional<std::string> why_no_samples_in_shard(const Reader& reader, const S
   for (; !found && unit < reader.units().size() && reader.path(unit) == path; ++unit) {
     if (!goes_on()) continue;
     const std::uint64_t before = bytes;
-    const std::string why_empty =
-        scan_unit(reader, store, unit, [&](const std::vector<Record>& records, std::uint64_t read) {
-          for (const Record& record : records) {
-            found = found || record.problem.empty();
-            if (seen++ == 0) reason = record.problem;
-          }
-          bytes = before + read;
-          return goes_on();
-        });
+    const auto look_at = [&](std::span<const Record> records, std::uint64_t read) {
+      for (const Record& record : records) {
+        found = found || !record.defect;
+        if (seen++ == 0 && record.defect) reason = record.defect->reason;
+      }
+      bytes = before + read;
+      return goes_on();
+    };
+    const std::string why_empty = scan_unit(reader, store, unit, look_at, [&](const Gap& gap) {
+      if (seen++ == 0) reason = gap.reason;
+    });
     if (seen == 0) reason = why_empty;
     found = found || reason.empty();
   }

@@ -108,7 +108,7 @@ std::vector<PlayedFrame> CameraBank::play(const Play& play) {
         std::this_thread::sleep_until(start + from_seconds(frame.due));
         frame.begun = seconds_since(start);
         const Record record = cameras_[turn % count].take_frame();
-        if ((is_good = record.problem.empty()))
+        if ((is_good = !record.defect))
           frame.resizing = to_seconds(
               worker.decoder->decode(record, turn, {worker.tensor.data(), worker.tensor.size()})
                   .resize_time);

@@ -45,16 +45,11 @@ SampleSet gather(const std::shared_ptr<const Reader>& reader, Plan plan,
     if (!batch) break;
     const Sample& sample = batch->samples[0];
     if (sample.decoded.attachment.empty()) continue;
-    Record record;
-    record.image = as_bytes(sample.decoded.attachment);
-    record.label = batch->labels[0];
-    if (recoding == Recoding::pixels) {
-      record.pixel_width = options.transform.width;
-      record.pixel_height = options.transform.height;
-    } else if (recoding == Recoding::keep) {
-      record.pixel_width = sample.decoded.width;
-      record.pixel_height = sample.decoded.height;
-    }
+    Record record{.image = as_bytes(sample.decoded.attachment), .label = batch->labels[0]};
+    if (recoding == Recoding::pixels)
+      record.coding = Record::Planes{options.transform.width, options.transform.height};
+    if (recoding == Recoding::keep && sample.decoded.width > 0)
+      record.coding = Record::Planes{sample.decoded.width, sample.decoded.height};
     set.samples->add(reader->path(sample.unit), std::move(record));
   }
   if (set.samples->size() == 0)

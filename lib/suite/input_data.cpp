@@ -207,8 +207,8 @@ void InputData::survey_samples(DataShape& shape) {
     try {
       const Record& record = few.samples->record(i);
       const ImageHeader header =
-          record.pixel_width > 0
-              ? ImageHeader{ImageFormat::unknown, record.pixel_width, record.pixel_height}
+          record.planes() != nullptr
+              ? ImageHeader{ImageFormat::unknown, record.planes()->width, record.planes()->height}
               : inspect_image(record.image, options_.loader.limits);
       pixels += static_cast<double>(header.width) * header.height;
       ++images;

@@ -56,7 +56,7 @@ std::vector<std::uint64_t> sample_offsets(Bytes bytes, bool tar, std::size_t ste
   }
   std::vector<std::uint64_t> offsets;
   for (const Record& record : records) {
-    if (!record.problem.empty()) continue;
+    if (record.defect) continue;
     require(offsets.empty() || record.offset > offsets.back(), "no sample comes twice");
     require(record.owner != nullptr, "a stream's record owns its bytes");
     offsets.push_back(record.offset.value_or(0));
@@ -81,10 +81,10 @@ void fuzz_tar(Bytes bytes) {
 
 void fuzz_example(Bytes bytes) {
   const Record record = parse_example(bytes, {.fields = FieldChoice()});
-  require(!record.problem.empty() ||
-              (record.image.data() >= bytes.data() &&
-               record.image.data() + record.image.size() <= bytes.data() + bytes.size()),
-          "the image lies in the payload");
+  require(
+      record.defect || (record.image.data() >= bytes.data() &&
+                        record.image.data() + record.image.size() <= bytes.data() + bytes.size()),
+      "the image lies in the payload");
 }
 
 void fuzz_index(Bytes bytes) {
@@ -99,9 +99,10 @@ void fuzz_tar_index(Bytes bytes) {
   const auto look_at = [](const tar::IndexedSample& sample) {
     require(tar::place_to_read(sample, false).end() <= kShardBytes, "a sample lies in its shard");
   };
-  tar::parse_index(as_text(bytes), kShardBytes, look_at, [](const Record& problem) {
-    require(!problem.problem.empty(), "a problem has a reason");
-  });
+  tar::parse_index(
+      as_text(bytes), kShardBytes, look_at,
+      [](const Record& bad) { require(!bad.defect->reason.empty(), "a defect has a reason"); },
+      [](const Gap& gap) { require(!gap.reason.empty(), "a gap has a reason"); });
 }
 
 void fuzz_gzip(Bytes bytes) {

@@ -21,7 +21,7 @@ std::shared_ptr<const Reader> samples_like(std::string_view pattern) {
   return reader;
 }
 
-// One record per line. It never asks whether the bytes ended early, as readers for 0.1.0 do not.
+// One record per line. It never asks whether the bytes ended early.
 class LineReader final : public Reader {
  public:
   LineReader(std::string path, std::uint64_t size)

@@ -38,7 +38,7 @@ TEST_CASE("records share a range only if they are near and in one file", "[reade
   REQUIRE(records.size() == 4);
   CHECK((as_text(records[1].image) == "cde" && records[1].label == 1 && records[1].offset == 15));
   CHECK((as_text(records[2].image) == "ab" && records[3].offset == 15));
-  CHECK_THAT(records[3].problem, says("ends before"));
+  CHECK_THAT(records[3].defect.value().reason, says("ends before"));
 }
 
 TEST_CASE("neighbours that lie backwards share a range, and keep their order", "[readers]") {

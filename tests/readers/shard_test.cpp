@@ -85,9 +85,9 @@ TEST_CASE("the image and the label are found from the bytes", "[readers]") {
 
   const std::string doubtful = bytes_feature("left", jpeg(2)) + bytes_feature("right", image) +
                                number_feature("fine_label", 5) + number_feature("coarse_label", 6);
-  CHECK_THAT(parse(doubtful).problem,
+  CHECK_THAT(parse(doubtful).defect.value().reason,
              says("image_key (keys: coarse_label, fine_label, left, right)"));
-  CHECK_THAT(parse(doubtful, {.image_key = "right"}).problem, says("label_key"));
+  CHECK_THAT(parse(doubtful, {.image_key = "right"}).defect.value().reason, says("label_key"));
   const Record settled = parse(doubtful, {.image_key = "right", .label_key = "fine_label"});
   CHECK(as_text(settled.image) == image);
   CHECK(settled.label == 5);
@@ -110,7 +110,7 @@ TEST_CASE("features keep their types, and a label may be a whole float or digits
                    }));
   CHECK(parse_example(as_bytes(payload), {.label_key = "score"}).label == 7);
   CHECK(parse_example(as_bytes(payload), {.label_key = "code"}).label == 12);
-  CHECK_THAT(parse_example(as_bytes(payload), {.label_key = "boxes"}).problem,
+  CHECK_THAT(parse_example(as_bytes(payload), {.label_key = "boxes"}).defect.value().reason,
              says("one whole number"));
 }
 

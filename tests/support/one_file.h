@@ -48,17 +48,19 @@ inline FileContent content_of(const std::string& path, Bytes bytes) {
         {.limits = {.max_record_bytes = 1 << 20, .max_inflate_bytes = 1 << 20}, .store = store});
     const auto reader = data.reader->with_fields({});
     for (std::size_t unit = 0; unit < reader->units().size(); ++unit) {
-      scan_unit(*reader, *store, unit,
-                [&](const std::vector<Record>& records, std::uint64_t /*bytes*/) {
-                  const std::uint32_t promised = reader->units()[unit].records;
-                  content.kept_its_counts =
-                      content.kept_its_counts && (promised == 0 || promised == records.size());
-                  for (const Record& record : records) {
-                    if (record.problem.empty()) content.images.emplace_back(as_text(record.image));
-                    content.problems += record.problem.empty() ? 0 : 1;
-                  }
-                  return true;
-                });
+      scan_unit(
+          *reader, *store, unit,
+          [&](std::span<const Record> records, std::uint64_t /*bytes*/) {
+            const std::uint32_t promised = reader->units()[unit].records;
+            content.kept_its_counts =
+                content.kept_its_counts && (promised == 0 || promised == records.size());
+            for (const Record& record : records) {
+              if (!record.defect) content.images.emplace_back(as_text(record.image));
+              content.problems += record.defect ? 1 : 0;
+            }
+            return true;
+          },
+          [&](const Gap&) { ++content.problems; });
     }
   } catch (const UsageError&) {
     ++content.problems;

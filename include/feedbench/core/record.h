@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 
 #include "feedbench/core/buffer.h"
 #include "feedbench/core/fields.h"
@@ -33,33 +34,44 @@ inline constexpr std::int64_t kNoLabel = -1;
 /// 3E+00.
 std::optional<std::int64_t> parse_label(std::string_view text);
 
-/// One sample before decoding, or the news that one could not be read.
+/// Why a sample has no image.
+struct Defect {
+  std::string reason;
+  int read_error = 0;    ///< An errno value, if a read failed.
+  bool is_loss = false;  ///< Its neighbours are gone for the same reason.
+};
+
+/// One sample as it is stored.
 struct Record {
+  /// `image` is what an image file holds.
+  struct Encoded {};
+  /// `image` is three planes (R, G, B), followed by Buffer::kSlack bytes.
+  struct Planes {
+    int width = 0;
+    int height = 0;
+  };
+  /// Only a GroupDecoder can decode it, from its unit's bytes, which `owner` keeps alive. `offset`
+  /// is its number in its file, and `image` only an even share of these bytes, to count them by.
+  struct InGroup {
+    Bytes unit_bytes;
+  };
+
   Bytes image;
   std::int64_t label = kNoLabel;
   std::optional<std::uint64_t> offset;  ///< Where it starts in its shard.
-
-  /// If set, `image` is decoded already: three planes (R, G, B), followed by Buffer::kSlack bytes.
-  int pixel_width = 0;
-  int pixel_height = 0;
-
-  std::string problem;  ///< If not empty there is no image, and this says why.
-  bool notice = false;  ///< The problem is a warning, and stands for no sample.
+  std::variant<Encoded, Planes, InGroup> coding;
+  std::optional<Defect> defect;  ///< If set, there is no image.
 
   /// Keeps `image` alive. A reader leaves it empty when `image` lies in the bytes it was given.
   std::shared_ptr<const void> owner;
-  std::uint32_t unit = 0;  ///< Set by the loader.
-
   std::shared_ptr<const Extras> extras;  ///< Only from a Reader::with_fields.
-  int read_error = 0;                    ///< An errno value, if the problem is a failed read.
 
-  /// Of a video's frame: the bytes of its unit, which `owner` keeps alive. `offset` is then the
-  /// frame's number, and `image` only an even share of these bytes, to count them by.
-  Bytes group;
-  const Picture* picture = nullptr;  ///< What a Decoder gets of such a frame, during its call.
+  // Set by the loader.
+  std::uint32_t unit = 0;
+  const Picture* picture = nullptr;  ///< What a Decoder gets of one InGroup, during its call.
 
-  /// The problem is not one sample's: a shard, or a part of it, cannot be read.
-  bool is_loss = false;
+  bool is_encoded() const { return std::holds_alternative<Encoded>(coding); }
+  const Planes* planes() const { return std::get_if<Planes>(&coding); }
 
   /// Makes `image` a copy of `bytes` that this record owns.
   void copy_image(Bytes bytes) {
@@ -71,17 +83,20 @@ struct Record {
   }
 
   static Record bad(std::optional<std::uint64_t> offset, std::string reason) {
-    Record record;
-    record.offset = offset;
-    record.problem = std::move(reason);
-    return record;
+    return {.offset = offset, .defect = Defect{std::move(reason)}};
   }
+  /// One of those that a damaged stretch is known to have held.
+  static Record lost(std::string reason) { return {.defect = Defect{std::move(reason), 0, true}}; }
+};
 
-  static Record lost(std::optional<std::uint64_t> offset, std::string reason) {
-    Record record = bad(offset, std::move(reason));
-    record.is_loss = true;
-    return record;
-  }
+/// A stretch of a shard that gives no record.
+struct Gap {
+  std::optional<std::uint64_t> offset;
+  std::string reason;
+  /// Any number of samples may be gone with it. It then takes one place in a plan, so that exactly
+  /// one rank meets it. Otherwise it is only a warning.
+  bool is_loss = true;
+  int read_error = 0;
 };
 
 }  // namespace feedbench

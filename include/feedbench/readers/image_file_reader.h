@@ -59,7 +59,7 @@ class ImageFileReader final : public Reader {
     Record& record = records.emplace_back();
     record.image = bytes;
     record.label = files_.label(unit);
-    if (bytes.empty()) record.problem = "the file is empty";
+    if (bytes.empty()) record.defect = Defect{"the file is empty"};
   }
 
   /// Its fields are the columns, and the files with the image's name and another extension: beside

@@ -7,7 +7,7 @@ namespace feedbench {
 /// Samples held in RAM, encoded or as pixels. Fill it on one thread, before loading from it.
 class MemoryReader final : public Reader {
  public:
-  /// Copies the image of `record`, with its label and pixel size.
+  /// Copies the image of `record`, with its label and coding.
   void add(std::string key, Record record) {
     record.copy_image(record.image);
     record.offset.reset();

@@ -30,9 +30,9 @@ class RangeReader : public ShardReader {
   /// For a shard whose records' places are not known: `open_stream` reads it.
   void add_stream(const Unit& whole);
   /// For a shard, or a part of it, whose records cannot be found.
-  void add_damage(std::size_t file, std::string problem);
+  void add_damage(std::size_t file, std::string reason, std::optional<std::uint64_t> offset = {});
   /// For a record that is known to be bad without being read.
-  void add_problem(std::size_t file, Record problem);
+  void add_bad_record(std::size_t file, Record record);
 
   /// The number of the record that starts at `offset`; unset if none of the unit's does.
   std::optional<std::size_t> record_at(std::size_t unit, std::optional<std::uint64_t> offset) const;
@@ -59,6 +59,7 @@ class RangeReader : public ShardReader {
   bool extends_last_range(std::uint32_t file, std::uint64_t offset, std::uint32_t size) const;
 
   std::vector<Place> places_;
+  std::map<std::size_t, Record> bad_records_;    // By unit.
   std::vector<std::size_t> first_record_;        // Each unit's first among `places_`.
   std::map<std::size_t, Inflation> inflations_;  // By unit, in compressed shards.
 };

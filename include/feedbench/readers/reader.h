@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -38,15 +39,29 @@ class RecordStream {
   /// Appends a few records, each with its `owner` set. False once there will be no more.
   virtual bool read(std::vector<Record>& records) = 0;
 
+  /// Calls `read`, and hands on what it found in stored order. The records stay in `records`.
+  bool read_in_order(std::vector<Record>& records,
+                     const std::function<void(std::span<Record>)>& on_records,
+                     const std::function<void(Gap)>& on_gap);
+
   /// For the message about a shard that gave no record at all. Empty if one is still held back.
   virtual std::string why_no_records() const { return "it holds no records"; }
+
+ protected:
+  /// During `read`: `gap` follows the `records` that have been appended.
+  void add_gap(const std::vector<Record>& records, Gap gap) {
+    gaps_.emplace_back(records.size(), std::move(gap));
+  }
+
+ private:
+  std::vector<std::pair<std::size_t, Gap>> gaps_;
 };
 
 /// Says where the bytes are and what they mean. It does not change once loading starts, and every
 /// method may be called from several threads at once. All its paths lie in one Store.
 ///
 /// Override `units` and `path`, and then `unpack`, `open_stream` or `supply` for the kinds of unit
-/// that you list. Report damage as a Record with a `problem`: an exception ends the epoch.
+/// that you list. Report damage as a Record::bad or a Gap: an exception ends the epoch.
 class Reader {
  public:
   virtual ~Reader() = default;
@@ -64,13 +79,17 @@ class Reader {
   /// `bytes` is short if the file was. By default they are one image without a label.
   virtual void unpack(std::size_t unit, Bytes bytes, std::vector<Record>& records) const;
 
+  /// Null unless the unit only stands for a part of a shard that cannot be read. Such a unit is not
+  /// unpacked.
+  virtual const Gap* gap_of(std::size_t /*unit*/) const { return nullptr; }
+
   /// The part of a range unit that holds `count` records from number `first` on, so that a rank
   /// need not read the records of others. Unset if only the whole can be unpacked.
   virtual std::optional<Unit> find_part(std::size_t /*unit*/, std::uint32_t /*first*/,
                                         std::uint32_t /*count*/) const {
     return std::nullopt;
   }
-  /// As `unpack`, from the bytes of such a part. The records outside it have a problem.
+  /// As `unpack`, from the bytes of such a part. The records outside it have a defect.
   virtual void unpack_part(std::size_t unit, const Unit& part, Bytes bytes,
                            std::vector<Record>& records) const;
 

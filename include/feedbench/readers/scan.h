@@ -14,12 +14,13 @@ std::shared_ptr<const Store> store_of(const Reader& reader);
 /// Takes some records, which are valid only during the call, and the bytes read so far. False ends
 /// the scan.
 using RecordVisitor =
-    std::function<bool(const std::vector<Record>& records, std::uint64_t read_bytes)>;
+    std::function<bool(std::span<const Record> records, std::uint64_t read_bytes)>;
 
 /// Reads one unit on the calling thread, without a Loader. Returns what to say if that gave no
 /// record. Throws Error if a read fails.
-std::string scan_unit(const Reader& reader, const Store& store, std::size_t unit,
-                      const RecordVisitor& visit);
+std::string scan_unit(
+    const Reader& reader, const Store& store, std::size_t unit, const RecordVisitor& visit,
+    const std::function<void(Gap)>& on_gap = [](const Gap&) {});
 
 /// Reads the whole of file number `file`, unless `stop` is requested, and says what it found.
 using FileScan = std::function<std::string(std::size_t file, const std::stop_token& stop)>;

@@ -62,6 +62,7 @@ class ShardReader : public Reader {
     return shards_.key(units_[unit].file) + ":" + std::to_string(offset.value_or(0));
   }
 
+  const Gap* gap_of(std::size_t unit) const override;
   std::shared_ptr<const Store> store() const override { return options_.store; }
 
  protected:
@@ -70,18 +71,15 @@ class ShardReader : public Reader {
   /// A unit for the whole of shard number `file`. Throws Error if its size cannot be had.
   Unit stream_unit(std::size_t file) const;
 
-  /// Stands for what cannot be reached of a shard: one record, which is that problem. Append the
-  /// result to `units_` next, and begin `unpack` with `unpack_damage`.
-  Unit damage_unit(std::size_t file, std::string problem);
-  Unit damage_unit(std::size_t file, Record problem);
-  bool unpack_damage(std::size_t unit, std::vector<Record>& records) const;
+  /// Appends a unit that stands for what cannot be reached of a shard.
+  void add_gap_unit(std::size_t file, Gap gap);
 
   FileTable shards_;
   ShardOptions options_;  ///< With its `store` set.
   std::vector<Unit> units_;
 
  private:
-  std::map<std::size_t, Record> damage_;  // By unit.
+  std::map<std::size_t, Gap> gaps_;  // By unit.
 };
 
 /// The problem of a record that is past `max_record_bytes`.

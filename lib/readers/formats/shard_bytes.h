@@ -8,7 +8,7 @@
 /// For parsers of files whose lengths and offsets may be false.
 namespace feedbench {
 
-/// The bytes are not what the format says. Its text is a Record::problem.
+/// The bytes are not what the format says. Its text is the reason of a Defect or a Gap.
 class Damage : public Error {
  public:
   using Error::Error;

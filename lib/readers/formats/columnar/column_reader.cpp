@@ -114,7 +114,6 @@ class ColumnReader final : public ShardReader {
   }
 
   void unpack(std::size_t unit, Bytes bytes, std::vector<Record>& records) const override {
-    if (unpack_damage(unit, records)) return;
     const std::size_t first = records.size();
     const RowRun& run = *set_->runs[unit];
     records.resize(first + run.rows);
@@ -123,7 +122,7 @@ class ColumnReader final : public ShardReader {
       if (bytes.size() < run.size) throw Damage("the file ends before this row does");
       fill(*set_->shards[units_[unit].file], run, bytes, rows);
     } catch (const Damage& damage) {
-      std::fill(rows.begin(), rows.end(), Record::lost({}, damage.what()));
+      std::fill(rows.begin(), rows.end(), Record::lost(damage.what()));
     }
     for (std::size_t row = 0; row < rows.size(); ++row) rows[row].offset = run.first_row + row;
   }
@@ -168,7 +167,7 @@ class ColumnReader final : public ShardReader {
       set_->runs.push_back(&run);
     }
     if (!shard.damage.empty()) {
-      units_.push_back(damage_unit(file, shard.damage));
+      add_gap_unit(file, {.reason = shard.damage});
       set_->runs.push_back(nullptr);
     }
     if (!shard.labels.empty()) shard.first_label = set_->labels.labels().size();
@@ -236,12 +235,13 @@ class ColumnReader final : public ShardReader {
       Record& record = records[row];
       if (!cells.is_null(row)) record.image = cells.blobs[cells.begin_of(row)];
       if (record.image.empty()) {
-        record.problem = set_->choice.key.empty()
-                             ? "it holds no image"
-                             : "it holds no image, or only the path of one: save the set with its "
-                               "images embedded, as save_to_disk does";
+        record.defect =
+            Defect{set_->choice.key.empty()
+                       ? "it holds no image"
+                       : "it holds no image, or only the path of one: save the set with its "
+                         "images embedded, as save_to_disk does"};
       } else if (record.image.size() > options_.limits.max_record_bytes) {
-        record.problem = oversize_problem(record.image.size(), options_.limits);
+        record.defect = Defect{oversize_problem(record.image.size(), options_.limits)};
       } else if (std::less()(record.image.data(), bytes.data()) ||
                  !std::less()(record.image.data(), bytes.data() + bytes.size())) {
         record.owner = owners;

@@ -67,7 +67,9 @@ std::string why_not_images(const std::vector<std::uint32_t>& kind, const Entries
     } else if (!file.holds(place.offset, place.size)) {
       problem = "the file is cut short";
     } else {
-      problem = parse_value(file.read(place.offset, place.size).bytes, limits).problem;
+      problem = parse_value(file.read(place.offset, place.size).bytes, limits)
+                    .defect.value_or(Defect())
+                    .reason;
     }
     if (problem.empty()) break;
   }

@@ -130,7 +130,7 @@ class DatabaseReader final : public RangeReader {
     if (units_.empty()) return false;
     std::vector<std::int64_t> labels;
     scan_unit(*this, *options_.store, 0,
-              [&](const std::vector<Record>& records, std::uint64_t /*bytes*/) {
+              [&](std::span<const Record> records, std::uint64_t /*bytes*/) {
                 for (const Record& record : records) labels.push_back(record.label);
                 return false;
               });
@@ -189,12 +189,12 @@ class DatabaseReader final : public RangeReader {
     if (const std::uint32_t size = database->place_of(sample).size; size != bytes.size())
       return Record::bad({}, oversize_problem(size, options_.limits));
     Record record = parse_value(bytes, options_.limits);
-    if (!record.problem.empty() && options_.opaque) record = {bytes};
+    if (record.defect && options_.opaque) record = {bytes};
     if (!set_->labels.labels().empty()) record.label = set_->labels.labels()[number];
     try {
       if (options_.fields) record.extras = extras_of(number, *options_.fields);
     } catch (const Damage& damage) {
-      record.problem = damage.what();
+      record.defect = Defect{damage.what()};
     }
     return record;
   }

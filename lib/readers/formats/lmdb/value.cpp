@@ -54,8 +54,7 @@ Record planes_of(const Datum& datum, const Limits& limits) {
     rgb->append(as_text(datum.data.subspan(channel % datum.channels * plane, plane)));
   return {.image = as_bytes(*rgb),
           .label = datum.label,
-          .pixel_width = static_cast<int>(datum.width),
-          .pixel_height = static_cast<int>(datum.height),
+          .coding = Record::Planes{static_cast<int>(datum.width), static_cast<int>(datum.height)},
           .owner = rgb};
 }
 

@@ -35,15 +35,6 @@ std::string text_of(std::string_view word) {
   return text;
 }
 
-std::optional<Record> problem_in(std::span<const std::string_view> words) {
-  const auto offset = words.size() == 3 ? parse_number<std::uint64_t>(words[1]) : std::nullopt;
-  if (!offset || words[2] == kEmptyWord) return std::nullopt;
-  Record problem = Record::bad(offset, text_of(words[2]));
-  problem.notice = words[0] == "notice";
-  problem.is_loss = words[0] == "lost";
-  return problem;
-}
-
 bool read_sample(std::span<const std::string_view> words, std::uint64_t shard_bytes,
                  IndexedSample& sample) {
   if (words.size() <= kWordsBeforeMembers ||
@@ -72,31 +63,35 @@ std::string index_heading(std::uint64_t shard_bytes) {
   return fmt::format("feedbench tar index 1 {}\n", shard_bytes);
 }
 
-void append_to_index(const Record& record, std::string& index) {
+std::string line_of_gap(const Gap& gap) {
+  return fmt::format("{} {} {}\n", gap.is_loss ? "lost" : "notice", gap.offset.value_or(0),
+                     as_word(gap.reason));
+}
+
+std::string line_of_record(const Record& record) {
   const std::uint64_t offset = record.offset.value_or(0);
-  if (!record.problem.empty()) {
-    const char* kind = record.notice ? "notice" : record.is_loss ? "lost" : "bad";
-    index += fmt::format("{} {} {}\n", kind, offset, as_word(record.problem));
-    return;
-  }
+  if (record.defect) return fmt::format("bad {} {}\n", offset, as_word(record.defect->reason));
   const Extras& extras = *record.extras;
-  index +=
+  std::string line =
       fmt::format("{} {} {} {} {} {}", offset, record.label, as_word(extras.key),
                   as_word(extras.label_field), as_word(extras.image_field), as_text(record.image));
   for (const SampleField& field : extras.fields)
-    index +=
+    line +=
         fmt::format(" {} {}", as_word(field.name), std::get<SampleField::Texts>(field.values)[0]);
-  index += '\n';
+  return line + '\n';
 }
 
 bool parse_index(std::string_view lines, std::uint64_t shard_bytes,
                  const std::function<void(const IndexedSample&)>& on_sample,
-                 const std::function<void(Record)>& on_problem) {
+                 const std::function<void(Record)>& on_bad,
+                 const std::function<void(Gap)>& on_gap) {
   IndexedSample sample;
   for (const std::string_view line : split(lines, "\r\n")) {
     const std::vector<std::string_view> words = split(line, " ");
-    if (auto problem = problem_in(words)) {
-      on_problem(std::move(*problem));
+    const auto offset = words.size() == 3 ? parse_number<std::uint64_t>(words[1]) : std::nullopt;
+    if (offset && words[2] != kEmptyWord) {
+      words[0] == "bad" ? on_bad(Record::bad(offset, text_of(words[2])))
+                        : on_gap({offset, text_of(words[2]), words[0] == "lost"});
     } else if (read_sample(words, shard_bytes, sample)) {
       on_sample(sample);
     } else {

@@ -20,8 +20,9 @@ std::string place_text(Place place);
 /// The first line of an index that lies beside its shard.
 std::string index_heading(std::uint64_t shard_bytes);
 
-/// Adds a line for a problem, or for a sample whose image and fields each hold a `place_text`.
-void append_to_index(const Record& record, std::string& index);
+/// The image and the fields of a good one each hold a `place_text`.
+std::string line_of_record(const Record& record);
+std::string line_of_gap(const Gap& gap);
 
 struct IndexedSample {
   struct Member {
@@ -36,10 +37,12 @@ struct IndexedSample {
   std::vector<Member> members;  ///< The image first.
 };
 
-/// Calls one of the two for each line. False if a line is neither, or names bytes past the shard's
-/// end.
-bool parse_index(std::string_view lines, std::uint64_t shard_bytes,
-                 const std::function<void(const IndexedSample&)>& on_sample,
-                 const std::function<void(Record)>& on_problem);
+/// Calls one of the three for each line. False if a line is none of them, or names bytes past the
+/// shard's end.
+bool parse_index(
+    std::string_view lines, std::uint64_t shard_bytes,
+    const std::function<void(const IndexedSample&)>& on_sample,
+    const std::function<void(Record)>& on_bad = [](const Record&) {},
+    const std::function<void(Gap)>& on_gap = [](const Gap&) {});
 
 }  // namespace feedbench::tar

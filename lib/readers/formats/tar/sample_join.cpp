@@ -55,13 +55,12 @@ void SampleJoin::add_part(Part part) {
   group_parts_.push_back(std::move(part));
 }
 
-void SampleJoin::add_problem(Record problem) {
-  held_.push_back({MemberName(""), std::move(problem), count_++});
+void SampleJoin::add_bad(Record record) {
+  held_.push_back({MemberName(""), std::move(record), count_++});
 }
 
-void SampleJoin::add_notice(std::uint64_t offset, std::string reason) {
-  add_problem(Record::bad(offset, std::move(reason)));
-  held_.back().record.notice = true;
+void SampleJoin::add_gap(Gap gap) {
+  held_.push_back({.name = MemberName(""), .number = count_++, .gap = std::move(gap)});
 }
 
 // False if the image has such a part already.
@@ -150,9 +149,9 @@ void SampleJoin::place_stray(Part part) {
     if (give(part, *image->second)) return;
   }
   if (part.label && unlabelled_.erase(std::hash<std::string>()(stem)) > 0) {
-    add_problem(Record::lost(
-        part.offset,
-        "this label is too far behind its image, which got none; repack with 'tar --sort=name'"));
+    add_gap(
+        {part.offset,
+         "this label is too far behind its image, which got none; repack with 'tar --sort=name'"});
   } else if (early_parts_.size() < kMostHeld && early_bytes_ + part.content.size() <= kEarlyBytes) {
     early_bytes_ += part.content.size();
     early_parts_.emplace(Place{stem, count_++}, std::move(part));
@@ -161,21 +160,27 @@ void SampleJoin::place_stray(Part part) {
   }
 }
 
-void SampleJoin::release(std::vector<Record>& records, bool at_end) {
+void SampleJoin::release(std::vector<Record>& records, const std::function<void(Gap)>& on_gap,
+                         bool at_end) {
   if (at_end) {
     close_group();
     if (const std::size_t lost =
             lost_parts_ + (fields_ && !is_for_index_ ? early_parts_.size() : 0);
         lost > 0)
-      add_notice(0,
-                 fmt::format("{} members have no image, or lie too far from it, and are left out; "
-                             "'tar --sort=name' keeps a sample's members together",
-                             lost));
+      add_gap({0,
+               fmt::format("{} members have no image, or lie too far from it, and are left out; "
+                           "'tar --sort=name' keeps a sample's members together",
+                           lost),
+               false});
   }
   for (; !held_.empty(); held_.pop_front()) {
     Held& image = held_.front();
     if (!group_images_.empty() && group_images_.front() == &image) return;
-    if (image.record.problem.empty() && !image.is_mask) {
+    if (image.gap) {
+      on_gap(std::move(*image.gap));
+      continue;
+    }
+    if (!image.record.defect && !image.is_mask) {
       const bool may_get_more = fields_ || !image.has_label;
       if (may_get_more && !at_end && held_bytes_ < kHeldBytes && held_part_bytes_ < kEarlyBytes &&
           held_.size() < kMostHeld)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <set>
 #include <unordered_set>
@@ -45,11 +46,11 @@ class SampleJoin {
 
   void add_image(MemberName name, Record record);
   void add_part(Part part);
-  void add_problem(Record problem);
-  void add_notice(std::uint64_t offset, std::string reason);
+  void add_bad(Record record);
+  void add_gap(Gap gap);
 
   /// Appends the records that wait for nothing more, which at the end is all of them.
-  void release(std::vector<Record>& records, bool at_end);
+  void release(std::vector<Record>& records, const std::function<void(Gap)>& on_gap, bool at_end);
 
  private:
   struct Held {
@@ -60,6 +61,7 @@ class SampleJoin {
     Extras extras;
     std::size_t part_bytes = 0;
     bool is_mask = false;
+    std::optional<Gap> gap;  // In place of the record.
   };
   using Place = std::pair<std::string, std::uint64_t>;  // A stem or a key, and a running number.
 

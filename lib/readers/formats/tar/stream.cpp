@@ -33,7 +33,8 @@ class TarStream final : public RecordStream {
     bool more = archive_ || open();
     for (int members = 0; more && members < 8; ++members) more = read_member();
     if (!more && !bytes_.failure().empty()) lose(bytes_.position(), bytes_.failure());
-    join_.release(records, !more);
+    join_.release(
+        records, [&](Gap gap) { add_gap(records, std::move(gap)); }, !more);
     return more;
   }
 
@@ -129,12 +130,12 @@ class TarStream final : public RecordStream {
   std::string place_of_data() const { return is_sparse_ ? "sparse" : tar::place_text(data_); }
 
   void lose(std::uint64_t offset, std::string reason) {
-    join_.add_problem(Record::lost(offset, std::move(reason)));
+    join_.add_gap({offset, std::move(reason)});
   }
 
   void pass_over(std::uint64_t offset, std::string reason, bool is_image) {
-    is_image ? join_.add_problem(Record::bad(offset, std::move(reason)))
-             : join_.add_notice(offset, std::move(reason));
+    is_image ? join_.add_bad(Record::bad(offset, std::move(reason)))
+             : join_.add_gap({offset, std::move(reason), false});
   }
 
   // Tools that merge equal files leave most labels as hard links.
@@ -161,7 +162,7 @@ class TarStream final : public RecordStream {
       return true;
     }
     if (is_label)
-      join_.add_notice(offset, "the label is not a whole number, so its image has none");
+      pass_over(offset, "the label is not a whole number, so its image has none", false);
     const bool is_image =
         !is_label &&
         (named_as_image || options_.opaque ||

@@ -25,7 +25,7 @@ bool fits_options(std::string_view lines, std::uint64_t shard_bytes, const Shard
            is_chosen(options.image_key, sample.members[0].field) &&
            is_chosen(options.label_key, sample.label_field);
   };
-  return tar::parse_index(lines, shard_bytes, look_at, [](const Record&) {}) && fits;
+  return tar::parse_index(lines, shard_bytes, look_at) && fits;
 }
 
 // Without its heading. Empty if there is none for these bytes and options.
@@ -48,7 +48,7 @@ bool has_only_neighbours(const ShardIndex& index) {
                  return member.place.offset >= read.offset && member.place.end() <= read.end();
                });
   };
-  return tar::parse_index(index.text, index.shard_bytes, look_at, [](const Record&) {}) && has_only;
+  return tar::parse_index(index.text, index.shard_bytes, look_at) && has_only;
 }
 
 void build_missing_tar_indexes(const FileTable& shards, const std::vector<Unit>& whole,
@@ -59,7 +59,7 @@ void build_missing_tar_indexes(const FileTable& shards, const std::vector<Unit>&
   });
   const Indexer indexer{parsing_recipe("tar", options),
                         [&](ChunkSource& source) { return make_tar_locator(source, options); },
-                        tar::append_to_index};
+                        tar::line_of_record, tar::line_of_gap};
   std::vector<ShardIndex> built = build_indexes(shards, missing, options, indexer);
   for (std::size_t i = 0; i < missing.size(); ++i) {
     if (fits_options(built[i].text, built[i].shard_bytes, {.limits = options.limits}) &&
@@ -96,10 +96,13 @@ TarReader::TarReader(FileTable shards, ShardOptions options)
       index.seek_points ? add_inflated_record(shard.file, index.seek_points, place.offset, size)
                         : add_record(shard.file, place.offset, size);
     };
-    tar::parse_index(index.text, index.shard_bytes, add_sample, [&](Record problem) {
-      if (!problem.notice) return add_problem(shard.file, std::move(problem));
-      notices_.push_back({shards_.key(shard.file), problem.offset, problem.problem, false});
-    });
+    tar::parse_index(
+        index.text, index.shard_bytes, add_sample,
+        [&](Record bad) { add_bad_record(shard.file, std::move(bad)); },
+        [&](Gap gap) {
+          if (gap.is_loss) return add_damage(shard.file, std::move(gap.reason), gap.offset);
+          notices_.push_back({shards_.key(shard.file), gap.offset, gap.reason, false});
+        });
   }
   samples_ = samples;
 }

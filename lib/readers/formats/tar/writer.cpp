@@ -86,7 +86,7 @@ class TarWriter final : public ShardWriter {
       for (const auto& [field_name, content] : field.as_files())
         add_field(field_name, as_bytes(content));
     }
-    tar::append_to_index(indexed, index_);
+    index_ += tar::line_of_record(indexed);
   }
 
   std::uint64_t size_bytes() const override { return file_.size(); }

@@ -157,10 +157,10 @@ const Feature* find_label(const std::vector<Feature>& features, const std::strin
   if (label != nullptr) {
     record.label = whole_number_of(*label).value_or(kNoLabel);
   } else if (!key.empty()) {
-    record.problem = "the label key does not hold one whole number";
+    record.defect = Defect{"the label key does not hold one whole number"};
   } else if (std::any_of(candidates.begin(), candidates.end(), is_integer)) {
-    record.problem = "several features could be the label; choose with " +
-                     option_name("label_key", "--label-key");
+    record.defect = Defect{"several features could be the label; choose with " +
+                           option_name("label_key", "--label-key")};
   }
   return label;
 }
@@ -196,12 +196,12 @@ Record record_of(Bytes payload, const std::vector<Feature>& features, const Shar
   } else if (features.empty()) {
     return Record::bad({}, "the record is not a tf.train.Example");
   } else {
-    record.problem = images.empty() ? "the record holds no encoded image"
-                                    : "the record holds several images; choose with " +
-                                          option_name("image_key", "--image-key");
+    record.defect = Defect{images.empty() ? "the record holds no encoded image"
+                                          : "the record holds several images; choose with " +
+                                                option_name("image_key", "--image-key")};
   }
-  if (!record.problem.empty()) {
-    record.problem +=
+  if (record.defect) {
+    record.defect->reason +=
         " (keys: " + keys_of(select(features, [](const Feature&) { return true; })) + ")";
   }
   return record;

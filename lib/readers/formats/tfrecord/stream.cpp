@@ -22,8 +22,7 @@ class TfRecordStream final : public RecordStream {
     const std::uint64_t stop = bytes_.position() + kBytesPerCall;
     while (bytes_.position() < stop) {
       if (read_one(records)) continue;
-      if (!bytes_.failure().empty())
-        records.push_back(Record::lost(bytes_.position(), bytes_.failure()));
+      if (!bytes_.failure().empty()) add_gap(records, {bytes_.position(), bytes_.failure()});
       return false;
     }
     return true;
@@ -32,9 +31,7 @@ class TfRecordStream final : public RecordStream {
  private:
   bool read_one(std::vector<Record>& records) {
     const std::uint64_t offset = bytes_.position();
-    const auto lose = [&](std::string reason) {
-      records.push_back(Record::lost(offset, std::move(reason)));
-    };
+    const auto lose = [&](std::string reason) { add_gap(records, {offset, std::move(reason)}); };
     const auto cut_short = [&] {
       if (bytes_.ended_by_itself()) lose("the shard is cut short in this record");
       return false;
@@ -65,7 +62,7 @@ class TfRecordStream final : public RecordStream {
     Record& record = records.emplace_back(
         parse_tfrecord_body(whole.subspan(kHeaderBytes, *length + 4), options_));
     record.offset = offset;
-    if (record.problem.empty()) {
+    if (!record.defect) {
       record.copy_image(record.image);
       bytes_.note_sample();
     }

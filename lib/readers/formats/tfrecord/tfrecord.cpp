@@ -65,9 +65,8 @@ void build_missing_indexes(const FileTable& files, const ShardOptions& options,
   const ShardOptions opaque{.opaque = true, .limits = options.limits};
   const Indexer indexer{parsing_recipe("tfrecord", opaque),
                         [&](ChunkSource& source) { return make_tfrecord_stream(source, opaque); },
-                        [](const Record& record, std::string& index) {
-                          index += record.is_loss ? "lost\n" : fmt::format("{}\n", *record.offset);
-                        }};
+                        [](const Record& record) { return fmt::format("{}\n", *record.offset); },
+                        [](const Gap&) { return "lost\n"; }};
   const std::vector<ShardIndex> indexes = build_indexes(files, missing, options, indexer);
   for (std::size_t i = 0; i < missing.size(); ++i) {
     Shard& shard = shards[missing[i].file];

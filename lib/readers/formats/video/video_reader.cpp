@@ -46,10 +46,9 @@ class VideoReader::UnitPlayer final : public FramePlayer {
                                }});
       record.picture = &picture_;
     } catch (const Damage& damage) {
-      record.problem = damage.what();
+      record.defect = Defect{damage.what()};
     } catch (const FailedRead& failed) {
-      record.problem = "cannot read it: " + errno_text(failed.error);
-      record.read_error = failed.error;
+      record.defect = Defect{"cannot read it: " + errno_text(failed.error), failed.error};
     }
     work.frames_decoded += player_.frames_decoded() - decoded_before;
   }
@@ -59,7 +58,8 @@ class VideoReader::UnitPlayer final : public FramePlayer {
     const Unit& unit = reader_.units_[record.unit];
     const std::uint64_t offset = track.packets[packet].offset;
     const std::uint64_t size = track.extent_of(packet);
-    Bytes bytes = part_of(record.group, unit.offset, offset, size);
+    Bytes bytes =
+        part_of(std::get<Record::InGroup>(record.coding).unit_bytes, unit.offset, offset, size);
     if (bytes.empty() && later_file_ == unit.file)
       bytes = part_of(later_.bytes(), later_offset_, offset, size);
     if (bytes.size() == size) return bytes;
@@ -148,8 +148,7 @@ void VideoReader::unpack(std::size_t unit, Bytes bytes, std::vector<Record>& rec
   const Unit& place = units_[unit];
   const std::optional<std::uint32_t> first_frame = groups_[unit].first_frame;
   if (!first_frame) {
-    records.insert(records.end(), place.records,
-                   Record::lost({}, videos_->tracks[place.file].loss));
+    records.insert(records.end(), place.records, Record::lost(videos_->tracks[place.file].loss));
     return;
   }
   for (std::size_t i = 0; i < place.records; ++i) {
@@ -158,7 +157,7 @@ void VideoReader::unpack(std::size_t unit, Bytes bytes, std::vector<Record>& rec
         {.image = bytes.subspan(begin, bytes.size() * (i + 1) / place.records - begin),
          .label = videos_->files.label(place.file),
          .offset = *first_frame + i * facts_.frame_step,
-         .group = bytes});
+         .coding = Record::InGroup{bytes}});
   }
 }
 

@@ -126,7 +126,8 @@ class ArchiveReader final : public RangeReader {
     }
     suited_shuffle_buffer_ = suited_shuffle_buffer(labels, units_);
     for (const std::string& name : missing)
-      add_problem(0, Record::bad({}, quoted_name(name) + " is listed, but the archive lacks it"));
+      add_bad_record(0,
+                     Record::bad({}, quoted_name(name) + " is listed, but the archive lacks it"));
   }
 
   Record parse_record(std::size_t number, Bytes bytes) const override {
@@ -136,7 +137,8 @@ class ArchiveReader final : public RangeReader {
       std::vector<Record> records;
       files_->unpack(sample.file, content.bytes, records);
       records[0].owner = std::move(content.owner);
-      if (records[0].read_error == EBADMSG) records[0].read_error = 0;  // It will not pass.
+      if (auto& defect = records[0].defect; defect && defect->read_error == EBADMSG)
+        defect->read_error = 0;  // It will not pass.
       return std::move(records[0]);
     } catch (const Damage& damage) {
       return Record::bad({}, damage.what());

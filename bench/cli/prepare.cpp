@@ -15,8 +15,7 @@ namespace {
 std::vector<std::string> writable_formats() {
   std::vector<std::string> names = {name_of(BuiltInReader::resized)};
   for (const DatasetFormat format : shard_formats()) {
-    if (format_of(format).make_writer || format_of(format).is_video)
-      names.emplace_back(name_of(format));
+    if (can_prepare(format)) names.emplace_back(name_of(format));
   }
   return names;
 }

@@ -6,7 +6,7 @@
 
 namespace feedbench {
 
-ClipQueue::ClipQueue(std::span<const std::unique_ptr<FramePlayer>> players,
+ClipQueue::ClipQueue(std::span<const std::unique_ptr<GroupDecoder>> players,
                      std::span<const Unit> units, std::size_t clip, std::uint64_t reach)
     : players_(players), units_(units), clip_(clip), reach_(reach), seats_(players.size()) {}
 

@@ -2,13 +2,13 @@
 
 #include <unordered_map>
 
-#include "feedbench/readers/video.h"
+#include "feedbench/readers/groups.h"
 #include "loader/pending_batches.h"
 #include "loader/record_queue.h"
 
 namespace feedbench {
 
-/// Clips that have their slots, and wait to be decoded. Each keyframe group is visited by one
+/// Clips that have their slots, and wait to be decoded. Each group is visited by one
 /// thread at a time, with the player that it had before if that is still its own. Not thread-safe.
 class ClipQueue {
  public:
@@ -21,14 +21,14 @@ class ClipQueue {
   struct Visit {
     const void* group;
     std::size_t seat;
-    FramePlayer* player;
-    std::vector<Clip> clips;  ///< In the video's order.
+    GroupDecoder* player;
+    std::vector<Clip> clips;  ///< In their group's order.
     std::size_t frames = 0;
   };
 
   /// There are at least as many `players` as threads. A visit takes the clips up to `reach`
   /// positions past its first.
-  ClipQueue(std::span<const std::unique_ptr<FramePlayer>> players, std::span<const Unit> units,
+  ClipQueue(std::span<const std::unique_ptr<GroupDecoder>> players, std::span<const Unit> units,
             std::size_t clip, std::uint64_t reach);
 
   void add(Frame frame);
@@ -60,7 +60,7 @@ class ClipQueue {
 
   std::size_t take_seat(const void* group, std::uint32_t unit);
 
-  std::span<const std::unique_ptr<FramePlayer>> players_;
+  std::span<const std::unique_ptr<GroupDecoder>> players_;
   std::span<const Unit> units_;
   std::size_t clip_;
   std::uint64_t reach_;

@@ -9,7 +9,7 @@ namespace feedbench {
 namespace {
 
 constexpr Duration kCallbackInterval = std::chrono::milliseconds(100);
-// The records of several ranges, or stretches of video, come in turn.
+// The records of several ranges, or groups, come in turn.
 constexpr std::size_t kMixedProblems = 256;
 
 }  // namespace
@@ -22,7 +22,7 @@ EpochRun::EpochRun(LoaderParts& parts, Plan plan)
     : parts_(parts),
       options_(parts.options),
       assembler_(options_.batch_size),
-      is_mixed_(parts.video || options_.shuffle_buffer > 0 || plan.shuffle_bytes > 0) {
+      is_mixed_(parts.grouping || options_.shuffle_buffer > 0 || plan.shuffle_bytes > 0) {
   if (plan.fill_up && plan.records > 0 && plan.records != kUnlimited) {
     const std::uint64_t due = batches_of(plan.records, options_);
     const std::uint64_t done =
@@ -81,7 +81,7 @@ void EpochRun::on_problem(std::uint32_t unit, Problem problem) {
   }
   if (lap_ > 0) return;  // The first lap has met it.
   pipeline_->count([&](Stats& stats) { ++(skipped ? stats.skipped : stats.warned); });
-  // A range that cannot be read loses all its records for one reason, as does a stretch of video.
+  // A range that cannot be read loses all its records for one reason, as does a damaged group.
   if (std::find(latest_problems_.begin(), latest_problems_.end(), problem) !=
       latest_problems_.end())
     return;

@@ -58,16 +58,16 @@ LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions optio
     options.depth = reader->units().empty() ? 1 : store->suited_depth(reader->path(0));
   EngineChoice engine = store->choose_engine(options.engine, options.depth);
   engine.finds_depth = is_depth_open;
-  std::optional<VideoPolicy> video;
-  std::vector<std::unique_ptr<FramePlayer>> players;
-  if (const VideoSet* videos = reader->video()) {
-    video.emplace(*reader, options, image_bytes, is_prefetch_open || image_bytes == 0);
-    players.resize(decoders[0]->needs_pictures() ? video->players() : 0);
-    for (auto& player : players) player = videos->make_player(false);
+  std::optional<GroupPolicy> grouping;
+  std::vector<std::unique_ptr<GroupDecoder>> players;
+  if (const SampleGroups* groups = reader->groups()) {
+    grouping.emplace(*reader, options, image_bytes, is_prefetch_open || image_bytes == 0);
+    players.resize(decoders[0]->needs_pictures() ? grouping->players() : 0);
+    for (auto& player : players) player = groups->make_player(false);
   }
   BufferPool read_buffers(options.read_ahead_bytes);
   auto pinning = options.pin_memory ? std::make_shared<Pinning>() : nullptr;
-  const std::size_t most_tensors = (video ? video->most_batches() : options.prefetch) +
+  const std::size_t most_tensors = (grouping ? grouping->most_batches() : options.prefetch) +
                                    kSpareBatches + (pinning ? Pinning::kMostQueued + 1 : 0);
   BufferPool tensors(most_tensors * Buffer::capacity_for(options.batch_size * image_bytes),
                      pinning ? pinning->unpinner() : nullptr);
@@ -83,7 +83,7 @@ LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions optio
           image_bytes,
           std::move(read_buffers),
           std::move(tensors),
-          video,
+          grouping,
           std::move(players),
           fetchers,
           parsed_ahead_bytes,
@@ -104,7 +104,7 @@ struct Loader::State {
     return counted.empty() ? units : counted;
   }
 
-  std::size_t clip() const { return parts.video ? parts.video->clip() : 1; }
+  std::size_t clip() const { return parts.grouping ? parts.grouping->clip() : 1; }
 
   // Its threads, and any locks that they held, have stayed in a parent process.
   bool is_inherited() const { return epoch && started_in != getpid(); }
@@ -173,7 +173,7 @@ Plan Loader::plan(const PlanOptions& options) {
 }
 
 std::uint64_t Loader::suited_shuffle_bytes(std::size_t batch_size, int workers) const {
-  if (state_->parts.video) return 0;  // Its frames are mixed by their own rules.
+  if (state_->parts.grouping) return 0;  // Its frames are mixed by their own rules.
   return std::min(bytes_that_mix(reader().units(), batch_size),
                   static_cast<std::uint64_t>(kShuffleShare * usable_memory_bytes() / workers));
 }

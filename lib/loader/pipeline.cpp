@@ -43,16 +43,16 @@ Pipeline::Pipeline(LoaderParts& parts, Plan plan, Stats stats)
       options_(parts.options),
       plan_(std::move(plan)),
       workers_fetch_(parts.engine.blocking || all_supplied(reader_, plan_)),
-      most_batches_(parts.video ? parts.video->batches_for(plan_) : options_.prefetch),
+      most_batches_(parts.grouping ? parts.grouping->batches_for(plan_) : options_.prefetch),
       thread_stats_(options_.threads + parts.fetchers + 1),
       sleepers_(thread_stats_.size()),
       records_(plan_, reader_.units(), options_.shuffle_buffer,
-               parts.video ? parts.video->mixer_for(plan_) : std::nullopt),
+               parts.grouping ? parts.grouping->mixer_for(plan_) : std::nullopt),
       window_(reader_, plan_, options_,
               static_cast<std::size_t>(workers_fetch_ ? options_.threads : parts.engine.depth),
               stats.started),
       pending_(options_.batch_size, parts.image_bytes, most_batches_, parts.tensors),
-      clips_(parts.players, reader_.units(), parts.video ? parts.video->clip() : 1,
+      clips_(parts.players, reader_.units(), parts.grouping ? parts.grouping->clip() : 1,
              most_batches_ * options_.batch_size / 2),
       streams_(options_.threads, plan_.tick == Duration::zero() ? parts.parsed_ahead_bytes : 0,
                Clock::now()) {
@@ -291,7 +291,7 @@ void Pipeline::unpack_fetch(Worker& worker, Fetch& fetch) {
   }
   // In the shuffle buffer a record must not keep its whole range alive.
   const bool must_copy = (options_.shuffle_buffer > 0 || plan_.shuffle_bytes > 0) &&
-                         unit.records > 1 && !parts_.video && fetch.kept == nullptr;
+                         unit.records > 1 && !parts_.grouping && fetch.kept == nullptr;
   fetch.records.reserve(records.size());
   for (Record& record : records) {
     record.unit = fetch.unit;
@@ -320,7 +320,7 @@ void Pipeline::fill_slot(Worker& worker, Entry& entry, PendingBatch& pending, st
   sample = {record.unit, record.offset, entry.position, record.image.size(), {}, record.extras};
   batch.labels[slot] = record.label;
   std::uint64_t place = record.offset.value_or(0);
-  if (parts_.video) place /= parts_.video->clip_span();  // A clip's frames share one crop.
+  if (parts_.grouping) place /= parts_.grouping->clip_span();  // A clip's frames share one crop.
   try {
     if (!record.defect) {
       sample.decoded = parts_.decoders[worker.number]->decode(

@@ -5,6 +5,7 @@
 #include "feedbench/core/mutex.h"
 #include "loader/clip_queue.h"
 #include "loader/field_selection.h"
+#include "loader/group_policy.h"
 #include "loader/pending_batches.h"
 #include "loader/pinning.h"
 #include "loader/read_window.h"
@@ -12,7 +13,6 @@
 #include "loader/sharing.h"
 #include "loader/stream_queue.h"
 #include "loader/thread_stats.h"
-#include "loader/video_policy.h"
 #include "loader/wakeups.h"
 
 namespace feedbench {
@@ -27,8 +27,8 @@ struct LoaderParts {
   std::size_t image_bytes;
   BufferPool read_buffers;
   BufferPool tensors;
-  std::optional<VideoPolicy> video;
-  std::vector<std::unique_ptr<FramePlayer>> players;  ///< Empty unless frames are decoded.
+  std::optional<GroupPolicy> grouping;
+  std::vector<std::unique_ptr<GroupDecoder>> players;  ///< Empty unless frames are decoded.
   int fetchers;
   std::uint64_t parsed_ahead_bytes;
   // Null unless the options ask for them.
@@ -40,7 +40,7 @@ struct LoaderParts {
 /// One epoch's threads: fetchers that drive an engine each, and workers that unpack and decode.
 /// They take the plan through a ReadWindow, a RecordQueue and a PendingBatches, all under one
 /// mutex, and there do no more than move pointers. A stream's records also wait in a StreamQueue,
-/// and a video's frames in a ClipQueue.
+/// and a group's samples in a ClipQueue.
 class Pipeline {
  public:
   /// It counts on from `stats`.
@@ -97,7 +97,7 @@ class Pipeline {
   void end_read(Fetch& fetch) const;
   void count_read(const Fetch& fetch, int thread, Stats& stats) const;
   bool caches_bytes_of(const Fetch& fetch) const {
-    return parts_.cache && (fetch.kind == Unit::Kind::stream || parts_.video);
+    return parts_.cache && (fetch.kind == Unit::Kind::stream || parts_.grouping);
   }
   void unpack_fetch(Worker& worker, Fetch& fetch);
   void fill_slot(Worker& worker, Entry& entry, PendingBatch& pending, std::size_t slot,
@@ -134,7 +134,7 @@ class Pipeline {
   void parse_stream(Worker& worker, OpenStream& stream) FEEDBENCH_REQUIRES(mutex_);
   void decode(Worker& worker) FEEDBENCH_REQUIRES(mutex_);
   void visit_group(Worker& worker) FEEDBENCH_REQUIRES(mutex_);
-  void decode_clip(Worker& worker, FramePlayer& player, ClipQueue::Clip& clip)
+  void decode_clip(Worker& worker, GroupDecoder& player, ClipQueue::Clip& clip)
       FEEDBENCH_REQUIRES(mutex_);
   void unpack(Worker& worker) FEEDBENCH_REQUIRES(mutex_);
   void fetch_here(Worker& worker, Lane* lane = nullptr) FEEDBENCH_REQUIRES(mutex_);

@@ -1,4 +1,4 @@
-// The part of the Pipeline that decodes video.
+// The part of the Pipeline that decodes groups.
 
 #include <algorithm>
 
@@ -22,11 +22,11 @@ void Pipeline::visit_group(Worker& worker) {
 }
 
 // A clip with a bad frame is left out whole, so none of its slots is finished before its last.
-void Pipeline::decode_clip(Worker& worker, FramePlayer& player, ClipQueue::Clip& clip) {
+void Pipeline::decode_clip(Worker& worker, GroupDecoder& player, ClipQueue::Clip& clip) {
   std::optional<Problem> failure;
   Instant clock;
   unlocked(worker, [&] {
-    FramePlayer::Work work;
+    GroupDecoder::Work work;
     clock = Clock::now();
     for (auto& [entry, claim] : clip) {
       if (failure) entry.record->defect.emplace();

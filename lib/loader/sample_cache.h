@@ -11,7 +11,7 @@ namespace feedbench {
 /// data is as good as another. Any thread may call it.
 class SampleCache {
  public:
-  /// A unit's records, or the bytes of what can only be parsed as a whole: a stream or a video.
+  /// A unit's records, or the bytes of what can only be parsed as a whole: a stream or a group.
   struct Kept {
     std::vector<Record> records;
     std::shared_ptr<Buffer> bytes;

@@ -218,16 +218,21 @@ class Converter {
 
 }  // namespace
 
+bool can_prepare(DatasetFormat format) {
+  return format == DatasetFormat::files || format_of(format).make_writer ||
+         format_of(format).is_video;
+}
+
 Prepared prepare(const Dataset& source, const std::string& destination,
                  const PrepareOptions& options) {
   if (is_inside(destination, source.folders) || is_inside(destination, source.listed_folders))
     throw UsageError(destination + ": it lies inside the data set, which is never written to");
   const Format& format = format_of(options.format);
   if (format.is_video) {
-    if (source.reader->video() == nullptr)
+    if (videos_of(*source.reader) == nullptr)
       throw UsageError(source.reader->path(0) + ": only videos can be written as videos");
     if (const std::string why = why_no_video_writer(); !why.empty()) throw UsageError(why);
-  } else if (options.format != DatasetFormat::files && !format.make_writer) {
+  } else if (!can_prepare(options.format)) {
     throw UsageError(format.title + " shards can be read, but not written");
   } else if (options.keyframe_interval != 0) {
     throw UsageError(option_name("keyframe_interval", "--keyframes") +
@@ -235,7 +240,7 @@ Prepared prepare(const Dataset& source, const std::string& destination,
   }
   PrepareOptions complete = options;
   // Frames have no bytes to keep, so they keep their size.
-  if (source.reader->video() != nullptr && !options.resize && options.shorter_side == 0 &&
+  if (source.reader->groups() != nullptr && !options.resize && options.shorter_side == 0 &&
       options.format != DatasetFormat::files)
     complete.shorter_side = Transform::kLargestSide;
   complete.resize =

@@ -4,8 +4,8 @@
 
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/random.h"
+#include "feedbench/readers/groups.h"
 #include "feedbench/readers/scan.h"
-#include "feedbench/readers/video.h"
 
 namespace feedbench {
 namespace {
@@ -51,12 +51,12 @@ std::string recipe_of(const Dataset& source, const PrepareOptions& options) {
       : options.resize ? fmt::format("{}x{} {} upright={}", transform.width, transform.height,
                                      name_of(transform.fit), transform.upright)
                        : "original";
-  const VideoSet* videos = source.reader->video();
+  const SampleGroups* groups = source.reader->groups();
   const std::string frames =
-      videos == nullptr
+      groups == nullptr
           ? ""
-          : fmt::format("frame step {} clip {} keyframes {}\n", videos->facts().frame_step,
-                        videos->facts().clip, options.keyframe_interval);
+          : fmt::format("frame step {} clip {} keyframes {}\n", groups->facts().frame_step,
+                        groups->facts().clip, options.keyframe_interval);
   return fmt::format(
       "feedbench prepared 1\nsource {:016x}\nformat {}\nsize {}\nshards {} shuffle={} "
       "seed={}\n{}{}{}{}",

@@ -11,7 +11,7 @@
 #include "feedbench/core/text.h"
 #include "feedbench/loader/loader.h"
 #include "feedbench/readers/dataset.h"
-#include "feedbench/readers/video.h"
+#include "feedbench/readers/groups.h"
 #include "python/native.h"
 
 namespace feedbench {
@@ -191,9 +191,9 @@ class NativeLoader {
 
   // Once they are counted. Of videos, a clip is one.
   std::uint64_t samples() const {
-    const VideoSet* videos = data_.reader->video();
+    const SampleGroups* groups = data_.reader->groups();
     return std::accumulate(counts_.begin(), counts_.end(), std::uint64_t{0}) /
-           (videos != nullptr ? videos->facts().clip : 1);
+           (groups != nullptr ? groups->facts().clip : 1);
   }
 
   std::vector<std::uint32_t> record_counts() { return counts_ = loader_here().record_counts(); }

@@ -32,7 +32,7 @@ Dataset open_dataset(const std::vector<std::string>& paths, const ShardOptions& 
     store->finish_opening();  // A failure of the store is the cause of whatever followed it.
     throw;
   }
-  if ((options.frame_step != 1 || options.clip != 1) && dataset.reader->video() == nullptr) {
+  if ((options.frame_step != 1 || options.clip != 1) && dataset.reader->groups() == nullptr) {
     throw UsageError(without_secrets(paths.front()) + ": it is not video, so leave out " +
                      option_name("frame_step and clip", "--frame-step and --clip"));
   }

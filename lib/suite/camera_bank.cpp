@@ -47,13 +47,13 @@ std::vector<std::uint32_t> units_to_play(std::span<const Unit> units) {
 
 Record CameraBank::Camera::take_frame() {
   Record record = (*footage)[next++ % footage->size()];
-  FramePlayer::Work unwanted;
+  GroupDecoder::Work unwanted;
   player->play(record, unwanted);
   return record;
 }
 
 CameraBank::CameraBank(const Reader& reader, const LoaderOptions& options)
-    : held_(reader.video()->in_memory(units_to_play(reader.units()))) {
+    : held_(reader.groups()->in_memory(units_to_play(reader.units()))) {
   const std::span<const Unit> units = held_->units();
   if (units.empty()) throw UsageError(reader.path(0) + ": it has no frames to play");
   Buffer unused;
@@ -78,7 +78,7 @@ void CameraBank::add_cameras(std::size_t count) {
     const double start = std::fmod(static_cast<double>(number) * kGoldenShare, 1) *
                          static_cast<double>(std::min(frames.size(), kFramesPerStretch));
     cameras_.push_back(
-        {&frames, static_cast<std::size_t>(start), held_->video()->make_player(true)});
+        {&frames, static_cast<std::size_t>(start), held_->groups()->make_player(true)});
   }
   parallel_for(cameras_.size() - first, static_cast<int>(workers_.size()),
                [&](std::size_t i) { cameras_[first + i].take_frame(); });

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "feedbench/readers/video.h"
+#include "feedbench/readers/groups.h"
 #include "suite/detector.h"
 
 namespace feedbench {
@@ -10,7 +10,7 @@ namespace feedbench {
 /// Cameras that loop over stretches of videos in memory, each with a player of its own.
 class CameraBank {
  public:
-  /// `reader` has a VideoSet. Throws UsageError if it has no frames.
+  /// `reader` has SampleGroups. Throws UsageError if it has no frames.
   CameraBank(const Reader& reader, const LoaderOptions& options);
 
   struct Play {
@@ -28,7 +28,7 @@ class CameraBank {
   struct Camera {
     const std::vector<Record>* footage;
     std::size_t next;
-    std::unique_ptr<FramePlayer> player;
+    std::unique_ptr<GroupDecoder> player;
 
     Record take_frame();
   };

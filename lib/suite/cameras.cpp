@@ -31,7 +31,7 @@ class CameraSearch {
       : run_(run),
         options_(run.options),
         bank_(*run.input.source().reader, options_.loader),
-        period_(ratio(run.input.videos()->facts().frame_step, options_.fps)) {
+        period_(ratio(run.input.groups()->facts().frame_step, options_.fps)) {
     run.session.progress(fmt::format("playing {} cameras", options_.streams),
                          options_.stream_seconds);
     const double seconds = std::max(options_.stream_seconds, kFewestPeriods * period_);
@@ -53,7 +53,7 @@ class CameraSearch {
     const double step = options_.accelerator.step_seconds(batch);
     const double by_detector = step > 0 ? period_ * batch / step : kMostCameras;
     const double by_memory =
-        ratio(available_memory_bytes() / 2, run_.input.videos()->facts().player_bytes());
+        ratio(available_memory_bytes() / 2, run_.input.groups()->facts().player_bytes());
     // A busy CPU decodes faster than one that sleeps between frames.
     const int most =
         static_cast<int>(std::min({1.5 * by_cpu + 1, by_detector, by_memory, kMostCameras}));

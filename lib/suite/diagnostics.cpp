@@ -33,10 +33,10 @@ class Diagnostics {
       read_deeper();
     if (!decodes) return;
     // A PyTorch loader can read the data as it is, and resized files. There is no usual one for
-    // video.
+    // groups.
     const bool is_resized =
         setup_.format == DatasetFormat::files && setup_.recoding == Recoding::resize;
-    if ((is_native || is_resized) && run_.input.videos() == nullptr && why_no_opencv().empty())
+    if ((is_native || is_resized) && run_.input.groups() == nullptr && why_no_opencv().empty())
       load_as_pytorch_does();
     if (!is_native) return;
     add(run_.readers.in_memory(setup_), spec_for(PassRole::decode_only),

@@ -169,8 +169,8 @@ void InputData::survey() {
   shape.label_file_per_image = data_.yolo && data_.format == DatasetFormat::files;
   shape.reads_per_epoch = total_reads(units);
   shape.list_requests = list_requests_;
-  if (videos() != nullptr) {
-    const VideoFacts& facts = videos()->facts();
+  if (groups() != nullptr) {
+    const GroupFacts& facts = groups()->facts();
     shape.mean_bytes = ratio(bytes_in(units), shape.samples);
     shape.mean_megapixels = facts.mean_pixels / 1e6;
     shape.keyframe_interval = facts.keyframe_interval;
@@ -258,7 +258,7 @@ const std::shared_ptr<const Reader>& InputData::groups_in_memory() {
   for (std::uint64_t bytes = 0; count < std::min(units.size(), most_units) && bytes <= most_bytes;
        ++count)
     bytes += source_.reader->units()[units[count]].size;
-  return groups_in_memory_ = videos()->in_memory(std::span(units).first(count));
+  return groups_in_memory_ = groups()->in_memory(std::span(units).first(count));
 }
 
 const SampleSet& InputData::samples_as(Recoding recoding) {

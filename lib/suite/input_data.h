@@ -1,6 +1,6 @@
 #pragma once
 
-#include "feedbench/readers/video.h"
+#include "feedbench/readers/groups.h"
 #include "suite/budget.h"
 #include "suite/copies.h"
 #include "suite/session.h"
@@ -21,8 +21,8 @@ class InputData {
   /// False for records without images, which can be read but not converted.
   bool has_images() const { return has_images_; }
   bool is_yolo() const { return data_.yolo.has_value(); }
-  /// Null unless the data is video.
-  const VideoSet* videos() const { return source_.reader ? source_.reader->video() : nullptr; }
+  /// Null unless its samples are decoded in groups.
+  const SampleGroups* groups() const { return source_.reader ? source_.reader->groups() : nullptr; }
   DatasetFormat format() const { return data_.format; }
   /// The reader that takes the data as it is: "raw", a format's, or the user's own.
   const std::string& native_reader() const { return source_.name; }
@@ -34,7 +34,7 @@ class InputData {
   /// Made on first use.
   const SampleSet& samples_as(Recoding recoding);
 
-  /// Some of the keyframe groups of videos. Made on first use.
+  /// Some of those groups. Made on first use.
   const std::shared_ptr<const Reader>& groups_in_memory();
   /// For preparing, which is not what is being measured, and so reads in the fastest way.
   LoaderOptions loading();

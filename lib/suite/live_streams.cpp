@@ -70,7 +70,7 @@ LiveStreams play_and_search(RunContext& run, const ReaderSetup& setup) {
 }  // namespace
 
 void run_live_streams(RunContext& run) {
-  if (run.input.videos() != nullptr) return run_cameras(run);
+  if (run.input.groups() != nullptr) return run_cameras(run);
   for (const ReaderSetup& setup : run.readers.setups()) {
     if (setup.format != DatasetFormat::files || setup.source.reader->units()[0].records != 1)
       continue;

@@ -89,8 +89,8 @@ Plan PassRunner::next_plan(const Source& source, std::uint64_t samples, bool exa
   if (samples != kUnlimited) samples = (samples + static_cast<std::uint64_t>(team.rank())) / ranks;
   const PlanOptions options{
       .seed = seed_, .epoch = epoch_++, .rank = team.rank(), .world_size = team.size()};
-  return source.reader->video() != nullptr ? sample_frames(source, samples, exact, options, loader)
-                                           : sample_plan(source, samples, exact, options);
+  return source.reader->groups() != nullptr ? sample_frames(source, samples, exact, options, loader)
+                                            : sample_plan(source, samples, exact, options);
 }
 
 Pass PassRunner::run(const Source& source, const PassSpec& spec, std::uint64_t samples) {

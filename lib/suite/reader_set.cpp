@@ -9,7 +9,7 @@
 #include "feedbench/core/text.h"
 #include "feedbench/prepare/video_copier.h"
 #include "feedbench/readers/scan.h"
-#include "suite/video_copies.h"
+#include "suite/video/copies.h"
 
 namespace feedbench {
 namespace {
@@ -70,10 +70,10 @@ std::vector<std::string> ReaderSet::default_readers() const {
   std::vector<std::string> readers = options_.readers;
   const std::string& native = input_.native_reader();
   if (input_.format() != DatasetFormat::files) readers.insert(readers.begin(), native);
-  if (input_.videos() == nullptr) return readers;
+  if (input_.groups() == nullptr) return readers;
   // What a camera sends cannot be converted beforehand.
   if (options_.streams > 0) return {native};
-  const VideoFacts& facts = input_.videos()->facts();
+  const GroupFacts& facts = input_.groups()->facts();
   readers = {native, name_of(BuiltInReader::video_resized)};
   if ((facts.frame_step > 1 || options_.loader.shuffle_buffer > 0) &&
       2 * close_keyframe_interval(facts) <= facts.keyframe_interval)
@@ -116,7 +116,8 @@ std::string ReaderSet::why_left_out(const std::string& reader, const std::string
     return reader + " copies are left out: such shards can be read, but not written.";
   if (is_native || built_in == BuiltInReader::memory) return "";
   if (!input_.has_images()) return reader + " is left out: the records hold no images.";
-  const VideoSet* videos = input_.videos();
+  const VideoSet* videos =
+      input_.groups() != nullptr ? videos_of(*input_.source().reader) : nullptr;
   if (!is_video_copy(built_in))
     return videos != nullptr && videos->facts().clip > 1
                ? reader + " is left out: images make no clips."
@@ -144,7 +145,7 @@ void ReaderSet::add(const std::string& reader, const std::string& on) {
                                                                : Recoding::resize;
   setup.format = shards.value_or(DatasetFormat::files);
   if (is_video_copy(built_in)) {
-    const VideoFacts& facts = input_.videos()->facts();
+    const GroupFacts& facts = input_.groups()->facts();
     setup.recoding = Recoding::video;
     setup.format = input_.format();
     setup.keyframe_interval = built_in == BuiltInReader::video_keyframes
@@ -200,7 +201,7 @@ void ReaderSet::probe(const ProbeOptions& options) {
 }
 
 Source ReaderSet::in_memory(const ReaderSetup& setup) {
-  const bool holds_groups = input_.videos() != nullptr && setup.recoding == Recoding::keep;
+  const bool holds_groups = input_.groups() != nullptr && setup.recoding == Recoding::keep;
   Source source{setup.source.name, holds_groups ? input_.groups_in_memory()
                                                 : input_.samples_as(setup.recoding).samples};
   source.repeat_up_to = input_.most_copies();
@@ -255,7 +256,7 @@ void ReaderSet::prepare_videos(ReaderSetup& setup) {
                           TimeBudget({.seconds = options_.seconds}).sampling_seconds(true),
                           session_.room_in(scratch) / 2};
     made.keyframe_interval = setup.keyframe_interval;
-    source.reader = write_video_copies(*input_.videos(), input_.loading(),
+    source.reader = write_video_copies(*videos_of(*input_.source().reader), input_.loading(),
                                        scratch.path() + "/" + source.name, limit, made);
     source.file_bytes_per_record = made.bytes_per_image;
   }
@@ -274,7 +275,7 @@ void ReaderSet::prepare(ReaderSetup& setup, double samples, double seconds) {
     }
     return;
   }
-  if (input_.videos() != nullptr &&
+  if (input_.groups() != nullptr &&
       (setup.recoding == Recoding::keep || setup.recoding == Recoding::video))
     return prepare_videos(setup);
 

@@ -22,7 +22,7 @@ RunContext::RunContext(RunOptions given)
       readers(options, session, input),
       runner(session, options.seed) {
   // A detector takes one frame at a time, or one of each camera.
-  if (input.videos() != nullptr && options.streams > 0 && options.batches == RunOptions().batches)
+  if (input.groups() != nullptr && options.streams > 0 && options.batches == RunOptions().batches)
     options.batches = options.streams > 1 ? std::vector{1, options.streams} : std::vector{1};
 }
 

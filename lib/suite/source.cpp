@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "feedbench/core/arithmetic.h"
+#include "feedbench/readers/groups.h"
 #include "feedbench/readers/scan.h"
-#include "feedbench/readers/video.h"
 
 namespace feedbench {
 namespace {
@@ -68,7 +68,7 @@ Plan sample_frames(const Source& source, std::uint64_t samples, bool exact, Plan
                    const LoaderOptions& loader) {
   // Whole groups cost what an epoch's do, but very long ones are cut.
   constexpr std::uint64_t kGroupFramesPerThread = 300;
-  options.clip = source.reader->video()->facts().clip;
+  options.clip = source.reader->groups()->facts().clip;
   if (samples == kUnlimited) return sample_plan(source, samples, exact, options);
   samples = divide_up(samples, options.clip) * options.clip;
   const std::span<const Unit> units = source.reader->units();

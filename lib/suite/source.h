@@ -38,7 +38,7 @@ struct Source {
 Plan sample_plan(const Source& source, std::uint64_t samples, bool exact,
                  const PlanOptions& options);
 
-/// Likewise for video. It has a keyframe group for each thread, and enough to fill the shuffle
+/// Likewise for SampleGroups. It has a group for each thread, and enough to fill the shuffle
 /// buffer, since frames are only as costly as in an epoch if they are drawn as in one.
 Plan sample_frames(const Source& source, std::uint64_t samples, bool exact, PlanOptions options,
                    const LoaderOptions& loader);

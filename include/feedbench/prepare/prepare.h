@@ -42,6 +42,9 @@ struct Prepared {
   std::uint64_t lost_files = 0;  ///< Shards of the source that gave nothing, or only a part.
 };
 
+/// Whether it can be a PrepareOptions::format.
+bool can_prepare(DatasetFormat format);
+
 /// Converts `source` into the folder `destination`. Each file appears whole or not at all, and the
 /// same call finishes a run that was killed, and tries skipped files again.
 ///

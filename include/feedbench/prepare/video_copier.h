@@ -17,7 +17,7 @@ class VideoCopier {
   VideoCopier(const Reader& reader, int keyframe_interval, bool durable, PathOf path_of);
 
   /// That of the videos themselves, up to 250.
-  static int usual_interval(const VideoFacts& facts);
+  static int usual_interval(const GroupFacts& facts);
 
   void add(const Sample& sample);
   /// Finishes the file at hand, if there is one.

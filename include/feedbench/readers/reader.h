@@ -12,8 +12,8 @@
 namespace feedbench {
 
 struct Dataset;
+class SampleGroups;
 class Store;
-class VideoSet;
 
 /// A stream unit's bytes, in order.
 class ChunkSource {
@@ -126,8 +126,8 @@ class Reader {
   /// counts are kept from run to run: see `scan_once`.
   virtual std::string counting_recipe() const { return ""; }
 
-  /// Null unless its records are the frames of videos. It lives as long as the reader.
-  virtual const VideoSet* video() const { return nullptr; }
+  /// Null unless its samples are decoded in groups. It lives as long as the reader.
+  virtual const SampleGroups* groups() const { return nullptr; }
 };
 
 }  // namespace feedbench

@@ -31,7 +31,7 @@ Bytes part_of(Bytes bytes, std::uint64_t start, std::uint64_t offset, std::uint6
 
 }  // namespace
 
-class VideoReader::UnitPlayer final : public FramePlayer {
+class VideoReader::UnitPlayer final : public GroupDecoder {
  public:
   UnitPlayer(const VideoReader& reader, bool live)
       : reader_(reader), player_(make_codec(reader.options_.limits), live) {}
@@ -170,7 +170,7 @@ VideoFile VideoReader::file(std::uint32_t number) const {
   return {videos_->files.key(number), videos_->tracks[number].frames_per_s};
 }
 
-std::unique_ptr<FramePlayer> VideoReader::make_player(bool live) const {
+std::unique_ptr<GroupDecoder> VideoReader::make_player(bool live) const {
   return std::make_unique<UnitPlayer>(*this, live);
 }
 

@@ -29,11 +29,11 @@ class VideoReader final : public Reader, public VideoSet {
   void locate(std::size_t /*unit*/, Problem& problem) const override { problem.offset.reset(); }
   bool describe(Dataset& dataset) const override;
   std::shared_ptr<const Store> store() const override { return options_.store; }
-  const VideoSet* video() const override { return this; }
+  const SampleGroups* groups() const override { return this; }
 
-  const VideoFacts& facts() const override { return facts_; }
+  const GroupFacts& facts() const override { return facts_; }
   VideoFile file(std::uint32_t number) const override;
-  std::unique_ptr<FramePlayer> make_player(bool live) const override;
+  std::unique_ptr<GroupDecoder> make_player(bool live) const override;
   std::shared_ptr<const Reader> with_every_frame() const override;
   std::shared_ptr<const Reader> in_memory(std::span<const std::uint32_t> units) const override;
 
@@ -50,7 +50,7 @@ class VideoReader final : public Reader, public VideoSet {
 
   std::shared_ptr<const Videos> videos_;
   ShardOptions options_;
-  VideoFacts facts_;
+  GroupFacts facts_;
   std::vector<Unit> units_;
   std::vector<Group> groups_;    // Of each unit.
   std::vector<HeldBytes> held_;  // Likewise, if they are supplied.

@@ -9,10 +9,10 @@ namespace feedbench {
 VideoCopier::VideoCopier(const Reader& reader, int keyframe_interval, bool durable, PathOf path_of)
     : reader_(reader), durable_(durable), path_of_(std::move(path_of)) {
   encoding_.keyframe_interval =
-      keyframe_interval > 0 ? keyframe_interval : usual_interval(reader.video()->facts());
+      keyframe_interval > 0 ? keyframe_interval : usual_interval(reader.groups()->facts());
 }
 
-int VideoCopier::usual_interval(const VideoFacts& facts) {
+int VideoCopier::usual_interval(const GroupFacts& facts) {
   return static_cast<int>(std::lround(
       std::clamp<double>(facts.keyframe_interval, 1, VideoEncoding().keyframe_interval)));
 }
@@ -21,7 +21,7 @@ void VideoCopier::add(const Sample& sample) {
   const std::uint32_t file = reader_.units()[sample.unit].file;
   if (std::exchange(file_, file) != file) finish();
   if (!writer_) {
-    const VideoSet& videos = *reader_.video();
+    const VideoSet& videos = *videos_of(reader_);
     encoding_.width = sample.decoded.width;
     encoding_.height = sample.decoded.height;
     encoding_.frames_per_s = ratio(videos.file(file).frames_per_s, videos.facts().frame_step);

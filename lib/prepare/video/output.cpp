@@ -20,7 +20,7 @@ class VideoOutput final : public Output {
     std::set<std::string> names;
     for (const Unit& unit : job.reader.units()) {
       if (!paths_.contains(unit.file)) {
-        std::string name = job.reader.video()->file(unit.file).key;
+        std::string name = videos_of(job.reader)->file(unit.file).key;
         if (extension_of(name) != "mp4") name += ".mp4";
         if (!names.insert(name).second) name += fmt::format(".{}.mp4", unit.file);
         paths_[unit.file] = job.destination.path_of(name);

@@ -7,7 +7,7 @@
 namespace feedbench {
 
 /// An interval at which every clip starts on a keyframe, or just after one.
-int close_keyframe_interval(const VideoFacts& facts);
+int close_keyframe_interval(const GroupFacts& facts);
 
 /// Encodes some of `videos` again for `limit.seconds`, as `prepare` would, at the size of `loading`
 /// and with the keyframe interval of `made`. Repeats them in the new folder `folder` within the

@@ -1,18 +1,18 @@
 #pragma once
 
 #include "feedbench/loader/loader.h"
-#include "feedbench/readers/video.h"
+#include "feedbench/readers/groups.h"
 #include "loader/clip_mixer.h"
 
 namespace feedbench {
 
-/// How a Loader spends memory on keeping its threads busy with video. A keyframe group is decoded
+/// How a Loader spends memory on keeping its threads busy with SampleGroups. A group is decoded
 /// by one thread at a time, so the batches that are being filled must span several.
-class VideoPolicy {
+class GroupPolicy {
  public:
   /// `options` has its defaults filled in. With `may_deepen`, there may be more than
   /// `options.prefetch` batches.
-  VideoPolicy(const Reader& reader, const LoaderOptions& options, std::size_t image_bytes,
+  GroupPolicy(const Reader& reader, const LoaderOptions& options, std::size_t image_bytes,
               bool may_deepen);
 
   std::size_t clip() const { return facts_.clip; }
@@ -26,7 +26,7 @@ class VideoPolicy {
   std::optional<ClipMixer> mixer_for(const Plan& plan) const;
 
  private:
-  VideoFacts facts_;
+  GroupFacts facts_;
   std::size_t threads_;
   std::size_t shuffle_buffer_;
   std::size_t lanes_;

@@ -1,4 +1,4 @@
-#include "suite/video_copies.h"
+#include "suite/video/copies.h"
 
 #include <fmt/format.h>
 
@@ -41,7 +41,7 @@ Plan starts_of_files(std::span<const Unit> units, std::uint64_t fewest_frames) {
 
 }  // namespace
 
-int close_keyframe_interval(const VideoFacts& facts) {
+int close_keyframe_interval(const GroupFacts& facts) {
   constexpr std::size_t kLongest = 1 << 20;
   const std::size_t span = std::min(facts.clip * facts.frame_step, kLongest);
   return static_cast<int>(divide_up(kClosestKeyframes, span) * span);
@@ -51,7 +51,7 @@ std::shared_ptr<const Reader> write_video_copies(const VideoSet& videos,
                                                  const LoaderOptions& loading,
                                                  const std::string& folder, const WorkLimit& limit,
                                                  Conversion& made) {
-  const VideoFacts& facts = videos.facts();
+  const GroupFacts& facts = videos.facts();
   const std::uint64_t clip_frames = (facts.clip - 1) * facts.frame_step + 1;
   const std::shared_ptr<const Reader> source = videos.with_every_frame();
   std::filesystem::create_directory(folder);

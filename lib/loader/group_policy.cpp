@@ -1,4 +1,4 @@
-#include "loader/video_policy.h"
+#include "loader/group_policy.h"
 
 #include <algorithm>
 
@@ -20,9 +20,9 @@ constexpr double kAheadMemoryShare = 1.0 / 8;
 
 }  // namespace
 
-VideoPolicy::VideoPolicy(const Reader& reader, const LoaderOptions& options,
+GroupPolicy::GroupPolicy(const Reader& reader, const LoaderOptions& options,
                          std::size_t image_bytes, bool may_deepen)
-    : facts_(reader.video()->facts()),
+    : facts_(reader.groups()->facts()),
       threads_(static_cast<std::size_t>(options.threads)),
       shuffle_buffer_(options.shuffle_buffer),
       lanes_(std::clamp(kBytesForLanes / facts_.player_bytes(), kFewestLanes, kMostLanes)),
@@ -44,16 +44,16 @@ VideoPolicy::VideoPolicy(const Reader& reader, const LoaderOptions& options,
       pending_, std::min(2 + divide_up((threads_ - 1) * longest_group, batch), affordable));
 }
 
-std::size_t VideoPolicy::players() const {
+std::size_t GroupPolicy::players() const {
   return shuffle_buffer_ > 0 ? kPlayersPerThread * threads_ : lanes_ + threads_;
 }
 
-std::size_t VideoPolicy::batches_for(const Plan& plan) const {
+std::size_t GroupPolicy::batches_for(const Plan& plan) const {
   const bool spans_enough = shuffle_buffer_ > 0 || (plan.mixes_groups && 2 * threads_ <= lanes_);
   return spans_enough ? pending_ : deep_batches_;
 }
 
-std::optional<ClipMixer> VideoPolicy::mixer_for(const Plan& plan) const {
+std::optional<ClipMixer> GroupPolicy::mixer_for(const Plan& plan) const {
   const std::uint64_t seed = mix_seed(plan.seed, plan.units.empty() ? 0 : plan.units[0]);
   if (shuffle_buffer_ > 0) return ClipMixer(clip(), divide_up(shuffle_buffer_, clip()), true, seed);
   if (plan.mixes_groups) return ClipMixer(clip(), lanes_, false, seed);

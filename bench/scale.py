@@ -106,7 +106,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--soak-minutes", type=float, default=30)
     parser.add_argument("--only", choices=["cores", "files", "soak"])
-    parser.add_argument("--only-soak", dest="only", action="store_const", const="soak")
     parser.add_argument("--photos", type=Path, help="a folder of ImageNet-like JPEGs (synthetic)")
     parser.add_argument("--pairs", type=int, default=7, help="runs behind each figure of many cores")
     args = parser.parse_args()

@@ -23,8 +23,7 @@ class Destination {
   /// Whether an earlier run left any.
   bool has_output() const { return has_output_; }
 
-  /// What the source's units were like when they were converted. Unset in a folder of release
-  /// 0.1.0.
+  /// What the source's units were like when they were converted. Unset if that was not kept.
   std::optional<std::vector<std::uint64_t>> stamps() const;
   void save_stamps(const std::vector<std::uint64_t>& stamps) const;
 

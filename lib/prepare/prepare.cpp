@@ -46,13 +46,15 @@ class Converter {
                                                     : Recoding::keep_if_good,
                                   options_.shorter_side)),
         destination_(checked(destination), recipe_of(source, options_)),
-        old_stamps_(destination_.has_output() ? destination_.stamps() : std::nullopt),
-        is_of_first_release_(destination_.has_output() && !old_stamps_) {
+        old_stamps_(destination_.has_output() ? destination_.stamps() : std::nullopt) {
+    if (destination_.has_output() && !old_stamps_)
+      throw UsageError(destination +
+                       ": it has no record of what its source was like, so it can be read but not "
+                       "continued; give a new or empty folder");
     if (options_.resize && !makes_video_)
       loading_ = with_moving_fields(std::move(loading_), source);
-    if (!options_.drop_fields && !is_of_first_release_) reader_ = source.reader->with_fields({});
+    if (!options_.drop_fields) reader_ = source.reader->with_fields({});
     if (!reader_) reader_ = source.reader;
-    if (is_of_first_release_) options_.fewest_shards = 1;
   }
 
   Prepared run() {
@@ -62,12 +64,12 @@ class Converter {
                                                ? make_file_output(job)
                                                : make_shard_output(job);
     result_.already_there = output->stored_samples();
-    const auto stamps = is_of_first_release_ ? std::vector<std::uint64_t>() : stamps_of(job);
+    const auto stamps = stamps_of(job);
     if (old_stamps_) require_same_source(stamps, output->stored_units());
     const double samples = require_space();
 
     destination_.mark_unfinished();
-    if (!is_of_first_release_) destination_.save_stamps(stamps);
+    destination_.save_stamps(stamps);
     convert(output->begin(samples), *output);
     output->finish();
     result_.bytes = output->written_bytes().value_or(result_.bytes);
@@ -181,11 +183,6 @@ class Converter {
     std::vector<std::string>& notes = result_.notes;
     if (makes_video_)
       notes.emplace_back("The copies hold only the pictures, evenly spaced in time, and no sound.");
-    if (is_of_first_release_)
-      notes.emplace_back(
-          "Release 0.1.0 began this folder. It holds only images and labels, and has no record by "
-          "which changes to the source, or its skipped files, would show. For those, give a new "
-          "folder.");
     if (source_.yolo && options_.format == DatasetFormat::files && !options_.drop_fields) {
       notes.emplace_back("The copy is a YOLO set: train on its data.yaml.");
     } else if (!fields_.empty()) {
@@ -209,7 +206,6 @@ class Converter {
   LoaderOptions loading_;
   Destination destination_;
   std::optional<std::vector<std::uint64_t>> old_stamps_;
-  bool is_of_first_release_;
   std::shared_ptr<const Reader> reader_;
   std::set<std::string> fields_;
   std::uint64_t masks_ = 0;

@@ -50,12 +50,15 @@ class ImageSummary {
   }
 
   nlohmann::json json() const {
+    const auto if_any = [&](const nlohmann::json& figure) {
+      return count_ > 0 ? figure : nlohmann::json();
+    };
     return {{"formats", formats_},
             {"bytes", bytes_},
-            {"largest_bytes", largest_bytes_},
-            {"mean_megapixels", ratio(pixels_ / 1e6, count_)},
-            {"smallest", {smallest_[1], smallest_[2]}},
-            {"largest", {largest_[1], largest_[2]}}};
+            {"largest_bytes", if_any(largest_bytes_)},
+            {"mean_megapixels", if_any(ratio(pixels_ / 1e6, count_))},
+            {"smallest", if_any({smallest_[1], smallest_[2]})},
+            {"largest", if_any({largest_[1], largest_[2]})}};
   }
 
  private:

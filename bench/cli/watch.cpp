@@ -21,10 +21,10 @@ std::atomic<bool> interrupted = false;
 void show(const Watched& now) {
   const WatchedMount mount = now.mounts.empty() ? WatchedMount() : now.mounts[0];
   const std::string storage =
-      now.mounts.empty() || !mount.is_counted
+      !mount.operations_per_s
           ? ""
-          : fmt::format(" | {} reads/s, {}/s, queue {:.1f}", format_count(mount.operations_per_s),
-                        format_bytes(mount.bytes_per_s), mount.in_flight);
+          : fmt::format(" | {} reads/s, {}/s, queue {:.1f}", format_count(*mount.operations_per_s),
+                        format_bytes(*mount.bytes_per_s), *mount.in_flight);
   console::progress(fmt::format("CPUs {:.1f}/{} | {:.1f} wait for I/O{}", now.cpus_busy,
                                 format_count(now.usable_cpus), now.waiting_for_io, storage));
 }

@@ -1,12 +1,8 @@
 #include "diagnose/advice.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "diagnose/advice_text.h"
 #include "diagnose/evidence.h"
-#include "feedbench/core/text.h"
 #include "feedbench/diagnose/thresholds.h"
 
 namespace feedbench {
@@ -15,7 +11,42 @@ namespace {
 // Cloud disks count a large read once per this many bytes.
 constexpr double kCloudOperationBytes = 256 << 10;
 
+// Up, to two significant digits.
+double round_up(double value) {
+  if (value <= 0) return 0;
+  const double unit = std::pow(10, std::floor(std::log10(value)) - 1);
+  return std::ceil(value / unit) * unit;
+}
+
 }  // namespace
+
+Advice advice_of(AdviceSteps steps, LoaderKind loader, Statement recipe,
+                 std::optional<double> images_per_s, bool measured) {
+  std::string kind = steps.front().kind;
+  for (const AdviceStep& step : steps) {
+    if (find_named<ChangeKind>(step.kind) != ChangeKind::move) kind = step.kind;
+  }
+  return {.kind = kind,
+          .images_per_s = images_per_s,
+          .measured = measured,
+          .steps = std::move(steps),
+          .loader = name_of(loader),
+          .recipe = std::move(recipe)};
+}
+
+Advice advice_of(ChangeKind kind, const Figures& figures, LoaderKind loader,
+                 std::optional<double> images_per_s) {
+  return advice_of({advice_step(kind, figures)}, loader, {name_of(kind), figures}, images_per_s,
+                   false);
+}
+
+Advice more_cpus_advice(double cpus, double instead_of, int workers, double images_per_s) {
+  Advice advice = advice_of(ChangeKind::cores,
+                            {{"cpus", cpus}, {"instead_of", instead_of}, {"workers", workers}},
+                            LoaderKind::users, images_per_s);
+  advice.needs["cpus"] = cpus;
+  return advice;
+}
 
 Baseline baseline_from(const Result& result, const Pass& pass, std::optional<double> demand) {
   const bool has_epochs = result.data && !result.data->synthetic;
@@ -35,12 +66,13 @@ void AdviceList::add(Advice advice, const Conversion* conversion) {
   advice.speedup = speedup;
   if (base_.samples > 0) {
     advice.epoch_seconds = base_.samples / rate;
-    if (conversion != nullptr && static_cast<double>(conversion->distinct_images) >=
-                                     std::min<double>(threshold::kFewestConverted, base_.samples)) {
-      advice.conversion_seconds = base_.samples * conversion->seconds_per_image;
+    if (conversion != nullptr && conversion->seconds_per_image &&
+        static_cast<double>(conversion->distinct_images) >=
+            std::min<double>(threshold::kFewestConverted, base_.samples)) {
+      advice.conversion_seconds = base_.samples * *conversion->seconds_per_image;
       advice.conversion_bytes = base_.samples * conversion->bytes_per_image;
       advice.pays_after_epochs =
-          conversion->seconds_per_image / (1 / base_.images_per_s - 1 / rate);
+          *conversion->seconds_per_image / (1 / base_.images_per_s - 1 / rate);
     }
   }
   advice_.push_back(std::move(advice));
@@ -50,7 +82,12 @@ void AdviceList::add_disk(LoaderKind loader, double images_per_s, double margin)
   const double rate = std::min(images_per_s, base_.demand.value_or(images_per_s));
   const double operations =
       std::max(base_.operations_per_image, base_.bytes_per_image / kCloudOperationBytes);
-  add(disk_advice(loader, margin * rate * operations, margin * rate * base_.bytes_per_image, rate));
+  const std::map<std::string, double> needs = {
+      {"iops", round_up(margin * rate * operations)},
+      {"bytes_per_s", round_up(margin * rate * base_.bytes_per_image)}};
+  Advice advice = advice_of(ChangeKind::disk, {needs.begin(), needs.end()}, loader, rate);
+  advice.needs = needs;
+  add(std::move(advice));
 }
 
 void AdviceList::rank_by_ease() {
@@ -66,31 +103,39 @@ void AdviceList::rank_by_ease() {
 }
 
 AdviceStep resize_step(const Result& result, const Conversion& made) {
-  AdviceStep step = made.shorter_side > 0
-                        ? shorter_side_step(made.shorter_side)
-                        : advice_step(ChangeKind::resize, "resize to " + result.settings.size);
-  if (made.keyframe_interval > 0)
-    step.text.replace(0, step.text.find(" to "), "encode the videos again, resized");
-  return step;
+  return advice_step(ChangeKind::resize,
+                     {{"shorter", when(made.shorter_side > 0, made.shorter_side)},
+                      {"size", result.settings.size},
+                      {"encodes", made.keyframe_interval > 0}});
 }
 
-std::string prepare_command(const Result& result, const Conversion& made,
-                            const std::string& destination) {
-  if (!made.resized)
-    return made.packed && result.data && result.data->format != made.reader
-               ? fmt::format("feedbench prepare DATA {} --format {}", destination, made.reader)
-               : "cp -r DATA " + destination;
-  const std::string size =
-      made.shorter_side > 0
-          ? fmt::format("--shorter {}", made.shorter_side)
-          : fmt::format("--size {} --fit {}", result.settings.size, result.settings.fit);
+Statement prepare_command(const Result& result, const Conversion& made,
+                          const std::string& destination) {
+  if (!made.resized) {
+    const bool repacks = made.packed && result.data && result.data->format != made.reader;
+    return {repacks ? "prepare" : "copy", {{"to", destination}, {"format", made.reader}}};
+  }
   const DataShape data = result.data.value_or(DataShape());
-  if (made.keyframe_interval > 0)
-    return fmt::format("feedbench prepare DATA {} --format {} {} --keyframes {}", destination,
-                       data.format, size, made.keyframe_interval);
-  return fmt::format("feedbench prepare DATA {} --format {} {}{}", destination,
-                     made.packed ? made.reader : name_of(BuiltInReader::resized), size,
-                     data.frame_step > 1 ? fmt::format(" --frame-step {}", data.frame_step) : "");
+  const bool encodes = made.keyframe_interval > 0;
+  return {"prepare",
+          {{"to", destination},
+           {"format", encodes       ? data.format
+                      : made.packed ? made.reader
+                                    : name_of(BuiltInReader::resized)},
+           {"shorter", when(made.shorter_side > 0, made.shorter_side)},
+           {"size", result.settings.size},
+           {"fit", result.settings.fit},
+           {"keyframes", when(encodes, made.keyframe_interval)},
+           {"frame_step", when(data.frame_step > 1, data.frame_step)}}};
+}
+
+Statement statement_of(const Result& result, const Advice& advice) {
+  return {"advice",
+          {{"advice", &advice - result.advice.data()},
+           {"loader", advice.loader},
+           {"measured", advice.measured},
+           {"images_per_s", advice.images_per_s},
+           {"speedup", advice.speedup}}};
 }
 
 const Advice* simplest_good_advice(const std::vector<Advice>& advice, LoaderKind loader) {

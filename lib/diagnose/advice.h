@@ -4,6 +4,22 @@
 
 namespace feedbench {
 
+using AdviceSteps = std::vector<AdviceStep>;
+
+inline AdviceStep advice_step(ChangeKind kind, Figures figures = {}) {
+  return {name_of(kind), "", std::move(figures)};
+}
+
+/// Its kind is that of the last step which changes more than the data's place.
+Advice advice_of(AdviceSteps steps, LoaderKind loader, Statement recipe,
+                 std::optional<double> images_per_s, bool measured);
+/// One predicted step, whose kind and figures are also those of its recipe.
+Advice advice_of(ChangeKind kind, const Figures& figures, LoaderKind loader,
+                 std::optional<double> images_per_s);
+
+/// For a DataLoader on a machine with `cpus`.
+Advice more_cpus_advice(double cpus, double instead_of, int workers, double images_per_s);
+
 /// The loading that advice starts from.
 struct Baseline {
   double images_per_s = 0;
@@ -43,13 +59,21 @@ std::vector<Advice> advise_pytorch(const Result& result, const Pass& base, const
 /// For the user's own loader.
 std::vector<Advice> advise_users_loader(const Result& result, const Pass& base);
 
+/// For data that is reached by requests. Nothing is written there, so whatever would lie there is
+/// predicted: packing the files as they are, and copying the data to this machine.
+void advise_on_remote_data(const Result& result, const Pass& base, AdviceList& list);
+/// Makes `advice`, whose rate was measured on a disk, one for shards in the store of `probe`.
+Advice packed_in_store(Advice advice, const Probe& probe, double bytes_per_image);
+
 /// The step and the command that make the copies of `made`, in `destination`.
 AdviceStep resize_step(const Result& result, const Conversion& made);
-std::string prepare_command(const Result& result, const Conversion& made,
-                            const std::string& destination);
+Statement prepare_command(const Result& result, const Conversion& made,
+                          const std::string& destination);
 
 /// The one for the verdict, among those for `loader`: of those that are about as good as the best,
 /// that with the fewest steps. Null if none has a rate. `advice` is best first.
 const Advice* simplest_good_advice(const std::vector<Advice>& advice, LoaderKind loader);
+/// What the verdict says of one of the advice of `result`.
+Statement statement_of(const Result& result, const Advice& advice);
 
 }  // namespace feedbench

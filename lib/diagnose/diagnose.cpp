@@ -1,18 +1,14 @@
 #include "feedbench/diagnose/diagnose.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "diagnose/advice.h"
-#include "diagnose/advice_text.h"
-#include "diagnose/object_store.h"
 #include "diagnose/rules.h"
-#include "diagnose/video.h"
 #include "diagnose/warnings.h"
 #include "diagnose/watch_verdict.h"
-#include "feedbench/core/text.h"
+#include "feedbench/diagnose/prices.h"
 #include "feedbench/diagnose/thresholds.h"
+#include "feedbench/diagnose/words.h"
 
 namespace feedbench {
 namespace {
@@ -26,28 +22,28 @@ bool says_too_little(const Result& result, const Pass& pass) {
          !(result.data && pass.images + pass.skipped >= result.data->samples);
 }
 
-std::string whose(const Pass& pass) {
-  return pass.is_users_loader() ? "your loader" : "feedbench's loader";
-}
-
-std::string feeding_sentence(const Result& result, const Pass& pass) {
-  const std::string rate = format_count(pass.images_per_s());
-  if (!pass.decodes() && !pass.step_ms)
-    return fmt::format("That is {} samples/s for {}, without decoding.", rate, whose(pass));
-  const std::string start = fmt::format("At {} images/s {} feeds", rate, whose(pass));
+Statement feeding_of(const Result& result, const Pass& pass) {
+  Figures figures = {{"images_per_s", pass.images_per_s()},
+                     {"users_loader", pass.is_users_loader()}};
+  if (!pass.decodes() && !pass.step_ms) return {"undecoded-rate", figures};
   if (!pass.step_ms || !pass.accelerator_utilization) {
-    const double share = pass.images_per_s() / kYardstickImagesPerSecond;
-    return share < 1 ? fmt::format("{} {} of one H100 on ResNet-50.", start, format_percent(share))
-                     : fmt::format("{} {:.1f} H100s on ResNet-50.", start, share);
+    figures["h100s"] = pass.images_per_s() / kYardstickImagesPerSecond;
+    return {"feeds-yardstick", figures};
   }
   const double alone = 20 * *pass.step_ms / 1e3;
   const double busy = evidence_of(result, pass).consumer_busy.value_or(0);
-  const std::string name = result.settings.accelerator.empty()
-                               ? fmt::format("a step of {} ms", format_count(*pass.step_ms))
-                               : result.settings.accelerator;
-  return fmt::format("{} {} of {}: 20 iterations take {} with the data layer and {} without.",
-                     start, format_percent(busy), name, format_seconds(ratio(alone, busy)),
-                     format_seconds(alone));
+  const std::string& name = result.settings.accelerator;
+  figures.insert({{"busy", busy},
+                  {"accelerator", when(!name.empty(), name)},
+                  {"step_ms", pass.step_ms},
+                  {"seconds", ratio(alone, busy)},
+                  {"seconds_alone", alone}});
+  return {"feeds-step", figures};
+}
+
+void add_best_advice(const Result& result, LoaderKind loader, Verdict& verdict) {
+  if (const Advice* advice = simplest_good_advice(result.advice, loader))
+    verdict.statements.push_back(statement_of(result, *advice));
 }
 
 // The workers that keep up, or that reach the mount's ceiling if that comes first.
@@ -65,24 +61,6 @@ int pytorch_workers(const Pass& base, const Pass& pytorch) {
   return static_cast<int>(std::ceil(ratio(target, each)));
 }
 
-std::string pytorch_outlook(Bottleneck limit, const Pass& base, const Pass& pytorch) {
-  switch (limit) {
-    case Bottleneck::accelerator:
-      return "which is enough for the step";
-    case Bottleneck::cpu:
-      if (is_at_a_ceiling(base.limit()) || pytorch_workers(base, pytorch) <= pytorch.usable_cpus)
-        return "limited by the CPU";
-      return fmt::format("limited by the CPU: it would need {} CPUs to keep up",
-                         pytorch_workers(base, pytorch));
-    case Bottleneck::latency:
-      return "limited by the latency of its reads";
-    case Bottleneck::unclear:
-      return "with a limit that is unclear";
-    default:
-      return "limited by the mount: more workers would not help";
-  }
-}
-
 void add_pytorch(const Result& result, const Pass& base, const Pass& pytorch, Verdict& verdict) {
   const std::optional<double> demand = demand_of(base);
   const Bottleneck limit = demand && pytorch.images_per_s() >= threshold::kFed * *demand
@@ -90,14 +68,15 @@ void add_pytorch(const Result& result, const Pass& base, const Pass& pytorch, Ve
                                : pytorch.limit();
   verdict.pytorch = {std::min(pytorch.images_per_s(), demand.value_or(pytorch.images_per_s())),
                      name_of(limit)};
-  if (base.limit() != Bottleneck::unclear) verdict.pytorch_workers = pytorch_workers(base, pytorch);
-  verdict.sentences.push_back(
-      fmt::format("A usual PyTorch loader, at best and without augmentation, gives {} images/s on "
-                  "{} worker{}, {}.",
-                  format_count(pytorch.images_per_s()), pytorch.threads_used,
-                  pytorch.threads_used == 1 ? "" : "s", pytorch_outlook(limit, base, pytorch)));
-  if (const Advice* advice = simplest_good_advice(result.advice, LoaderKind::pytorch))
-    verdict.sentences.push_back(advice_sentence(*advice));
+  const int workers = pytorch_workers(base, pytorch);
+  if (base.limit() != Bottleneck::unclear) verdict.pytorch_workers = workers;
+  const bool lacks_cpus = !is_at_a_ceiling(base.limit()) && workers > pytorch.usable_cpus;
+  verdict.statements.push_back({"pytorch",
+                                {{"images_per_s", pytorch.images_per_s()},
+                                 {"workers", pytorch.threads_used},
+                                 {"limit", name_of(limit)},
+                                 {"needs_cpus", when(lacks_cpus, workers)}}});
+  add_best_advice(result, LoaderKind::pytorch, verdict);
 }
 
 const Pass* pytorch_pass_of(const Result& result, const Pass& base) {
@@ -122,6 +101,22 @@ double bytes_of(const DataShape& data) {
   return static_cast<double>(data.samples) * data.mean_bytes;
 }
 
+void add_requests(const Result& result, const DataShape& data, const Pass& pass, Verdict& verdict) {
+  verdict.requests_per_epoch = std::round(static_cast<double>(data.reads_per_epoch) *
+                                          ratio(operations_of(pass), pass.files_opened));
+  if (result.capabilities_of(pass.mount).charges_for_requests)
+    verdict.dollars_per_epoch = kS3Prices.dollars_for_gets(*verdict.requests_per_epoch);
+  const double listing = data.list_requests.value_or(0);
+  verdict.statements.push_back(
+      {"epoch-requests",
+       {{"requests", verdict.requests_per_epoch},
+        {"list_requests", listing},
+        {"dollars", verdict.dollars_per_epoch},
+        {"list_dollars", when(verdict.dollars_per_epoch.has_value(),
+                              std::max(kS3Prices.dollars_for_lists(listing), 0.01))},
+        {"prices", kS3Prices.of}}});
+}
+
 void add_epochs(const Result& result, const DataShape& data, const Pass& pass, Verdict& verdict) {
   const auto seconds_at = [&](const Pass& other) {
     return ratio(data.samples,
@@ -131,106 +126,102 @@ void add_epochs(const Result& result, const DataShape& data, const Pass& pass, V
     const Pass* other = diagnostic_of(result, pass, role);
     return other != nullptr && !other->is_tiny() ? other : nullptr;
   };
-  const std::string images = fmt::format("{}{} images", data.samples_estimated ? "about " : "",
-                                         format_count(static_cast<double>(data.samples)));
-  const std::string bytes = format_bytes(bytes_of(data));
-  verdict.fits_in_memory = fits_in_memory(result);
-  if (result.is_object_store(pass.mount)) {
-    verdict.epoch_seconds = verdict.later_epoch_seconds = ratio(data.samples, pass.images_per_s());
-    verdict.sentences.push_back(
-        fmt::format("An epoch of {} takes {}, and so do later ones: each fetches the {} again.",
-                    images, format_seconds(*verdict.epoch_seconds), bytes));
-    return add_epoch_cost(result, data, pass, verdict);
-  }
+  Statement epoch{
+      "epoch",
+      {{"images", data.samples}, {"estimated", data.samples_estimated}, {"bytes", bytes_of(data)}}};
+  const std::optional<bool> fits = verdict.fits_in_memory = fits_in_memory(result);
   const bool is_warm = pass.cache_state() == CacheState::warm ||
                        (pass.cache_state() == CacheState::unproven && !asks_for_cold(result));
-  if (is_warm && verdict.fits_in_memory == false) {
-    const Pass* cold = usable(PassRole::cold);
-    if (cold != nullptr) verdict.epoch_seconds = verdict.later_epoch_seconds = seconds_at(*cold);
-    verdict.sentences.push_back(fmt::format(
-        "But {} take {}, which does not fit in memory, so every epoch reads from storage: {}.",
-        images, bytes,
-        cold != nullptr
-            ? fmt::format("at the {} images/s of a cold pass, it takes up to {}",
-                          format_count(cold->images_per_s()), format_seconds(seconds_at(*cold)))
-            : "a cold run shows how long that takes"));
-    return;
-  }
+  const bool is_fetched = !result.capabilities_of(pass.mount).is_cached_here;
   verdict.epoch_seconds = ratio(data.samples, pass.images_per_s());
-  std::string later;
-  if (verdict.fits_in_memory == false) {
+  if (!is_fetched && is_warm && fits == false) {
+    epoch.id = "epochs-are-cold";
+    const Pass* cold = usable(PassRole::cold);
+    if (cold != nullptr) epoch.figures["images_per_s"] = cold->images_per_s();
+    verdict.epoch_seconds = verdict.later_epoch_seconds =
+        cold != nullptr ? std::optional(seconds_at(*cold)) : std::nullopt;
+  } else if (is_fetched || fits == false || (fits && is_warm)) {
     verdict.later_epoch_seconds = verdict.epoch_seconds;
-    later = fmt::format(", and so do later ones: its {} do not fit in memory", bytes);
-  } else if (verdict.fits_in_memory && is_warm) {
-    verdict.later_epoch_seconds = verdict.epoch_seconds;
-    later = fmt::format(" once its {} are in memory, where they fit", bytes);
-  } else if (const Pass* warm = usable(PassRole::decode_only);
-             warm != nullptr && verdict.fits_in_memory) {
+    epoch.figures["later"] = is_fetched ? "fetched" : fits == false ? "cold" : "same";
+  } else if (const Pass* warm = usable(PassRole::decode_only); warm != nullptr && fits) {
     verdict.later_epoch_seconds = std::min(seconds_at(*warm), *verdict.epoch_seconds);
-    later = fmt::format("; its {} fit in memory, so later ones can take {}", bytes,
-                        format_seconds(*verdict.later_epoch_seconds));
   }
-  verdict.sentences.push_back(fmt::format("An epoch of {} takes {}{}.", images,
-                                          format_seconds(*verdict.epoch_seconds), later));
+  epoch.figures.insert(
+      {{"seconds", verdict.epoch_seconds}, {"later_seconds", verdict.later_epoch_seconds}});
+  verdict.statements.push_back(epoch);
+  if (pass.requests) add_requests(result, data, pass, verdict);
 }
 
 void add_label_files(const Result& result, const DataShape& data, const Pass& pass,
                      Verdict& verdict) {
   const Probe* probe = result.probe_of(pass.mount);
-  const double files_per_s = probe == nullptr                     ? 0
-                             : result.is_object_store(pass.mount) ? probe->iops
-                                                                  : probe->files_per_s;
+  const double files_per_s = probe == nullptr ? 0
+                             : result.capabilities_of(pass.mount).counts_requests
+                                 ? probe->iops
+                                 : probe->files_per_s.value_or(0);
   const Bottleneck limit = pass.limit();
   const bool matters = files_per_s > 0
                            ? pass.images_per_s() >= threshold::kLabelFileShare * files_per_s
                            : limit == Bottleneck::latency || limit == Bottleneck::metadata;
   if (!matters && limit != Bottleneck::iops) return;
-  const std::string cost =
-      files_per_s > 0
-          ? fmt::format(", which takes {} more at this mount's {} files/s",
-                        format_seconds(ratio(data.samples, files_per_s)), format_count(files_per_s))
-          : "";
-  verdict.sentences.push_back(fmt::format(
-      "A YOLO loader also opens a label file per image{}: once if it caches them, as Ultralytics "
-      "does, or else in every epoch.",
-      cost));
+  verdict.statements.push_back(
+      {"label-files",
+       {{"files_per_s", when(files_per_s > 0, files_per_s)},
+        {"seconds", when(files_per_s > 0, ratio(data.samples, files_per_s))}}});
+}
+
+Figures figures_of(const LiveStreams& live) {
+  const bool has_detector = live.times && live.times->step_ms > 0;
+  return {{"streams", live.streams},
+          {"fps", live.fps},
+          {"frames", live.frames},
+          {"late_frames", live.late_frames},
+          {"keeps_up", live.keeps_up()},
+          {"latency_ms_p50", live.latency_ms_p50},
+          {"latency_ms_p99", live.latency_ms_p99},
+          {"held", live.streams_held},
+          {"batch", when(has_detector, live.batch)},
+          {"limit", live.limit}};
+}
+
+Verdict verdict_on_cameras(const Result& result, const LiveStreams& live) {
+  const FrameTimes times = live.times.value_or(FrameTimes());
+  const Statement spent{"frame-times",
+                        {{"thread_wait_ms", times.thread_wait_ms},
+                         {"decode_ms", times.decode_ms},
+                         {"resize_ms", times.resize_ms},
+                         {"detector_wait_ms", times.detector_wait_ms},
+                         {"step_ms", when(times.step_ms > 0, times.step_ms)}}};
+  Statement held{"cameras-held"};
+  for (const LiveStreams& one : result.cameras)
+    held.parts.push_back({"held-at-batch", figures_of(one)});
+  return {live.limit, "cameras", figures_of(live), {{"cameras", figures_of(live)}, spent, held}};
 }
 
 Verdict verdict_of(const Result& result, const Pass& pass) {
-  Verdict verdict{pass.bottleneck, {pass.evidence}};
-  if (result.live && !result.cameras.empty())
-    return {result.live->limit, camera_sentences(result, *result.live)};
+  if (result.live && !result.cameras.empty()) return verdict_on_cameras(result, *result.live);
+  Verdict verdict{pass.bottleneck, pass.rule, pass.figures, {{pass.rule, pass.figures}}};
+  std::vector<Statement>& said = verdict.statements;
   if (pass.images == 0) return verdict;
   if (says_too_little(result, pass)) {
-    verdict.sentences.push_back(
-        fmt::format("A pass of {} images is too small for an epoch's time or for advice: run with "
-                    "more --seconds or --samples.",
-                    pass.images));
+    said.push_back({"tiny-pass", {{"images", pass.images}}});
     return verdict;
   }
-  verdict.sentences.push_back(feeding_sentence(result, pass));
-  if (result.data && pass.frames_decoded)
-    verdict.sentences.push_back(keyframe_sentence(*result.data, pass));
-  if (result.data && !result.data->synthetic) add_epochs(result, *result.data, pass, verdict);
-  if (result.data && result.data->label_file_per_image)
-    add_label_files(result, *result.data, pass, verdict);
-  if (const Advice* advice = simplest_good_advice(
-          result.advice, pass.is_users_loader() ? LoaderKind::users : LoaderKind::feedbench))
-    verdict.sentences.push_back(advice_sentence(*advice));
-  if (const auto& live = result.live) {
-    verdict.sentences.push_back(
-        fmt::format("With {} streams at {} fps, {} of {} frames were late, and latency was {} ms "
-                    "(p99 {} ms); the machine holds {} such streams.",
-                    live->streams, format_count(live->fps), live->late_frames, live->frames,
-                    format_count(live->latency_ms_p50), format_count(live->latency_ms_p99),
-                    live->streams_held));
+  said.push_back(feeding_of(result, pass));
+  if (const auto& data = result.data) {
+    if (pass.frames_decoded)
+      said.push_back({"group-cost",
+                      {{"interval", std::round(data->keyframe_interval.value_or(0))},
+                       {"decoded_per_image", pass.frames_decoded_per_image()}}});
+    if (!data->synthetic) add_epochs(result, *data, pass, verdict);
+    if (data->label_file_per_image) add_label_files(result, *data, pass, verdict);
   }
+  add_best_advice(result, pass.is_users_loader() ? LoaderKind::users : LoaderKind::feedbench,
+                  verdict);
+  if (result.live) said.push_back({"streams", figures_of(*result.live)});
   if (const Pass* pytorch = pytorch_pass_of(result, pass))
     add_pytorch(result, pass, *pytorch, verdict);
-  if (!pass.is_users_loader())
-    verdict.sentences.emplace_back(
-        "Your own loader may be several times slower: 'feedbench watch -- python train.py' "
-        "measures it.");
+  if (!pass.is_users_loader()) said.push_back({"try-watch"});
   return verdict;
 }
 
@@ -240,12 +231,14 @@ void judge_pass(const Result& result, Pass& pass) {
     pass.iops_share = ratio(operations_of(pass), pass.seconds * probe->iops);
     pass.bandwidth_share = ratio(bytes_of(pass), pass.seconds * probe->bytes_per_s);
     if (probe->opens_per_s > 0)
-      pass.open_share = ratio(pass.files_opened, pass.seconds * probe->opens_per_s);
+      pass.open_share = ratio(pass.files_opened, pass.seconds * *probe->opens_per_s);
   }
   Finding finding = judge(evidence_of(result, pass));
   pass.bottleneck = name_of(finding.bottleneck);
-  pass.evidence = std::move(finding.sentence);
-  pass.warnings = warnings_of(result, pass);
+  pass.rule = std::move(finding.statement.id);
+  pass.figures = std::move(finding.statement.figures);
+  pass.warnings.clear();
+  for (const char* id : warnings_of(result, pass)) pass.warnings.push_back(words_for({id}));
 }
 
 }  // namespace
@@ -253,7 +246,7 @@ void judge_pass(const Result& result, Pass& pass) {
 bool needs_ceilings(const Result& result) {
   if (!result.watched || result.watched->mounts.empty()) return false;
   const Evidence evidence = evidence_of(result, *result.watched);
-  return evidence.too_little.empty() && evidence.probe == nullptr && waits_for_storage(evidence) &&
+  return !evidence.is_too_brief && evidence.probe == nullptr && waits_for_storage(evidence) &&
          judge(evidence).bottleneck == Bottleneck::unclear;
 }
 
@@ -277,6 +270,7 @@ void diagnose(Result& result) {
   } else if (result.watched) {
     diagnose_watched(result, *result.watched);
   }
+  put_into_words(result);
 }
 
 }  // namespace feedbench

@@ -1,8 +1,5 @@
 #include "diagnose/evidence.h"
 
-#include <fmt/format.h>
-
-#include "feedbench/core/text.h"
 #include "feedbench/diagnose/thresholds.h"
 
 namespace feedbench {
@@ -21,7 +18,7 @@ bool is_long_enough(const Pass& pass, const Pass* io_only) {
          io_only->images_per_s() < threshold::kRatesAgree * pass.images_per_s();
 }
 
-bool ceiling_moved(const Evidence::Storage& storage) {
+bool has_ceiling_moved(const Evidence::Storage& storage) {
   const Probe& probe = *storage.probe;
   const double change = ratio(probe.iops_after_passes.value_or(probe.iops), probe.iops);
   return std::abs(change - 1) > std::max(threshold::kCeilingMoved,
@@ -29,40 +26,21 @@ bool ceiling_moved(const Evidence::Storage& storage) {
          storage.share() > threshold::kNearMovedCeiling * std::min(change, 1.0);
 }
 
-// Empty if the pass can be set beside the mount's ceilings.
-std::string doubt_about_storage(const Result& result, const Pass& pass, const Pass* io_only,
-                                const Evidence::Storage& storage) {
-  // A loader of the user's is measured from their code, which has arguments and no flags.
-  const bool from_code = pass.is_users_loader();
-  if (!result.trials.empty() && storage.probe == nullptr)
-    return "the CPUs had room. 'feedbench watch' shows what the workers wait for.";
-  if (pass.cache_state() == CacheState::warm) {
-    if (pass.reads_memory() || asks_for_cold(result))
-      return "the bytes came from memory, and the CPUs were not full either.";
-    return fmt::format("a warm pass says nothing about storage. Run with {}.",
-                       from_code ? "cold=True" : "--cache cold");
-  }
-  if (mixes_mounts(result, pass))
-    return "the data lies on several mounts, and the CPUs had room. Run on each mount's part "
-           "alone.";
-  if (!is_long_enough(pass, io_only))
-    return fmt::format(
-        "the pass was too short to judge storage. Run on more data, or with more {}.",
-        from_code ? "batches" : "--seconds");
-  const Probe* probe = storage.probe;
-  if (probe == nullptr)
-    return fmt::format("the CPUs had room, and the mount was not probed. Run {}.",
-                       from_code ? "with the data's path and probe=True" : "without --no-probe");
-  if (probe->cached) return "a cache answered the probe, so the mount's ceilings are unknown.";
-  if (!ceiling_moved(storage)) return "";
-  return fmt::format(
-      "the mount's ceiling moved from {} to {} IOPS during the run, as when burst credit ends. Run "
-      "again{}.",
-      format_count(probe->iops), format_count(probe->iops_after_passes.value_or(0)),
-      from_code ? "" : " with --sustain 60");
+std::optional<Evidence::Doubt> doubt_about_storage(const Result& result, const Pass& pass,
+                                                   const Pass* io_only,
+                                                   const Evidence::Storage& storage) {
+  using enum Evidence::Doubt;
+  if (!result.trials.empty() && storage.probe == nullptr) return trials_only;
+  if (pass.cache_state() == CacheState::warm)
+    return pass.reads_memory() || asks_for_cold(result) ? from_memory : warm;
+  if (mixes_mounts(result, pass)) return several_mounts;
+  if (!is_long_enough(pass, io_only)) return too_short;
+  if (storage.probe == nullptr) return not_probed;
+  if (storage.probe->cached) return probe_cached;
+  return has_ceiling_moved(storage) ? std::optional(ceiling_moved) : std::nullopt;
 }
 
-// Without the round trips with which a pass over an object store starts: an epoch has them once.
+// Without the round trips with which a pass of requests starts: an epoch has them once.
 Evidence::Decoders decoders_of(const Pass& pass, const Probe* probe) {
   const double round_trips_ms = probe != nullptr ? 2 * probe->first_byte_ms.value_or(0) : 0;
   const double starved = pass.busy(Stage::wait_input);
@@ -135,9 +113,7 @@ Evidence::Loop loop_of(const Result& result, const Training& training) {
 }
 
 void add_training(const Result& result, const Training& training, Evidence& evidence) {
-  evidence.too_little = training.seconds < threshold::kShortestSeconds
-                            ? "training ran too briefly to judge. Watch it for 10 s or more."
-                            : "";
+  evidence.is_too_brief = training.seconds < threshold::kShortestSeconds;
   evidence.images_per_s = training.images_per_s;
   evidence.consumer_busy = 1 - training.waiting_share;
   Evidence::Loop& loop = evidence.loop.emplace(loop_of(result, training));
@@ -192,9 +168,8 @@ Evidence evidence_of(const Result& result, const Pass& pass) {
                     .decode_only = diagnostic_of(result, pass, PassRole::decode_only),
                     .deeper = diagnostic_of(result, pass, PassRole::deeper),
                     .more_workers = trial_with_more_workers(result, pass)};
-  if (pass.images == 0)
-    evidence.too_little = "the pass delivered no image. Run 'feedbench check' on the data.";
-  evidence.decodes_video = pass.frames_decoded.has_value();
+  evidence.has_no_images = pass.images == 0;
+  evidence.decodes_groups = pass.frames_decoded.has_value();
   evidence.is_ours = !pass.is_users_loader();
   if (pass.is_users_loader() || pass.has_role(PassRole::pytorch)) {
     evidence.workers = {
@@ -203,20 +178,20 @@ Evidence evidence_of(const Result& result, const Pass& pass) {
   }
   if (!pass.is_users_loader()) {
     evidence.decoders = decoders_of(pass, result.probe_of(pass.mount));
-    evidence.decoders->locked_out = pass.lock_wait_share;
-    evidence.decoders->fetcher_busy = pass.fetcher_busy;
+    evidence.decoders->locked_out = pass.lock_wait_share.value_or(0);
+    evidence.decoders->fetcher_busy = pass.fetcher_busy.value_or(0);
     evidence.reads = reads_of(pass);
   }
   const Evidence::Storage storage{
       result.probe_of(pass.mount), ratio(operations_of(pass), pass.seconds),
       ratio(bytes_of(pass), pass.seconds), ratio(pass.files_opened, pass.seconds),
-      ratio(pass.other_operations, pass.seconds)};
+      ratio(pass.other_operations.value_or(0), pass.seconds)};
   evidence.refused_share = ratio(pass.refusals.value_or(0), pass.requests.value_or(0));
   evidence.accepted_per_s = storage.operations_per_s;
   evidence.mount = result.mount_of(pass.mount);
   evidence.probe = storage.probe;
-  evidence.why_no_storage = doubt_about_storage(result, pass, evidence.io_only, storage);
-  if (evidence.why_no_storage.empty()) evidence.storage = storage;
+  evidence.doubt = doubt_about_storage(result, pass, evidence.io_only, storage);
+  if (!evidence.doubt) evidence.storage = storage;
   return evidence;
 }
 
@@ -224,25 +199,26 @@ Evidence evidence_of(const Result& result, const Watched& watched) {
   Evidence evidence{.cpus_busy = watched.cpus_busy,
                     .usable_cpus = watched.usable_cpus,
                     .throttled_share = watched.throttled_share};
-  if (watched.samples < threshold::kFewestSamples || watched.seconds < threshold::kShortestSeconds)
-    evidence.too_little = "the program ran too briefly to judge. Watch it for 10 s or more.";
+  evidence.is_too_brief =
+      watched.samples < threshold::kFewestSamples || watched.seconds < threshold::kShortestSeconds;
   Evidence::Threads& threads = evidence.threads.emplace(
-      Evidence::Threads{watched.run_queue_wait, watched.waiting_for_io, watched.waiting_in_metadata,
-                        watched.busy_threads});
+      Evidence::Threads{watched.run_queue_wait, watched.waiting_for_io,
+                        watched.waiting_in_metadata.value_or(0), watched.busy_threads.value_or(0)});
   if (watched.reads_are_visible)
-    threads.read_bytes_per_s = watched.read_bytes_per_s + watched.storage_bytes_per_s;
+    threads.read_bytes_per_s =
+        watched.read_bytes_per_s.value_or(0) + watched.storage_bytes_per_s.value_or(0);
   evidence.least_gpu_busy = least_gpu_busy(watched);
   if (watched.training) add_training(result, *watched.training, evidence);
   if (watched.mounts.empty()) return evidence;
   const WatchedMount& mount = watched.mounts[0];
-  threads.reads_in_flight = mount.in_flight * mount.program_share.value_or(0);
+  threads.reads_in_flight = mount.in_flight.value_or(0) * mount.program_share.value_or(0);
   evidence.mount = result.mount_of(mount.mount);
   if (const Probe* probe = result.probe_of(mount.mount); probe != nullptr && !probe->cached)
     evidence.probe = probe;
   if (evidence.probe != nullptr && mount.is_counted)
     evidence.storage = {.probe = evidence.probe,
-                        .operations_per_s = mount.operations_per_s,
-                        .bytes_per_s = mount.bytes_per_s,
+                        .operations_per_s = mount.operations_per_s.value_or(0),
+                        .bytes_per_s = mount.bytes_per_s.value_or(0),
                         .others_share = 1 - mount.program_share.value_or(1)};
   return evidence;
 }

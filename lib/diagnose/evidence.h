@@ -72,7 +72,20 @@ struct Evidence {
     double share() const { return std::max(iops_share(), bandwidth_share()); }
   };
 
-  std::string too_little;  ///< Why nothing can be said; empty if something can.
+  /// Why a pass cannot be set beside its mount's ceilings.
+  enum class Doubt : std::uint8_t {
+    trials_only,
+    from_memory,
+    warm,
+    several_mounts,
+    too_short,
+    not_probed,
+    probe_cached,
+    ceiling_moved
+  };
+
+  bool has_no_images = false;
+  bool is_too_brief = false;  ///< Of a watched program.
   std::optional<double> images_per_s;
   std::optional<double> consumer_busy;
 
@@ -89,7 +102,7 @@ struct Evidence {
   std::optional<Storage> storage;
   const Mount* mount = nullptr;
   const Probe* probe = nullptr;  ///< Of that mount, also where its traffic is unknown.
-  std::string why_no_storage;    ///< If it is unset for a reason that the user can mend.
+  std::optional<Doubt> doubt;    ///< Why `storage` is unset.
 
   // The same data, loaded in another way. Null if that was not tried.
   const Pass* io_only = nullptr;
@@ -97,18 +110,21 @@ struct Evidence {
   const Pass* deeper = nullptr;
   const Pass* more_workers = nullptr;
 
-  bool decodes_video = false;
+  bool decodes_groups = false;
   bool is_ours = false;  ///< Whether the loader is feedbench's, under `run`.
-  // Of the requests to an object store.
+  // Of requests, where they are counted.
   double refused_share = 0;
   double accepted_per_s = 0;
 
-  bool is_object_store() const { return mount != nullptr && mount->is_object_store; }
+  bool counts_requests() const { return mount != nullptr && mount->capabilities.counts_requests; }
   double cpu_share() const { return std::min(ratio(cpus_busy, usable_cpus), 1.0); }
 };
 
 Evidence evidence_of(const Result& result, const Pass& pass);
 Evidence evidence_of(const Result& result, const Watched& watched);
+
+/// `value` as a figure that is known only if `holds`.
+inline Figure when(bool holds, const Figure& value) { return holds ? value : Figure(); }
 
 /// The pass with that role on the same reader and mount; null if there is none.
 const Pass* diagnostic_of(const Result& result, const Pass& pass, PassRole role);

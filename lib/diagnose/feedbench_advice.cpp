@@ -1,12 +1,7 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "diagnose/advice.h"
-#include "diagnose/advice_text.h"
 #include "diagnose/evidence.h"
-#include "diagnose/object_store.h"
-#include "feedbench/core/text.h"
 #include "feedbench/diagnose/thresholds.h"
 #include "feedbench/readers/format.h"
 
@@ -17,10 +12,12 @@ namespace {
 constexpr int kSmallReadAheadKib = 1024;
 constexpr int kAdvisedReadAheadKib = 15360;
 
-std::string shards_of(const std::string& reader) {
+std::string title_of(const std::string& reader) {
   const auto format = find_format(reader);
-  return (format ? format_of(*format).title : reader) + " shards";
+  return format ? format_of(*format).title : reader;
 }
+
+constexpr LoaderKind kOurs = LoaderKind::feedbench;
 
 class FeedbenchAdviser {
  public:
@@ -28,7 +25,7 @@ class FeedbenchAdviser {
       : result_(result),
         base_(base),
         limit_(base_.limit()),
-        is_in_store_(result.is_object_store(base.mount)),
+        is_in_store_(!result.capabilities_of(base.mount).takes_writes),
         cases_(cases_of(result)),
         list_(baseline_from(result, base, demand_of(base))) {}
 
@@ -42,7 +39,7 @@ class FeedbenchAdviser {
     if (limit_ == Bottleneck::latency) deepen();
     if (limit_ == Bottleneck::cpu) add_cores();
     if (is_in_store_) {
-      advise_on_object_store(result_, base_, list_);
+      advise_on_remote_data(result_, base_, list_);
     } else if (limit_ == Bottleneck::iops || limit_ == Bottleneck::bandwidth) {
       buy_disk();
     }
@@ -51,21 +48,15 @@ class FeedbenchAdviser {
   }
 
  private:
-  static Advice ours(AdviceSteps steps, std::string how, std::optional<double> rate,
-                     bool measured) {
-    return advice_of(std::move(steps), LoaderKind::feedbench, std::move(how), rate, measured);
+  // What gives the row of `pass`.
+  Statement how_to_get(const Pass& pass, const Conversion* made) const {
+    if (made == nullptr) return {pass.reader != base_.reader ? "reader" : "copy", {{"to", "OUT"}}};
+    if (find_named<BuiltInReader>(pass.reader) == BuiltInReader::memory_decoded) return {"pixels"};
+    return prepare_command(result_, *made, pass.reads_memory() ? "/dev/shm/OUT" : "OUT");
   }
 
-  const char* on_each_rank() const { return ranks_of(base_) > 1 ? " on each rank" : ""; }
-
-  // What gives the row of `pass`.
-  std::string how_to_get(const Pass& pass, const Conversion* made) const {
-    if (made == nullptr)
-      return pass.reader != base_.reader ? "give that reader to feedbench::Loader"
-                                         : "cp -r DATA OUT";
-    if (find_named<BuiltInReader>(pass.reader) == BuiltInReader::memory_decoded)
-      return "in C++, fill a MemoryReader from a Loader with Recoding::pixels";
-    return prepare_command(result_, *made, pass.reads_memory() ? "/dev/shm/OUT" : "OUT");
+  Advice measured_by(const Pass& pass, const Conversion* made, AdviceSteps steps) const {
+    return advice_of(std::move(steps), kOurs, how_to_get(pass, made), pass.images_per_s(), true);
   }
 
   void convert(const Pass& pass) {
@@ -83,31 +74,26 @@ class FeedbenchAdviser {
 
     AdviceSteps steps;
     if (made == nullptr && pass.reader != base_.reader)
-      steps.push_back(
-          advice_step(ChangeKind::reader, fmt::format("use the {} reader", pass.reader)));
-    const bool makes_video = made != nullptr && made->keyframe_interval > 0;
-    if (made != nullptr && made->resized && base_.frames_decoded && !makes_video)
-      steps.push_back(advice_step(ChangeKind::extract, "extract the frames"));
+      steps.push_back(advice_step(ChangeKind::reader, {{"reader", pass.reader}}));
+    const bool encodes = made != nullptr && made->keyframe_interval > 0;
+    if (made != nullptr && made->resized && base_.frames_decoded && !encodes)
+      steps.push_back(advice_step(ChangeKind::extract));
     if (made != nullptr && made->resized && (base_made == nullptr || !base_made->resized))
       steps.push_back(resize_step(result_, *made));
-    if (makes_video && find_named<BuiltInReader>(pass.reader) == BuiltInReader::video_keyframes)
-      steps.push_back(
-          advice_step(ChangeKind::keyframes,
-                      fmt::format("put a keyframe every {} frames", made->keyframe_interval)));
-    if (made != nullptr && made->packed && !makes_video && pass.reader != base_.reader)
-      steps.push_back(advice_step(ChangeKind::pack, "pack into " + shards_of(pass.reader)));
+    if (encodes && find_named<BuiltInReader>(pass.reader) == BuiltInReader::video_keyframes)
+      steps.push_back(advice_step(ChangeKind::keyframes, {{"interval", made->keyframe_interval}}));
+    if (made != nullptr && made->packed && !encodes && pass.reader != base_.reader)
+      steps.push_back(advice_step(ChangeKind::pack, {{"format", title_of(pass.reader)}}));
     if (in_memory) {
       const bool as_pixels =
           find_named<BuiltInReader>(pass.reader) == BuiltInReader::memory_decoded;
-      steps.push_back(advice_step(
-          ChangeKind::memory, as_pixels ? "hold the decoded pixels in memory" : "hold in memory"));
+      steps.push_back(advice_step(ChangeKind::memory, {{"pixels", as_pixels}}));
     }
     if (!in_memory && pass.mount != base_.mount) {
       if (!steps.empty() && made != nullptr) predict_here(pass, *made, steps);
-      steps.push_back(advice_step(ChangeKind::move, "move to " + pass.mount));
+      steps.push_back(advice_step(ChangeKind::move, {{"mount", pass.mount}}));
     }
-    if (fits && !steps.empty())
-      list_.add(ours(std::move(steps), how_to_get(pass, made), pass.images_per_s(), true), made);
+    if (fits && !steps.empty()) list_.add(measured_by(pass, made, std::move(steps)), made);
   }
 
   // The copies ran on another mount, so for this one there is only what its ceilings allow.
@@ -119,7 +105,7 @@ class FeedbenchAdviser {
     if (is_in_store_) {
       // Smaller files take as many requests.
       if (!made.packed) return;
-      const Advice on_disk = ours(steps, how_to_get(pass, &made), pass.images_per_s(), true);
+      const Advice on_disk = measured_by(pass, &made, steps);
       return list_.add(packed_in_store(on_disk, *probe, made.bytes_per_image), &made);
     }
     double rate = std::min(pass.images_per_s(), ratio(probe->bytes_per_s, made.bytes_per_image));
@@ -129,19 +115,18 @@ class FeedbenchAdviser {
       if (limit_ == Bottleneck::latency || limit_ == Bottleneck::metadata)
         rate = std::min(rate, base_.images_per_s());
     }
-    list_.add(ours(steps, how_to_get(pass, &made), rate, false), &made);
+    list_.add(advice_of(steps, kOurs, how_to_get(pass, &made), rate, false), &made);
   }
 
   void deepen() {
     const Pass* deeper = diagnostic_of(result_, base_, PassRole::deeper);
     if (deeper == nullptr || deeper->is_tiny()) return;
     const int depth = deeper->depth / ranks_of(*deeper);
-    const std::string text = fmt::format("keep {} reads in flight{} (--engine {} --depth {})",
-                                         depth, on_each_rank(), deeper->engine, depth);
-    Advice advice =
-        ours({advice_step(ChangeKind::depth, text)},
-             fmt::format("feedbench.Loader(DATA, engine=\"{}\", depth={})", deeper->engine, depth),
-             deeper->images_per_s(), true);
+    Advice advice = advice_of(
+        ChangeKind::depth,
+        {{"depth", depth}, {"engine", deeper->engine}, {"several_ranks", ranks_of(base_) > 1}},
+        kOurs, deeper->images_per_s());
+    advice.measured = true;
     advice.needs["depth"] = depth;
     list_.add(std::move(advice));
   }
@@ -153,22 +138,20 @@ class FeedbenchAdviser {
     const Pass* io = diagnostic_of(result_, base_, PassRole::io_only);
     if (io == nullptr || base_.busy(Stage::wait_input) > threshold::kDecodersStarved) return;
     if (base_.lock_wait_share >= threshold::kLockedOut) return;
-    // Its keyframe groups cannot keep even these busy.
+    // Its groups cannot keep even these busy.
     if (base_.frames_decoded && base_.working_share() < threshold::kDecodersBusy) return;
-    const double threads = std::ceil(cpus / ranks_of(base_));
-    const std::string change = has_idle_cpus
-                                   ? fmt::format("decode on all {} CPUs (--threads {}{})",
-                                                 format_count(cpus), threads, on_each_rank())
-                               : base_.throttled_seconds > threshold::kThrottled * base_.seconds
-                                   ? fmt::format("raise the CPU quota from {} to {} CPUs",
-                                                 format_count(used), format_count(cpus))
-                                   : more_cpus_step(cpus, used).text;
+    const Figures figures = {
+        {"cpus", cpus},
+        {"instead_of", used},
+        {"threads", std::ceil(cpus / ranks_of(base_))},
+        {"several_ranks", ranks_of(base_) > 1},
+        {"are_idle", has_idle_cpus},
+        {"is_quota", base_.throttled_seconds > threshold::kThrottled * base_.seconds}};
     // With idle CPUs, reading runs beside the decoders for free; with none it takes its share.
     const double linear = std::min(base_.images_per_s() * ratio(cpus, used),
                                    ratio(cpus * 1e3, base_.cpu_ms_per_image()));
-    Advice advice = ours({advice_step(ChangeKind::cores, change)},
-                         fmt::format("feedbench.Loader(DATA, threads={})", threads),
-                         std::min(linear, io->images_per_s()), false);
+    Advice advice =
+        advice_of(ChangeKind::cores, figures, kOurs, std::min(linear, io->images_per_s()));
     advice.needs["cpus"] = cpus;
     list_.add(std::move(advice));
   }
@@ -191,14 +174,9 @@ class FeedbenchAdviser {
     if (*mount->read_ahead_kb >= kSmallReadAheadKib ||
         read_bytes / 1024 < 2 * *mount->read_ahead_kb)
       return;
-    const std::string text =
-        fmt::format("raise NFS read-ahead from {} to {} KiB, for loaders that read in small pieces",
-                    *mount->read_ahead_kb, kAdvisedReadAheadKib);
-    list_.add(
-        ours({advice_step(ChangeKind::read_ahead, text)},
-             fmt::format("as root: echo {} > /sys/class/bdi/$(mountpoint -d MOUNT)/read_ahead_kb",
-                         kAdvisedReadAheadKib),
-             std::nullopt, false));
+    list_.add(advice_of(ChangeKind::read_ahead,
+                        {{"kib", kAdvisedReadAheadKib}, {"instead_of", mount->read_ahead_kb}},
+                        kOurs, std::nullopt));
   }
 
   const Result& result_;

@@ -1,39 +1,34 @@
 #include "diagnose/rules.h"
 
-#include <fmt/format.h>
-
 #include <array>
 
-#include "feedbench/core/text.h"
 #include "feedbench/diagnose/thresholds.h"
 
 namespace feedbench {
 namespace {
 
-using Ruling = std::optional<Finding>;
+using Ruling = std::optional<Figures>;
 
 constexpr double kProbedOpensAtOnce = 128;
 
+Ruling holds_if(bool holds, Figures figures = {}) {
+  return holds ? Ruling(std::move(figures)) : std::nullopt;
+}
+
 bool is_throttled(const Evidence& seen) { return seen.throttled_share > threshold::kThrottled; }
 
-Finding unclear(const std::string& why) {
-  return {Bottleneck::unclear, "The limit is unclear: " + why};
-}
-
-// Ends a sentence.
-std::string and_cpus(const Evidence& seen) {
-  return fmt::format(", CPUs {} busy.", format_percent(seen.cpu_share()));
-}
-
-std::string sleepers(const Evidence& seen) {
-  if (seen.loop)
-    return fmt::format("the loader waits for reads {} of its time",
-                       format_percent(seen.loop->blocked_in_reading));
-  const Evidence::Threads threads = seen.threads.value_or(Evidence::Threads());
-  if (!sleeps_on_storage(seen))
-    return fmt::format("the program has {} reads in flight on average",
-                       format_count(threads.reads_in_flight));
-  return format_count(threads.asleep_on_storage) + " threads wait for storage on average";
+// What shows that a watched program waits for storage.
+Figures sleepers(const Evidence& seen) {
+  Figures figures;
+  if (seen.storage) figures["mount_share"] = seen.storage->share();
+  if (seen.loop) {
+    figures["reading_share"] = seen.loop->blocked_in_reading;
+  } else if (sleeps_on_storage(seen)) {
+    figures["asleep"] = seen.threads->asleep_on_storage;
+  } else {
+    figures["in_flight"] = seen.threads->reads_in_flight;
+  }
+  return figures;
 }
 
 // Anything that is not known to lie on a disk of this machine may be a server's.
@@ -46,7 +41,7 @@ bool is_local(const Mount* mount) {
 // Whether the probe got more opens from many at once than from `at_once`. Unset if it cannot tell.
 std::optional<bool> opens_scale_past(const Probe* probe, double at_once) {
   if (probe == nullptr || probe->open_ms.value_or(0) < threshold::kRoundTripMs) return std::nullopt;
-  return probe->opens_per_s >
+  return probe->opens_per_s.value_or(0) >
          threshold::kScalesWithDepth * std::max(at_once, 1.0) * 1e3 / probe->open_ms.value_or(1);
 }
 
@@ -57,160 +52,66 @@ bool sleeps_in_metadata(const Evidence& seen) {
              threshold::kSleepingInMetadata * seen.threads->asleep_on_storage;
 }
 
-std::string taken_by_others(const Evidence::Storage& storage, bool of_operations) {
-  const double share = of_operations && storage.others_operations_per_s > 0
-                           ? ratio(storage.others_operations_per_s,
-                                   storage.operations_per_s + storage.others_operations_per_s)
-                           : storage.others_share.value_or(0);
-  return share > 2 * threshold::kOthersByteShare
-             ? fmt::format(", {} of that by other programs", format_percent(share))
-             : "";
+Figures cpu_figures(const Evidence& seen) {
+  Figures figures = {{"cpus_busy", seen.cpus_busy}, {"usable_cpus", seen.usable_cpus}};
+  if (is_throttled(seen)) figures["quota"] = seen.usable_cpus;
+  if (seen.decoders && seen.decoders->make_pixels)
+    figures.insert({{"threads", seen.decoders->threads}, {"working", seen.decoders->working}});
+  if (seen.loop) figures["full_cpus"] = std::ceil(seen.usable_cpus);
+  if (seen.threads) figures["queued"] = seen.threads->queued_for_cpu;
+  if (seen.io_only != nullptr && !seen.io_only->is_tiny() &&
+      seen.io_only->images_per_s() >= threshold::kReadingHeadroom * seen.images_per_s.value_or(0))
+    figures["io_only_images_per_s"] = seen.io_only->images_per_s();
+  return figures;
 }
 
-std::string count_of(int count, const char* thing) {
-  return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
-}
+Ruling no_image_came(const Evidence& seen) { return holds_if(seen.has_no_images); }
 
-std::string reading_alone(const Evidence& seen) {
-  if (seen.io_only == nullptr || seen.io_only->is_tiny() ||
-      seen.io_only->images_per_s() < threshold::kReadingHeadroom * seen.images_per_s.value_or(0))
-    return "";
-  return fmt::format("; reading alone ran at {} images/s",
-                     format_count(seen.io_only->images_per_s()));
-}
-
-Finding cpu_finding(const Evidence& seen) {
-  if (is_throttled(seen)) {
-    return {Bottleneck::cpu, fmt::format("Limited by a CPU quota of {} CPUs: {} of it used{}.",
-                                         format_count(seen.usable_cpus),
-                                         format_percent(seen.cpu_share()), reading_alone(seen))};
-  }
-  if (const auto& decoders = seen.decoders; decoders && decoders->make_pixels) {
-    return {Bottleneck::cpu, fmt::format("Limited by the CPU: {} decode thread{} {} busy{}.",
-                                         decoders->threads, decoders->threads == 1 ? "" : "s",
-                                         format_percent(decoders->working), reading_alone(seen))};
-  }
-  if (seen.loop) {
-    const int cpus = static_cast<int>(std::ceil(seen.usable_cpus));
-    return {Bottleneck::cpu, cpus == 1   ? "Its one CPU is full."
-                             : cpus == 2 ? "Both CPUs are full."
-                                         : fmt::format("All {} CPUs are full.", cpus)};
-  }
-  const std::string queue = seen.threads ? fmt::format(", and {} more threads waiting for one",
-                                                       format_count(seen.threads->queued_for_cpu))
-                                         : "";
-  return {Bottleneck::cpu,
-          fmt::format("Limited by the CPU: {} of {} CPUs busy{}.", format_count(seen.cpus_busy),
-                      format_count(seen.usable_cpus), queue)};
-}
-
-Ruling too_little_evidence(const Evidence& seen) {
-  if (seen.too_little.empty()) return {};
-  return unclear(seen.too_little);
+Ruling ran_too_briefly(const Evidence& seen) {
+  return holds_if(seen.is_too_brief, {{"training", seen.loop.has_value()}});
 }
 
 Ruling consumer_is_fed(const Evidence& seen) {
-  if (!seen.consumer_busy || *seen.consumer_busy < threshold::kFed) return {};
-  if (seen.loop) {
-    return Finding{Bottleneck::accelerator,
-                   fmt::format("Its loader keeps up, and the step of {} ms is the limit{}",
-                               format_count(seen.loop->training->step_ms), and_cpus(seen))};
-  }
-  return Finding{
-      Bottleneck::accelerator,
-      fmt::format("{} loader keeps up: the accelerator is {} busy, and the CPUs {}.",
-                  seen.is_ours ? "feedbench's" : "Your", format_percent(*seen.consumer_busy),
-                  format_percent(seen.cpu_share()))};
+  if (seen.consumer_busy < threshold::kFed) return {};
+  return Figures{{"busy", seen.consumer_busy},
+                 {"step_ms", seen.loop ? seen.loop->training->step_ms : Figure()}};
 }
 
 // A loop can wait for a batch while the GPU still works on the one before.
 Ruling gpus_are_fed(const Evidence& seen) {
-  if (!seen.least_gpu_busy || *seen.least_gpu_busy < threshold::kFed ||
-      (seen.loop && !seen.loop->training->uses_gpu))
-    return {};
-  return Finding{Bottleneck::accelerator,
-                 "The loader keeps up: no GPU of the program waits" + and_cpus(seen)};
+  return holds_if(
+      seen.least_gpu_busy >= threshold::kFed && (!seen.loop || seen.loop->training->uses_gpu),
+      {{"busy", seen.least_gpu_busy}});
 }
 
 Ruling epochs_start_slowly(const Evidence& seen) {
-  if (!seen.loop || seen.loop->training->epoch_start_share < seen.loop->training->waiting_share / 2)
-    return {};
-  return Finding{Bottleneck::latency, "Most of the waiting is for workers to start."};
-}
-
-Ruling workers_wait_elsewhere(const Evidence& seen) {
-  if (!seen.loop || seen.loop->most_blocked == nullptr || has_no_cpu_left(seen) ||
-      seen.loop->blocked_elsewhere < threshold::kWorkersBlocked)
-    return {};
-  return Finding{
-      Bottleneck::latency,
-      fmt::format(
-          "Limited by waiting in {}: the loader sleeps {} of its time, and not for its files{}",
-          seen.loop->most_blocked->name, format_percent(seen.loop->blocked_elsewhere),
-          and_cpus(seen))};
-}
-
-Ruling workers_are_full(const Evidence& seen) {
-  if (!seen.loop || !seen.loop->workers_busy) return {};
-  const Training& training = *seen.loop->training;
-  if (training.workers == 0)
-    return Finding{
-        Bottleneck::cpu,
-        "The loader has no workers, so the loop makes each batch itself" + and_cpus(seen)};
-  if (*seen.loop->workers_busy < threshold::kWorkersBusy) return {};
-  if (seen.loop->workers_are_pinned)
-    return Finding{Bottleneck::cpu,
-                   "The workers fill the CPUs that they may run on" + and_cpus(seen)};
-  if (seen.loop->queued_for_cpu >= threshold::kWorkersQueued) {
-    return Finding{
-        Bottleneck::cpu,
-        fmt::format(
-            "The workers wait for a CPU {} of their time: other programs share the machine.",
-            format_percent(seen.loop->queued_for_cpu))};
-  }
-  return Finding{Bottleneck::cpu,
-                 fmt::format("Limited by the CPU time of its {}{}",
-                             count_of(training.workers, "worker"), and_cpus(seen))};
-}
-
-Ruling loop_waits_for_no_known_reason(const Evidence& seen) {
   if (!seen.loop) return {};
-  if (!seen.loop->workers_busy)
-    return unclear("the loader's work could not be timed" + and_cpus(seen));
-  return unclear(
-      fmt::format("the workers are only {} busy. The time may go to the sampler, to handing "
-                  "batches over or to pinning them, or a few batches may be very slow.",
-                  format_percent(*seen.loop->workers_busy)));
+  const double share = seen.loop->training->epoch_start_share;
+  return holds_if(share >= seen.loop->training->waiting_share / 2, {{"share", share}});
 }
 
 Ruling decoders_are_full(const Evidence& seen) {
-  if (!seen.decoders || seen.decoders->working < threshold::kDecodersFull) return {};
-  return cpu_finding(seen);
+  return holds_if(seen.decoders && seen.decoders->working >= threshold::kDecodersFull,
+                  cpu_figures(seen));
 }
 
 Ruling threads_sleep_in_metadata(const Evidence& seen) {
-  if (!seen.threads || !sleeps_in_metadata(seen)) return {};
+  if (!sleeps_in_metadata(seen)) return {};
   // To a server, opening and closing are two round trips in three, whatever the limit is.
-  if ((seen.mount == nullptr || !is_local(seen.mount)) &&
-      opens_scale_past(seen.probe, seen.threads->asleep_in_metadata) != false)
-    return {};
-  return Finding{Bottleneck::metadata,
-                 fmt::format("Limited by opening and listing files: {} threads wait for storage on "
-                             "average, {} of them in open, stat or close{}",
-                             format_count(seen.threads->asleep_on_storage),
-                             format_count(seen.threads->asleep_in_metadata), and_cpus(seen))};
+  return holds_if((seen.mount != nullptr && is_local(seen.mount)) ||
+                      opens_scale_past(seen.probe, seen.threads->asleep_in_metadata) == false,
+                  {{"asleep", seen.threads->asleep_on_storage},
+                   {"in_metadata", seen.threads->asleep_in_metadata}});
 }
 
 Ruling more_depth_helps(const Evidence& seen) {
   if (!seen.storage || !seen.reads || seen.deeper == nullptr || seen.deeper->is_tiny() ||
       seen.deeper->images_per_s() < threshold::kDeeperGain * seen.images_per_s.value_or(0))
     return {};
-  return Finding{Bottleneck::latency,
-                 fmt::format("Limited by latency: each read takes {} ms and only {} are in flight; "
-                             "a depth of {} measured {} images/s.",
-                             format_count(seen.reads->mean_ms), format_count(seen.reads->in_flight),
-                             seen.deeper->depth / ranks_of(*seen.deeper),
-                             format_count(seen.deeper->images_per_s()))};
+  return Figures{{"read_ms", seen.reads->mean_ms},
+                 {"in_flight", seen.reads->in_flight},
+                 {"depth", seen.deeper->depth / ranks_of(*seen.deeper)},
+                 {"images_per_s", seen.deeper->images_per_s()}};
 }
 
 // Refusals that come at any rate are not the limit.
@@ -221,95 +122,93 @@ Ruling store_refuses_requests(const Evidence& seen) {
       (seen.probe != nullptr &&
        seen.accepted_per_s < threshold::kWellBelowProbe * seen.probe->iops))
     return {};
-  return Finding{Bottleneck::iops, fmt::format("Limited by the store, which throttles: it took {} "
-                                               "requests/s, and refused {} of those sent{}",
-                                               format_count(seen.accepted_per_s),
-                                               format_percent(seen.refused_share), and_cpus(seen))};
+  return Figures{{"accepted_per_s", seen.accepted_per_s}, {"refused_share", seen.refused_share}};
 }
 
-Ruling mount_is_at_a_ceiling(const Evidence& seen) {
+// Only the ceiling of which the larger share is used.
+template <Bottleneck kCeiling>
+Ruling mount_is_at(const Evidence& seen) {
   // A watched mount's traffic is every program's, so this one must be seen to wait.
-  if (!seen.storage || (seen.threads && !waits_for_storage(seen))) return {};
+  if (!seen.storage || seen.storage->probe_is_too_high() ||
+      (seen.threads && !waits_for_storage(seen)))
+    return {};
   const Evidence::Storage& storage = *seen.storage;
   const Probe& probe = *storage.probe;
   // A ceiling that the probe never reached is none.
-  const double bandwidth_share =
-      probe.bandwidth_is_lower_bound || storage.probe_is_too_high() ? 0 : storage.bandwidth_share();
-  const double iops_share =
-      probe.reached_iops() && !storage.probe_is_too_high() ? storage.iops_share() : 0;
+  const double bandwidth_share = probe.bandwidth_is_lower_bound ? 0 : storage.bandwidth_share();
+  const double iops_share = probe.reached_iops() ? storage.iops_share() : 0;
   const double share = std::max(iops_share, bandwidth_share);
-  // A pass over an object store spends round trips on starting and ending.
-  const bool is_there = seen.is_object_store()
+  const bool is_iops = kCeiling == Bottleneck::iops;
+  // A pass of requests spends round trips on starting and ending.
+  const bool is_there = seen.counts_requests()
                             ? share >= threshold::kHasRoom && !more_depth_helps(seen)
                             : share >= threshold::kAtCeiling;
-  if (!is_there || share > threshold::kBeyondCeiling) return {};
-  const char* what = is_local(seen.mount)     ? "disk"
-                     : seen.mount->nfs        ? "NFS"
-                     : seen.is_object_store() ? "the store's"
-                                              : "the mount's";
-  if (iops_share >= bandwidth_share) {
-    return Finding{
-        Bottleneck::iops,
-        fmt::format("Limited by {} {}: {} of {} used{}{}", what,
-                    seen.is_object_store() ? "requests/s" : "IOPS",
-                    format_count(storage.operations_per_s + storage.others_operations_per_s),
-                    format_count(probe.iops), taken_by_others(storage, true), and_cpus(seen))};
-  }
-  return Finding{Bottleneck::bandwidth,
-                 fmt::format("Limited by {} bandwidth: {}/s of {}/s used{}{}", what,
-                             format_bytes(storage.bytes_per_s), format_bytes(probe.bytes_per_s),
-                             taken_by_others(storage, false), and_cpus(seen))};
+  if (!is_there || share > threshold::kBeyondCeiling || is_iops != (iops_share >= bandwidth_share))
+    return {};
+  const double operations = storage.operations_per_s + storage.others_operations_per_s;
+  const double others = is_iops && storage.others_operations_per_s > 0
+                            ? ratio(storage.others_operations_per_s, operations)
+                            : storage.others_share.value_or(0);
+  return Figures{{"storage", is_local(seen.mount)     ? "disk"
+                             : seen.mount->nfs        ? "nfs"
+                             : seen.counts_requests() ? "store"
+                                                      : "mount"},
+                 {"used", is_iops ? operations : storage.bytes_per_s},
+                 {"ceiling", is_iops ? probe.iops : probe.bytes_per_s},
+                 {"others_share", when(others > 2 * threshold::kOthersByteShare, others)}};
+}
+
+bool starve_with_cpus_to_spare(const Evidence& seen) {
+  return seen.decoders && seen.decoders->starved > threshold::kDecodersStarved &&
+         !has_no_cpu_left(seen);
+}
+
+Ruling a_fetcher_is_full(const Evidence& seen) {
+  if (!starve_with_cpus_to_spare(seen)) return {};
+  const double busy = seen.decoders->fetcher_busy;
+  return holds_if(busy >= threshold::kAtCeiling, {{"busy", busy}});
+}
+
+// Without CPUs to spare, it is a holder that has lost its CPU which keeps the others waiting.
+Ruling the_lock_is_full(const Evidence& seen) {
+  if (!seen.decoders || seen.decoders->locked_out < threshold::kLockedOut ||
+      has_no_cpu_left(seen) || seen.decoders->threads > std::ceil(seen.usable_cpus))
+    return {};
+  return Figures{{"threads", seen.decoders->threads},
+                 {"lock_wait_share", seen.decoders->locked_out}};
+}
+
+bool workers_mostly_wait(const Evidence& seen) {
+  return seen.workers && seen.workers->cpu_share < threshold::kWorkersIdle;
 }
 
 Ruling more_workers_help(const Evidence& seen) {
-  if (!seen.workers || seen.workers->cpu_share >= threshold::kWorkersIdle ||
-      seen.more_workers == nullptr ||
-      seen.more_workers->images_per_s() < threshold::kDeeperGain * seen.images_per_s.value_or(0))
-    return {};
-  return Finding{
-      Bottleneck::latency,
-      fmt::format(
-          "Limited by latency: the loader mostly waits, and {} workers measured {} images/s{}",
-          seen.more_workers->threads_used, format_count(seen.more_workers->images_per_s()),
-          and_cpus(seen))};
+  if (!workers_mostly_wait(seen) || seen.more_workers == nullptr) return {};
+  const double rate = seen.more_workers->images_per_s();
+  return holds_if(rate >= threshold::kDeeperGain * seen.images_per_s.value_or(0),
+                  {{"workers", seen.more_workers->threads_used}, {"images_per_s", rate}});
 }
 
 Ruling opens_are_at_their_ceiling(const Evidence& seen) {
   if (!seen.storage || !seen.storage->opens_per_s) return {};
-  const double opens_per_s = *seen.storage->opens_per_s;
-  const double ceiling = seen.storage->probe->opens_per_s;
-  const double share = ratio(opens_per_s, ceiling);
+  const Probe* probe = seen.storage->probe;
+  const double share = ratio(*seen.storage->opens_per_s, probe->opens_per_s.value_or(0));
   // With half of what its depth allows, or more, the probe has found no ceiling.
-  if (opens_scale_past(seen.storage->probe,
-                       kProbedOpensAtOnce / (2 * threshold::kScalesWithDepth)) == true)
-    return {};
-  if (share < threshold::kAtOpenCeiling || share >= threshold::kBeyondCeiling ||
+  if (opens_scale_past(probe, kProbedOpensAtOnce / (2 * threshold::kScalesWithDepth)) == true ||
+      share < threshold::kAtOpenCeiling || share >= threshold::kBeyondCeiling ||
       (seen.reads && seen.reads->opening_share <= threshold::kOpeningShare))
     return {};
-  return Finding{Bottleneck::metadata,
-                 fmt::format("Limited by opening files: {} of {} opens/s used, at any depth{}",
-                             format_count(opens_per_s), format_count(ceiling), and_cpus(seen))};
+  return Figures{{"used", seen.storage->opens_per_s}, {"ceiling", probe->opens_per_s}};
 }
 
 Ruling few_readers_wait_on_a_mount_with_room(const Evidence& seen) {
   if (!seen.storage || seen.storage->probe_is_too_high() ||
       seen.storage->share() >= threshold::kHasRoom)
     return {};
-  if (seen.threads && sleeps_on_storage(seen)) {
-    return Finding{
-        Bottleneck::latency,
-        fmt::format("Limited by latency: {}, while the mount is only {} used{}", sleepers(seen),
-                    format_percent(seen.storage->share()), and_cpus(seen))};
-  }
+  if (seen.threads && sleeps_on_storage(seen)) return sleepers(seen);
   const int knee = seen.storage->probe->knee_depth;
-  if (!seen.workers || seen.workers->cpu_share >= threshold::kWorkersIdle ||
-      seen.workers->count >= knee)
-    return {};
-  return Finding{
-      Bottleneck::latency,
-      fmt::format(
-          "Limited by latency: {} workers wait for one read each, and the mount takes {} at once{}",
-          seen.workers->count, knee, and_cpus(seen))};
+  if (!workers_mostly_wait(seen) || seen.workers->count >= knee) return {};
+  return Figures{{"workers", seen.workers->count}, {"knee_depth", knee}};
 }
 
 // Without a count of its traffic, a mount is known to have room only if the probe's calls took as
@@ -321,12 +220,9 @@ Ruling few_readers_wait_on_a_mount_that_scales(const Evidence& seen) {
   const bool reads_scale =
       probe.latency_ms_p50 >= threshold::kUncachedReadMs && !probe.depths.empty() &&
       probe.iops > threshold::kScalesWithDepth * at_once * probe.depths[0].iops;
-  if (sleeps_in_metadata(seen) ? opens_scale_past(&probe, at_once) != true : !reads_scale)
-    return {};
-  return Finding{
-      Bottleneck::latency,
-      fmt::format("Limited by latency: {}, and the mount served more at once to the probe{}",
-                  sleepers(seen), and_cpus(seen))};
+  return holds_if(
+      sleeps_in_metadata(seen) ? opens_scale_past(&probe, at_once) == true : reads_scale,
+      sleepers(seen));
 }
 
 // A reader that supplies its own bytes reads on the decode threads, one read each.
@@ -334,58 +230,23 @@ Ruling reader_sleeps_in_supply(const Evidence& seen) {
   if (!seen.decoders || !seen.reads || !seen.reads->are_in_supply || has_no_cpu_left(seen))
     return {};
   const double share = ratio(seen.reads->in_flight, seen.decoders->threads);
-  if (share < threshold::kWorkersBlocked) return {};
-  return Finding{Bottleneck::latency, fmt::format("Limited by the reader's own I/O: the decode "
-                                                  "threads sleep in its supply {} of their time{}",
-                                                  format_percent(share), and_cpus(seen))};
-}
-
-Finding limited_by_ourselves(const Evidence& seen, const std::string& why) {
-  return {Bottleneck::cpu, "Limited by feedbench itself: " + why + and_cpus(seen)};
-}
-
-Ruling a_fetcher_is_full(const Evidence& seen) {
-  if (!seen.decoders || seen.decoders->fetcher_busy < threshold::kAtCeiling ||
-      seen.decoders->starved <= threshold::kDecodersStarved || has_no_cpu_left(seen))
-    return {};
-  return limited_by_ourselves(
-      seen, fmt::format("a thread that fetches is {} busy, and the decode threads wait for it",
-                        format_percent(seen.decoders->fetcher_busy)));
-}
-
-// Without CPUs to spare, it is a holder that has lost its CPU which keeps the others waiting.
-Ruling the_lock_is_full(const Evidence& seen) {
-  if (!seen.decoders || seen.decoders->locked_out < threshold::kLockedOut ||
-      has_no_cpu_left(seen) || seen.decoders->threads > std::ceil(seen.usable_cpus))
-    return {};
-  return limited_by_ourselves(
-      seen, fmt::format("its {} decode threads wait for their shared lock {} of the time",
-                        seen.decoders->threads, format_percent(seen.decoders->locked_out)));
+  return holds_if(share >= threshold::kWorkersBlocked, {{"share", share}});
 }
 
 // Only one thread at a time can parse or inflate a stream.
 Ruling the_parsers_are_full(const Evidence& seen) {
-  if (!seen.decoders || seen.decoders->unpacking * seen.decoders->threads < threshold::kAtCeiling ||
-      seen.decoders->starved <= threshold::kDecodersStarved || has_no_cpu_left(seen))
-    return {};
-  return limited_by_ourselves(
-      seen,
-      "one thread unpacks each shard, and the shards are so few or large that the others wait");
+  return holds_if(starve_with_cpus_to_spare(seen) &&
+                  seen.decoders->unpacking * seen.decoders->threads >= threshold::kAtCeiling);
 }
 
-// Only one thread at a time can decode a keyframe group.
-Ruling keyframe_groups_are_too_few(const Evidence& seen) {
-  if (!seen.decodes_video || !seen.decoders || has_no_cpu_left(seen) ||
+// Only one thread at a time can decode a group.
+Ruling groups_are_too_few(const Evidence& seen) {
+  if (!seen.decodes_groups || !seen.decoders || has_no_cpu_left(seen) ||
       seen.decoders->working >= threshold::kDecodersBusy ||
       seen.decoders->starved > threshold::kDecodersStarved ||
       seen.decoders->working * seen.decoders->threads < threshold::kAtCeiling)
     return {};
-  return Finding{
-      Bottleneck::cpu,
-      fmt::format(
-          "Limited by the CPU: one thread decodes each keyframe group, and the groups are so "
-          "few or long that {} threads were only {} busy.",
-          seen.decoders->threads, format_percent(seen.decoders->working))};
+  return Figures{{"threads", seen.decoders->threads}, {"working", seen.decoders->working}};
 }
 
 Ruling cpus_are_full(const Evidence& seen) {
@@ -394,110 +255,170 @@ Ruling cpus_are_full(const Evidence& seen) {
       seen.images_per_s >= threshold::kAtCeiling * seen.decode_only->images_per_s();
   const bool decoders_busy = seen.decoders && seen.decoders->working >= threshold::kDecodersBusy;
   const bool workers_full = seen.workers && seen.workers->cpu_share >= threshold::kAtCeiling;
-  if (has_no_cpu_left(seen) || at_decode_rate || decoders_busy || workers_full)
-    return cpu_finding(seen);
-  return {};
+  return holds_if(has_no_cpu_left(seen) || at_decode_rate || decoders_busy || workers_full,
+                  cpu_figures(seen));
 }
 
 // It has met no ceiling, and cannot read further ahead.
 Ruling reads_wait_on_a_store_with_room(const Evidence& seen) {
-  if (!seen.is_object_store() || !seen.storage || !seen.reads || !seen.decoders ||
+  if (!seen.counts_requests() || !seen.storage || !seen.reads || !seen.decoders ||
       seen.storage->share() > threshold::kBeyondCeiling ||
       std::max(seen.decoders->starved, seen.workers ? 1 - seen.workers->cpu_share : 0) <=
           threshold::kDecodersStarved)
     return {};
-  return Finding{Bottleneck::latency,
-                 fmt::format("Limited by latency: each read takes {} ms and {} are in flight, and "
-                             "the store has room{}",
-                             format_count(seen.reads->mean_ms), format_count(seen.reads->in_flight),
-                             and_cpus(seen))};
+  return Figures{{"read_ms", seen.reads->mean_ms}, {"in_flight", seen.reads->in_flight}};
 }
 
 Ruling storage_limit_is_unknown(const Evidence& seen) {
   if (!seen.threads || !waits_for_storage(seen)) return {};
-  const std::string ending = and_cpus(seen) + " Run 'feedbench run' on the data.";
-  if (!seen.storage && !sleeps_on_storage(seen)) return unclear(sleepers(seen) + ending);
-  if (!seen.storage)
-    return Finding{
-        Bottleneck::unclear,
-        "Storage is the limit, but which of its limits is unclear: " + sleepers(seen) + ending};
-  return unclear(fmt::format("{}, and the mount is {} used{}", sleepers(seen),
-                             format_percent(seen.storage->share()), ending));
+  Figures figures = sleepers(seen);
+  figures["is_storage"] = !seen.storage && sleeps_on_storage(seen);
+  return figures;
+}
+
+Ruling workers_wait_elsewhere(const Evidence& seen) {
+  if (!seen.loop || seen.loop->most_blocked == nullptr || has_no_cpu_left(seen)) return {};
+  const double share = seen.loop->blocked_elsewhere;
+  return holds_if(share >= threshold::kWorkersBlocked,
+                  {{"step", seen.loop->most_blocked->name}, {"share", share}});
+}
+
+Ruling loop_has_no_workers(const Evidence& seen) {
+  return holds_if(seen.loop && seen.loop->workers_busy && seen.loop->training->workers == 0);
+}
+
+Ruling workers_are_full(const Evidence& seen) {
+  if (!seen.loop || seen.loop->workers_busy < threshold::kWorkersBusy) return {};
+  return Figures{{"workers", seen.loop->training->workers}, {"busy", seen.loop->workers_busy}};
+}
+
+Ruling workers_are_pinned(const Evidence& seen) {
+  return holds_if(workers_are_full(seen) && seen.loop->workers_are_pinned);
+}
+
+Ruling workers_queue_for_cpus(const Evidence& seen) {
+  if (!workers_are_full(seen)) return {};
+  const double share = seen.loop->queued_for_cpu;
+  return holds_if(share >= threshold::kWorkersQueued, {{"share", share}});
+}
+
+Ruling loop_waits_for_no_known_reason(const Evidence& seen) {
+  return seen.loop ? Figures{{"busy", seen.loop->workers_busy}} : Ruling();
 }
 
 Ruling readers_never_sleep(const Evidence& seen) {
   if (!seen.threads || seen.threads->sleepless_readers < threshold::kSleeplessReaders) return {};
-  return Finding{
-      Bottleneck::cpu,
-      fmt::format("Limited by the CPU: the {} threads that read files hardly ever sleep{}",
-                  format_count(std::round(seen.threads->sleepless_readers)), and_cpus(seen))};
+  return Figures{{"threads", std::round(seen.threads->sleepless_readers)}};
+}
+
+Ruling reads_are_hidden(const Evidence& seen) {
+  return holds_if(seen.threads && !seen.threads->read_bytes_per_s);
 }
 
 Ruling nothing_is_read(const Evidence& seen) {
-  if (seen.threads && !seen.threads->read_bytes_per_s)
-    return unclear("the reads and files of another user's process cannot be seen" + and_cpus(seen) +
-                   " Watch it as that user, or as root.");
-  if (!seen.threads || seen.threads->read_bytes_per_s >= threshold::kIdleBytesPerSecond) return {};
-  return unclear("the program read almost nothing" + and_cpus(seen));
+  return holds_if(seen.threads && seen.threads->read_bytes_per_s < threshold::kIdleBytesPerSecond);
 }
 
 Ruling cpus_are_shared(const Evidence& seen) {
-  if (!seen.threads ||
-      seen.threads->queued_for_cpu <=
-          std::max(threshold::kQueuedThreads, threshold::kQueuedPerBusyCpu * seen.cpus_busy))
-    return {};
-  return unclear(
-      fmt::format("{} threads wait for a CPU on average, though the program keeps only {} of them "
-                  "busy. Watch it with no other program running.",
-                  format_count(seen.threads->queued_for_cpu), format_percent(seen.cpu_share())));
+  const double queued = seen.threads ? seen.threads->queued_for_cpu : 0;
+  return holds_if(
+      queued > std::max(threshold::kQueuedThreads, threshold::kQueuedPerBusyCpu * seen.cpus_busy),
+      {{"queued", queued}});
 }
 
 Ruling a_gpu_waits(const Evidence& seen) {
-  if (!seen.least_gpu_busy || *seen.least_gpu_busy >= threshold::kAtCeiling) return {};
-  return unclear("a GPU waits, though no thread waits for storage or for a CPU" + and_cpus(seen));
+  return holds_if(seen.least_gpu_busy.value_or(1) < threshold::kAtCeiling,
+                  {{"busy", seen.least_gpu_busy}});
 }
 
-Ruling threads_wait_for_neither(const Evidence& seen) {
-  if (!seen.threads) return {};
-  return unclear("its threads wait neither for storage nor for a CPU" + and_cpus(seen) +
-                 " From outside, a training step looks like a wait for input from a pipe or a "
-                 "socket. Start a PyTorch program under 'feedbench watch --' to see inside.");
+Ruling threads_wait_for_neither(const Evidence& seen) { return holds_if(seen.threads.has_value()); }
+
+template <Evidence::Doubt kDoubt>
+Ruling is_in_doubt(const Evidence& seen) {
+  return holds_if(seen.doubt == kDoubt);
 }
 
-// In the order in which they are tried.
-constexpr std::array kRules = {
-    too_little_evidence,
-    consumer_is_fed,
-    gpus_are_fed,
-    epochs_start_slowly,
-    decoders_are_full,
-    threads_sleep_in_metadata,
-    store_refuses_requests,
-    mount_is_at_a_ceiling,
-    a_fetcher_is_full,
-    the_lock_is_full,
-    more_depth_helps,
-    more_workers_help,
-    opens_are_at_their_ceiling,
-    few_readers_wait_on_a_mount_with_room,
-    few_readers_wait_on_a_mount_that_scales,
-    reader_sleeps_in_supply,
-    the_parsers_are_full,
-    keyframe_groups_are_too_few,
-    cpus_are_full,
-    reads_wait_on_a_store_with_room,
-    storage_limit_is_unknown,
-    workers_wait_elsewhere,
-    workers_are_full,
-    loop_waits_for_no_known_reason,
-    readers_never_sleep,
-    nothing_is_read,
-    cpus_are_shared,
-    a_gpu_waits,
-    threads_wait_for_neither,
-};
+Ruling ceiling_has_moved(const Evidence& seen) {
+  if (seen.doubt != Evidence::Doubt::ceiling_moved) return {};
+  return Figures{{"iops", seen.probe->iops},
+                 {"iops_after", seen.probe->iops_after_passes.value_or(0)}};
+}
+
+Ruling probe_is_too_high(const Evidence& seen) {
+  return holds_if(seen.storage->probe_is_too_high());
+}
+
+Ruling no_limit_is_reached(const Evidence& seen) {
+  return Figures{{"iops_share", seen.storage->iops_share()},
+                 {"bandwidth_share", seen.storage->bandwidth_share()}};
+}
+
+using Limit = Bottleneck;
+using Doubt = Evidence::Doubt;
+
+// docs/verdict.md lists them in this order.
+constexpr auto kRules = std::to_array<Rule>({
+    // 1. Without evidence, nothing can be said.
+    {"no-images", Limit::unclear, no_image_came},
+    {"too-brief", Limit::unclear, ran_too_briefly},
+    // 2. A consumer that does not wait has no loading problem, however full anything else is.
+    {"consumer-fed", Limit::accelerator, consumer_is_fed},
+    {"gpus-fed", Limit::accelerator, gpus_are_fed},
+    // 3. What is seen directly to take the time.
+    {"slow-epoch-starts", Limit::latency, epochs_start_slowly},
+    {"decoders-full", Limit::cpu, decoders_are_full},
+    {"metadata-waits", Limit::metadata, threads_sleep_in_metadata},
+    // 4. Ceilings, the store's and ours. At one, reads also wait, so these come before latency.
+    {"store-throttles", Limit::iops, store_refuses_requests},
+    {"iops-ceiling", Limit::iops, mount_is_at<Limit::iops>},
+    {"bandwidth-ceiling", Limit::bandwidth, mount_is_at<Limit::bandwidth>},
+    {"fetcher-full", Limit::cpu, a_fetcher_is_full},
+    {"lock-full", Limit::cpu, the_lock_is_full},
+    // 5. A change that was measured to help outweighs what is only inferred.
+    {"depth-helps", Limit::latency, more_depth_helps},
+    {"workers-help", Limit::latency, more_workers_help},
+    // 6. Waiting for storage, as the probe explains it.
+    {"opens-ceiling", Limit::metadata, opens_are_at_their_ceiling},
+    {"mount-has-room", Limit::latency, few_readers_wait_on_a_mount_with_room},
+    {"mount-scales", Limit::latency, few_readers_wait_on_a_mount_that_scales},
+    {"reader-sleeps", Limit::latency, reader_sleeps_in_supply},
+    // 7. CPUs that are busy, though not so full as to settle it alone.
+    {"parsers-full", Limit::cpu, the_parsers_are_full},
+    {"too-few-groups", Limit::cpu, groups_are_too_few},
+    {"cpus-full", Limit::cpu, cpus_are_full},
+    // 8. Waiting for storage, with no other explanation left.
+    {"store-has-room", Limit::latency, reads_wait_on_a_store_with_room},
+    {"storage-limit-unknown", Limit::unclear, storage_limit_is_unknown},
+    // 9. The machine has room, so it is the DataLoader itself. The last takes every loop.
+    {"workers-wait-elsewhere", Limit::latency, workers_wait_elsewhere},
+    {"no-workers", Limit::cpu, loop_has_no_workers},
+    {"workers-pinned", Limit::cpu, workers_are_pinned},
+    {"workers-queued", Limit::cpu, workers_queue_for_cpus},
+    {"workers-full", Limit::cpu, workers_are_full},
+    {"loop-waits", Limit::unclear, loop_waits_for_no_known_reason},
+    // 10. A program that is seen only from outside. The last takes every such program.
+    {"readers-never-sleep", Limit::cpu, readers_never_sleep},
+    {"reads-hidden", Limit::unclear, reads_are_hidden},
+    {"nothing-read", Limit::unclear, nothing_is_read},
+    {"cpus-shared", Limit::unclear, cpus_are_shared},
+    {"gpu-waits", Limit::unclear, a_gpu_waits},
+    {"waits-for-neither", Limit::unclear, threads_wait_for_neither},
+    // 11. Why a pass shows no limit. One without a doubt has its storage, and the last takes it.
+    {"trials-only", Limit::unclear, is_in_doubt<Doubt::trials_only>},
+    {"read-from-memory", Limit::unclear, is_in_doubt<Doubt::from_memory>},
+    {"warm-pass", Limit::unclear, is_in_doubt<Doubt::warm>},
+    {"several-mounts", Limit::unclear, is_in_doubt<Doubt::several_mounts>},
+    {"short-pass", Limit::unclear, is_in_doubt<Doubt::too_short>},
+    {"not-probed", Limit::unclear, is_in_doubt<Doubt::not_probed>},
+    {"probe-cached", Limit::unclear, is_in_doubt<Doubt::probe_cached>},
+    {"ceiling-moved", Limit::unclear, ceiling_has_moved},
+    {"probe-too-high", Limit::unclear, probe_is_too_high},
+    {"no-limit-reached", Limit::unclear, no_limit_is_reached},
+});
 
 }  // namespace
+
+std::span<const Rule> rules() { return kRules; }
 
 bool has_no_cpu_left(const Evidence& seen) {
   if (seen.loop && seen.loop->training->workers == 0 &&
@@ -527,21 +448,12 @@ bool waits_for_storage(const Evidence& evidence) {
 }
 
 Finding judge(const Evidence& evidence) {
-  for (const auto rule : kRules) {
-    if (Ruling finding = rule(evidence)) return std::move(*finding);
+  for (const Rule* rule = kRules.data();; ++rule) {
+    Ruling figures = rule->test(evidence);
+    if (!figures) continue;
+    figures->insert({{"cpu_share", evidence.cpu_share()}, {"users_loader", !evidence.is_ours}});
+    return {rule->bottleneck, {rule->id, std::move(*figures)}};
   }
-  if (!evidence.storage) return unclear(evidence.why_no_storage);
-  if (evidence.storage->probe_is_too_high())
-    return unclear(
-        "the data's files are much slower than those that the probe wrote, so the ceilings for the "
-        "data are unknown" +
-        and_cpus(evidence));
-  return unclear(fmt::format(
-      "{} of the IOPS and {} of the bandwidth were used{} {}",
-      format_percent(evidence.storage->iops_share()),
-      format_percent(evidence.storage->bandwidth_share()), and_cpus(evidence),
-      evidence.is_ours ? "Run with more --seconds on a quiet machine, or look at --trace."
-                       : "Run for longer on a quiet machine."));
 }
 
 }  // namespace feedbench

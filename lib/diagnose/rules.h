@@ -1,15 +1,27 @@
 #pragma once
 
+#include <span>
+
 #include "diagnose/evidence.h"
 
 namespace feedbench {
 
-struct Finding {
-  Bottleneck bottleneck = Bottleneck::unclear;
-  std::string sentence;
+struct Rule {
+  const char* id;  ///< Also that of its phrase. It stays from release to release.
+  Bottleneck bottleneck;
+  /// The figures that it goes by, if it holds.
+  std::optional<Figures> (*test)(const Evidence& seen);
 };
 
-/// The finding of the first rule that holds.
+/// In their order of precedence.
+std::span<const Rule> rules();
+
+struct Finding {
+  Bottleneck bottleneck;
+  Statement statement;  ///< With the rule's id.
+};
+
+/// That of the first rule that holds.
 Finding judge(const Evidence& evidence);
 
 bool has_no_cpu_left(const Evidence& seen);

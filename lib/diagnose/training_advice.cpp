@@ -1,11 +1,7 @@
 #include "diagnose/training_advice.h"
 
-#include <fmt/format.h>
-
 #include "diagnose/advice.h"
-#include "diagnose/advice_text.h"
 #include "diagnose/training_model.h"
-#include "feedbench/core/text.h"
 #include "feedbench/decode/transform.h"
 #include "feedbench/diagnose/thresholds.h"
 
@@ -64,11 +60,11 @@ class TrainingAdviser {
   }
 
  private:
-  void add(AdviceSteps steps, std::string how, const Setup& setup,
-           std::map<std::string, double> needs = {}) {
-    Advice advice =
-        advice_of(std::move(steps), LoaderKind::users, std::move(how), model_.rate(setup), false);
+  void add(ChangeKind kind, const Figures& figures, const Setup& setup,
+           std::map<std::string, double> needs = {}, std::vector<Statement> conditions = {}) {
+    Advice advice = advice_of(kind, figures, LoaderKind::users, model_.rate(setup));
     advice.needs = std::move(needs);
+    advice.conditions = std::move(conditions);
     list_.add(std::move(advice));
   }
 
@@ -88,28 +84,21 @@ class TrainingAdviser {
     Setup setup = model_.now();
     setup.workers = workers_for(setup);
     if (setup.workers == training_.workers) return;
-    add({advice_step(ChangeKind::workers,
-                     fmt::format("use {} worker{} instead of {}", setup.workers,
-                                 setup.workers == 1 ? "" : "s", training_.workers))},
-        data_loader_with(fmt::format("num_workers={}", setup.workers)), setup,
+    add(ChangeKind::workers, {{"workers", setup.workers}, {"instead_of", training_.workers}}, setup,
         {{"workers", setup.workers}});
   }
 
   void unpin_workers() {
     Setup setup = model_.now();
     setup.cpus = result_.machine.usable_cpus;
-    add({advice_step(ChangeKind::affinity,
-                     fmt::format("let the workers run on all {} CPUs", format_count(setup.cpus)))},
-        data_loader_with("worker_init_fn=lambda _: os.sched_setaffinity(0, range(os.cpu_count()))"),
-        setup);
+    add(ChangeKind::affinity, {{"cpus", setup.cpus}}, setup);
   }
 
   void keep_workers() {
     if (training_.epoch_start_share < threshold::kEpochStartShare) return;
     Setup setup = model_.now();
     setup.restart_seconds = 0;
-    add({advice_step(ChangeKind::persistent_workers, "keep the workers from epoch to epoch")},
-        data_loader_with("persistent_workers=True"), setup);
+    add(ChangeKind::persistent_workers, {}, setup);
   }
 
   // Only a transform that leaves type and size alone can go without breaking the batches.
@@ -120,13 +109,7 @@ class TrainingAdviser {
     Setup setup = model_.now();
     setup.cpu_seconds -= cpu_ms / 1e3;
     setup.elsewhere_seconds -= blocked_ms / 1e3;
-    const bool waits = blocked_ms > cpu_ms;
-    add({advice_step(ChangeKind::transform, waits ? "take the waiting out of " + step.name
-                                                  : fmt::format("move {} to the GPU", step.name))},
-        fmt::format("take {} out of the transform, and {}", step.name,
-                    waits ? "fetch what it waits for ahead of time"
-                          : "apply it to each batch after images.to(device)"),
-        setup);
+    add(ChangeKind::transform, {{"step", step.name}, {"waits", blocked_ms > cpu_ms}}, setup);
   }
 
   // The shorter side that serves every step which shrinks the images; 0 if none does.
@@ -168,10 +151,7 @@ class TrainingAdviser {
     }
     if (setup.bandwidth_rate) *setup.bandwidth_rate /= share;
     if (bottleneck_ == Bottleneck::bandwidth) setup.read_seconds *= share;
-    add({shorter_side_step(side)},
-        fmt::format("feedbench prepare DATA OUT --format resized --shorter {}, and train from OUT",
-                    side),
-        setup, {{"shorter", side}});
+    add(ChangeKind::resize, {{"shorter", side}}, setup, {{"shorter", side}});
   }
 
   // Small files cannot show a mount's bandwidth, so the advice then says how much it counts on.
@@ -182,21 +162,18 @@ class TrainingAdviser {
     setup.read_seconds = ratio(1, setup.bandwidth_rate.value_or(0));
     const double bytes_per_s =
         evidence_.storage->bytes_per_s * ratio(model_.rate(setup), training_.images_per_s);
-    const std::string condition =
-        setup.bandwidth_rate
-            ? ""
-            : fmt::format(", if the mount can deliver {}/s", format_bytes(bytes_per_s));
-    add({advice_step(ChangeKind::pack, "pack into tar shards" + condition)},
-        "feedbench prepare DATA OUT --format tar, and read OUT in sequence, as WebDataset does",
-        setup, {{"bytes_per_s", bytes_per_s}});
+    std::vector<Statement> conditions;
+    if (!setup.bandwidth_rate)
+      conditions.push_back({"mount-delivers", {{"bytes_per_s", bytes_per_s}}});
+    add(ChangeKind::pack, {{"format", "tar"}}, setup, {{"bytes_per_s", bytes_per_s}}, conditions);
   }
 
   void add_cores() {
     Setup setup = model_.now();
     setup.cpus = model_.enough_cpus();
     setup.workers = model_.enough_workers(setup);
-    list_.add(more_cpus_advice(LoaderKind::users, setup.cpus, evidence_.usable_cpus, setup.workers,
-                               model_.rate(setup)));
+    list_.add(
+        more_cpus_advice(setup.cpus, evidence_.usable_cpus, setup.workers, model_.rate(setup)));
   }
 
   void buy_disk() {
@@ -221,7 +198,7 @@ class TrainingAdviser {
 
 std::vector<Advice> advise_training(const Result& result, const Evidence& evidence,
                                     Bottleneck bottleneck) {
-  if (!evidence.loop || !evidence.loop->workers_busy || !evidence.too_little.empty() ||
+  if (!evidence.loop || !evidence.loop->workers_busy || evidence.is_too_brief ||
       bottleneck == Bottleneck::accelerator)
     return {};
   return TrainingAdviser(result, evidence, *evidence.loop, bottleneck).advise();

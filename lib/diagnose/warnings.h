@@ -4,7 +4,7 @@
 
 namespace feedbench {
 
-/// What may have bent the figures of `pass`, whose shares of the ceilings are set.
-std::vector<std::string> warnings_of(const Result& result, const Pass& pass);
+/// The ids of what may have bent the figures of `pass`, whose shares of the ceilings are set.
+std::vector<const char*> warnings_of(const Result& result, const Pass& pass);
 
 }  // namespace feedbench

@@ -1,11 +1,7 @@
 // Advice for loaders whose workers each read and decode one image at a time.
 
-#include <fmt/format.h>
-
 #include "diagnose/advice.h"
-#include "diagnose/advice_text.h"
 #include "diagnose/evidence.h"
-#include "feedbench/core/text.h"
 #include "feedbench/diagnose/thresholds.h"
 
 namespace feedbench {
@@ -28,19 +24,17 @@ void add_more_workers(const Pass& pass, LoaderKind loader, std::optional<double>
   const int workers = static_cast<int>(
       std::min<double>(std::ceil(ratio(most, each * ranks)), threshold::kMostWorkers));
   if (workers * ranks <= pass.threads_used) return;
-  Advice advice = advice_of(
-      {advice_step(ChangeKind::workers,
-                   fmt::format("use {} workers{}", workers, ranks > 1 ? " on each rank" : ""))},
-      loader, data_loader_with(fmt::format("num_workers={}", workers)),
-      std::min(most, workers * ranks * each), false);
+  Advice advice =
+      advice_of(ChangeKind::workers, {{"workers", workers}, {"several_ranks", ranks > 1}}, loader,
+                std::min(most, workers * ranks * each));
   advice.needs["workers"] = workers;
   list.add(std::move(advice));
 }
 
-void add_more_cpus(const Pass& pass, LoaderKind loader, AdviceList& list) {
+void add_more_cpus(const Pass& pass, AdviceList& list) {
   const double cpus = 2 * std::ceil(pass.usable_cpus);
-  list.add(more_cpus_advice(loader, cpus, pass.usable_cpus, static_cast<int>(cpus),
-                            rate_on_cpus(pass, cpus)));
+  list.add(
+      more_cpus_advice(cpus, pass.usable_cpus, static_cast<int>(cpus), rate_on_cpus(pass, cpus)));
 }
 
 bool fills_the_cpus(const Pass& pass) {
@@ -69,18 +63,21 @@ std::vector<Advice> advise_from_trials(const Result& result, const Pass& base) {
   }
   AdviceList list(baseline_from(result, base, std::nullopt));
   for (const auto& [kinds, trial] : by_kinds)
-    list.add(advice_of(trial->steps, LoaderKind::users, trial->how, rates[trial->reader], true));
+    list.add(advice_of(trial->steps, LoaderKind::users, {"tried", {{"code", trial->how}}},
+                       rates[trial->reader], true));
   return list.take();
 }
 
-std::string line_for_our_loader(const Result& result, const Pass& base) {
+Statement line_for_our_loader(const Result& result, const Pass& base) {
   std::string size = result.settings.size;
   if (const std::size_t cross = size.find('x'); cross != std::string::npos)
     size.replace(cross, 1, ", ");
   const double share = result.settings.crop_share;
-  return fmt::format("feedbench.Loader(DATA, batch_size={}, size=({}), fit=\"{}\"{})", base.batch,
-                     size, result.settings.fit,
-                     share < 1 ? fmt::format(", crop_share={}", share) : "");
+  return {"loader",
+          {{"batch", base.batch},
+           {"size", size},
+           {"fit", result.settings.fit},
+           {"crop_share", when(share < 1, share)}}};
 }
 
 }  // namespace
@@ -88,17 +85,17 @@ std::string line_for_our_loader(const Result& result, const Pass& base) {
 std::vector<Advice> advise_pytorch(const Result& result, const Pass& base, const Pass& pytorch) {
   AdviceList list(baseline_from(result, pytorch, demand_of(base)));
   if (!base.is_tiny())
-    list.add(advice_of({advice_step(ChangeKind::loader, "switch to feedbench's loader")},
-                       LoaderKind::pytorch, line_for_our_loader(result, base), base.images_per_s(),
-                       true));
+    list.add(advice_of({advice_step(ChangeKind::loader)}, LoaderKind::pytorch,
+                       line_for_our_loader(result, base), base.images_per_s(), true));
   for (const Pass& pass : result.passes) {
     const Conversion* made = result.conversion_of(pass.reader, pass.mount);
     if (!pass.has_role(PassRole::pytorch) || made == nullptr || !made->resized ||
-        (pass.mount != pytorch.mount && !result.is_object_store(pytorch.mount)) || pass.is_tiny())
+        (pass.mount != pytorch.mount && result.capabilities_of(pytorch.mount).takes_writes) ||
+        pass.is_tiny())
       continue;
     AdviceSteps steps = {resize_step(result, *made)};
     if (pass.mount != pytorch.mount)
-      steps.push_back(advice_step(ChangeKind::move, "move to " + pass.mount));
+      steps.push_back(advice_step(ChangeKind::move, {{"mount", pass.mount}}));
     list.add(advice_of(std::move(steps), LoaderKind::pytorch, prepare_command(result, *made, "OUT"),
                        pass.images_per_s(), true),
              made);
@@ -113,16 +110,14 @@ std::vector<Advice> advise_users_loader(const Result& result, const Pass& base) 
   if (!result.trials.empty()) return advise_from_trials(result, base);
   AdviceList list(baseline_from(result, base, demand_of(base)));
   if (wants_more_workers(base)) add_more_workers(base, LoaderKind::users, demand_of(base), list);
-  if (base.limit() == Bottleneck::cpu && fills_the_cpus(base))
-    add_more_cpus(base, LoaderKind::users, list);
+  if (base.limit() == Bottleneck::cpu && fills_the_cpus(base)) add_more_cpus(base, list);
   if ((base.limit() == Bottleneck::iops || base.limit() == Bottleneck::bandwidth) &&
-      !result.is_object_store(base.mount))
+      result.capabilities_of(base.mount).takes_writes)
     list.add_disk(LoaderKind::users,
                   threshold::kDiskShareOfDecoding * rate_on_cpus(base, base.usable_cpus));
   if (base.limit() == Bottleneck::cpu || base.limit() == Bottleneck::bandwidth) {
-    list.add(advice_of({advice_step(ChangeKind::resize, "try smaller copies of the images")},
-                       LoaderKind::users, "feedbench.tune(dataloader) measures them", std::nullopt,
-                       false));
+    list.add(advice_of({advice_step(ChangeKind::resize, {{"untried", true}})}, LoaderKind::users,
+                       {"tune"}, std::nullopt, false));
   }
   return list.take();
 }

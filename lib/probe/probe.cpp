@@ -273,7 +273,7 @@ class Prober::Work {
     const int depth = std::clamp(static_cast<int>(probe.iops / 20), 8, site_.mount.default_depth());
     // Evicting opens each file, so there must be no more than there is time for.
     paths.resize(
-        std::min(paths.size(), static_cast<std::size_t>(probe.opens_per_s * share(0.08)) + 64));
+        std::min(paths.size(), static_cast<std::size_t>(*probe.opens_per_s * share(0.08)) + 64));
     evict_files(paths);
     return run({depth, share(0.06), 1, true, each_file(paths, ProbeFiles::kSmallFileBytes, false)})
         .operations_per_s;
@@ -296,7 +296,7 @@ class Prober::Work {
     if ((!uses_small && team_.sum(has_large ? 0 : 1) > 0) || !data) return;
     std::vector<std::string> paths = data->small();
     try {
-      probe.data_share = uses_small ? ratio(files_per_s(paths, probe), probe.files_per_s)
+      probe.data_share = uses_small ? ratio(files_per_s(paths, probe), *probe.files_per_s)
                                     : ratio(run({best_depth_, share(0.06), 1, true,
                                                  BlockWalk(*data, kSmallBlock, false, ++walks_)})
                                                 .operations_per_s,

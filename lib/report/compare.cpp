@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "feedbench/core/text.h"
 #include "report/content.h"
@@ -101,11 +102,12 @@ void compare_facts(const Result& a, const Result& b, Comparison& comparison) {
     found->second = fact;
   }
   const auto differ = [](double x, double y) { return std::abs(x - y) > 0.2 * std::max(x, y); };
+  const auto megapixels = [](const Result& one) { return one.data->mean_megapixels.value_or(0); };
   const bool other_data =
       a.data && b.data &&
       (a.data->format != b.data->format || a.data->synthetic != b.data->synthetic ||
        differ(a.data->mean_bytes, b.data->mean_bytes) ||
-       differ(a.data->mean_megapixels / 2 + b.data->mean_megapixels / 2, b.data->mean_megapixels) ||
+       differ(std::midpoint(megapixels(a), megapixels(b)), megapixels(b)) ||
        (!a.data->synthetic &&
         differ(static_cast<double>(a.data->samples), static_cast<double>(b.data->samples))));
   for (const auto& [of_a, of_b] : pairs) {

@@ -20,18 +20,14 @@ std::string spread_of(std::optional<double> spread) {
   return spread ? "±" + format_percent(*spread) : "-";
 }
 
-template <class Format>
-std::string or_dash(const std::optional<double>& value, Format format) {
-  return value ? format(*value) : "-";
-}
-
 std::string describe_data(const DataShape& data) {
   // Both come from a sample.
-  const std::string shape =
-      fmt::format("about {} and {} megapixels each", format_bytes(data.mean_bytes),
-                  format_count(data.mean_megapixels));
+  const std::string shape = fmt::format(
+      "about {}{} each", format_bytes(data.mean_bytes),
+      data.mean_megapixels ? fmt::format(" and {} megapixels", format_count(*data.mean_megapixels))
+                           : "");
   if (data.synthetic) return "synthetic JPEGs, " + shape;
-  if (data.is_video()) {
+  if (data.is_grouped()) {
     return fmt::format("{} frames{}{} of {} video{}, {}", count_of(data.samples),
                        data.frame_step > 1 ? fmt::format(" (one in {})", data.frame_step) : "",
                        data.clip > 1 ? fmt::format(" in clips of {}", data.clip) : "",
@@ -75,7 +71,7 @@ std::vector<std::string> footnotes(const Result& result, const std::vector<Case>
   if (!repeated.empty())
     notes.push_back(fmt::format("Copies repeat images, each time as separately stored bytes: {}.",
                                 fmt::join(repeated, "; ")));
-  if (result.data && result.data->is_video()) {
+  if (result.data && result.data->is_grouped()) {
     if (result.settings.shuffle_buffer == 0 && result.cameras.empty() &&
         result.data->shuffle_run > 1.5 * static_cast<double>(result.data->clip))
       notes.emplace_back(
@@ -209,12 +205,12 @@ Section ceilings_section(const Result& result) {
                            {"MB/s", true},    {"latency ms", true},
                            {"files/s", true}, {"opens/s", true}};
   for (const Probe& probe : result.probes) {
-    if (result.is_object_store(probe.mount)) continue;
+    if (result.capabilities_of(probe.mount).counts_requests) continue;
     section.table.rows.push_back(
         {probe.mount, format_count(probe.iops) + " " + spread_of(probe.iops_spread),
          format_count(probe.bytes_per_s / 1e6) + " " + spread_of(probe.bytes_per_s_spread),
-         format_count(probe.latency_ms_p50), format_count(probe.files_per_s),
-         format_count(probe.opens_per_s)});
+         format_count(probe.latency_ms_p50), or_dash(probe.files_per_s, format_count),
+         or_dash(probe.opens_per_s, format_count)});
     section.items.push_back(probe.mount + ": " + describe_probe(probe));
   }
   return section;
@@ -251,7 +247,7 @@ Section object_ceilings_section(const Result& result) {
                            {"MB/s, one connection", true},
                            {"MB/s, many", true}};
   for (const Probe& probe : result.probes) {
-    if (!result.is_object_store(probe.mount)) continue;
+    if (!result.capabilities_of(probe.mount).counts_requests) continue;
     section.table.rows.push_back(
         {probe.mount, or_dash(probe.first_byte_ms, format_count),
          format_count(probe.iops) + " " + spread_of(probe.iops_spread),
@@ -264,9 +260,11 @@ Section object_ceilings_section(const Result& result) {
 
 Section sweep_section(const Probe& probe) {
   Section section{"Random reads on " + probe.mount,
-                  {fmt::format("{}, through {}. Also {} stats/s, and {} entries listed per second.",
-                               probe.method, probe.engine, format_count(probe.stats_per_s),
-                               format_count(probe.listed_per_s))}};
+                  {fmt::format("{}, through {}.", probe.method, probe.engine)}};
+  if (probe.stats_per_s && probe.listed_per_s)
+    section.paragraphs[0] +=
+        fmt::format(" Also {} stats/s, and {} entries listed per second.",
+                    format_count(*probe.stats_per_s), format_count(*probe.listed_per_s));
   if (probe.first_byte_ms) section.paragraphs = {probe.method + ". IOPS are requests per second."};
   section.table.columns = {{"KiB", true},    {"depth", true},  {"IOPS", true},  {"MB/s", true},
                            {"p50 ms", true}, {"p90 ms", true}, {"p99 ms", true}};
@@ -283,7 +281,7 @@ Section sweep_section(const Probe& probe) {
   return section;
 }
 
-// Results of release 0.1.0 name no loader.
+// Advice in older results names no loader.
 Section advice_section(const Result& result, std::optional<LoaderKind> loader) {
   Section section{
       loader == LoaderKind::feedbench ? "What to change with feedbench's loader, best first"

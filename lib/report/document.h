@@ -1,9 +1,16 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace feedbench {
+
+/// A table's cell for a figure that may be unknown.
+template <class Format>
+std::string or_dash(const std::optional<double>& value, Format format) {
+  return value ? format(*value) : "-";
+}
 
 /// What a report says, apart from how each format shows it. All strings are plain text.
 struct Table {

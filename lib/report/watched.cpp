@@ -68,7 +68,7 @@ Section system_section(const Watched& watched) {
                    format_count(watched.cpus_busy), format_count(watched.usable_cpus),
                    format_count(watched.run_queue_wait), format_count(watched.waiting_for_io),
                    watched.storage_bytes_per_s > 0
-                       ? ", which delivered " + format_bytes(watched.storage_bytes_per_s) + "/s"
+                       ? ", which delivered " + format_bytes(*watched.storage_bytes_per_s) + "/s"
                        : "")}};
   if (watched.idle_seconds > watched.seconds / 10)
     section.paragraphs[0] += fmt::format(" The {} before and after its loading are left out.",
@@ -76,14 +76,15 @@ Section system_section(const Watched& watched) {
   section.table.columns = {
       {"mount"}, {"reads/s", true}, {"MB/s", true}, {"in flight", true}, {"latency ms", true}};
   for (const WatchedMount& mount : watched.mounts) {
-    if (!mount.is_counted) {
+    if (!mount.is_counted || !mount.bytes_per_s) {
       section.table.rows.push_back({mount.mount, "-", "-", "-", "-"});
       section.items.push_back(mount.mount + ": the kernel does not count its reads.");
       continue;
     }
-    section.table.rows.push_back({mount.mount, format_count(mount.operations_per_s),
-                                  format_count(mount.bytes_per_s / 1e6),
-                                  format_count(mount.in_flight), format_count(mount.latency_ms)});
+    section.table.rows.push_back({mount.mount, or_dash(mount.operations_per_s, format_count),
+                                  format_count(*mount.bytes_per_s / 1e6),
+                                  or_dash(mount.in_flight, format_count),
+                                  or_dash(mount.latency_ms, format_count)});
     for (const auto& [kind, rate] : mount.nfs_rpcs_per_s)
       section.items.push_back(
           fmt::format("{}: {} {} calls/s", mount.mount, format_count(rate), kind));

@@ -19,36 +19,26 @@ using Json = nlohmann::json;
 // Each `fields` lists a struct's JSON keys once, for reading and for writing.
 #define FIELD(name) visit(#name, value.name)
 
-template <class Visit>
-void fields(Machine& value, Visit& visit) {
+void fields(Machine& value, auto& visit) {
   FIELD(cpu), FIELD(simd), FIELD(cpus), FIELD(usable_cpus), FIELD(memory_bytes),
       FIELD(usable_memory_bytes);
   FIELD(kernel), FIELD(cloud), FIELD(build_type), FIELD(libraries);
 }
-template <class Visit>
-void fields(NfsFacts& value, Visit& visit) {
-  FIELD(version), FIELD(rsize), FIELD(nconnect);
+void fields(NfsFacts& value, auto& visit) { FIELD(version), FIELD(rsize), FIELD(nconnect); }
+void fields(Capabilities& value, auto& visit) {
+  FIELD(is_cached_here), FIELD(takes_writes), FIELD(counts_requests), FIELD(charges_for_requests);
 }
-template <class Visit>
-void fields(Mount& value, Visit& visit) {
+void fields(Mount& value, auto& visit) {
   FIELD(label), FIELD(type), FIELD(point), FIELD(source), FIELD(options), FIELD(device_model),
-      FIELD(read_ahead_kb), FIELD(nfs), FIELD(is_object_store), FIELD(is_aws);
+      FIELD(read_ahead_kb), FIELD(nfs), FIELD(is_object_store), FIELD(is_aws), FIELD(capabilities);
 }
-template <class Visit>
-void fields(ProbeStep& value, Visit& visit) {
+void fields(ProbeStep& value, auto& visit) {
   FIELD(depth), FIELD(block_bytes), FIELD(iops), FIELD(latency_ms_p50), FIELD(latency_ms_p90),
       FIELD(latency_ms_p99);
 }
-template <class Visit>
-void fields(Burst& value, Visit& visit) {
-  FIELD(seconds), FIELD(iops_before), FIELD(iops_after);
-}
-template <class Visit>
-void fields(RatePoint& value, Visit& visit) {
-  FIELD(seconds), FIELD(rate);
-}
-template <class Visit>
-void fields(Probe& value, Visit& visit) {
+void fields(Burst& value, auto& visit) { FIELD(seconds), FIELD(iops_before), FIELD(iops_after); }
+void fields(RatePoint& value, auto& visit) { FIELD(seconds), FIELD(rate); }
+void fields(Probe& value, auto& visit) {
   FIELD(mount), FIELD(engine), FIELD(method), FIELD(cached), FIELD(iops), FIELD(iops_spread),
       FIELD(latency_ms_p50);
   FIELD(knee_depth), FIELD(limit), FIELD(depths), FIELD(block_sizes), FIELD(bytes_per_s),
@@ -60,12 +50,10 @@ void fields(Probe& value, Visit& visit) {
   FIELD(first_byte_ms), FIELD(connection_bytes_per_s), FIELD(has_large_objects),
       FIELD(refused_share), FIELD(threads);
 }
-template <class Visit>
-void fields(RankFigures& value, Visit& visit) {
+void fields(RankFigures& value, auto& visit) {
   FIELD(rank), FIELD(images), FIELD(seconds), FIELD(images_per_s);
 }
-template <class Visit>
-void fields(Pass& value, Visit& visit) {
+void fields(Pass& value, auto& visit) {
   FIELD(role), FIELD(reader), FIELD(engine), FIELD(decoder), FIELD(mount), FIELD(batch),
       FIELD(threads_used), FIELD(depth);
   FIELD(images), FIELD(skipped), FIELD(batches), FIELD(encoded_bytes), FIELD(bytes_read),
@@ -77,17 +65,15 @@ void fields(Pass& value, Visit& visit) {
   FIELD(requests), FIELD(retries), FIELD(refusals), FIELD(frames_decoded), FIELD(fetcher_busy),
       FIELD(lock_wait_share);
   FIELD(step_ms), FIELD(accelerator_utilization), FIELD(stall_seconds), FIELD(ranks);
-  FIELD(bottleneck), FIELD(evidence), FIELD(iops_share), FIELD(bandwidth_share), FIELD(open_share),
-      FIELD(warnings);
+  FIELD(bottleneck), FIELD(rule), FIELD(figures), FIELD(evidence), FIELD(iops_share),
+      FIELD(bandwidth_share), FIELD(open_share), FIELD(warnings);
 }
-template <class Visit>
-void fields(Conversion& value, Visit& visit) {
+void fields(Conversion& value, auto& visit) {
   FIELD(reader), FIELD(mount), FIELD(resized), FIELD(packed), FIELD(images), FIELD(distinct_images),
       FIELD(bytes_per_image), FIELD(seconds_per_image), FIELD(shorter_side),
       FIELD(keyframe_interval);
 }
-template <class Visit>
-void fields(DataShape& value, Visit& visit) {
+void fields(DataShape& value, auto& visit) {
   FIELD(format), FIELD(synthetic), FIELD(mount), FIELD(files), FIELD(samples),
       FIELD(samples_estimated), FIELD(classes), FIELD(ignored);
   FIELD(mean_bytes), FIELD(mean_megapixels), FIELD(shuffle_run), FIELD(list_seconds),
@@ -95,75 +81,53 @@ void fields(DataShape& value, Visit& visit) {
       FIELD(list_requests);
   FIELD(keyframe_interval), FIELD(frame_step), FIELD(clip);
 }
-template <class Visit>
-void fields(Settings& value, Visit& visit) {
+void fields(Settings& value, auto& visit) {
   FIELD(size), FIELD(fit), FIELD(dtype), FIELD(layout), FIELD(cache), FIELD(shuffle_buffer),
       FIELD(ranks), FIELD(accelerator), FIELD(crop_share);
 }
-template <class Visit>
-void fields(FrameTimes& value, Visit& visit) {
+void fields(FrameTimes& value, auto& visit) {
   FIELD(thread_wait_ms), FIELD(decode_ms), FIELD(resize_ms), FIELD(detector_wait_ms),
       FIELD(step_ms);
 }
-template <class Visit>
-void fields(LiveStreams& value, Visit& visit) {
+void fields(LiveStreams& value, auto& visit) {
   FIELD(reader), FIELD(streams), FIELD(fps), FIELD(frames), FIELD(late_frames),
       FIELD(latency_ms_p50), FIELD(latency_ms_p99), FIELD(streams_held);
   FIELD(batch), FIELD(seconds), FIELD(times), FIELD(limit);
 }
-template <class Visit>
-void fields(AdviceStep& value, Visit& visit) {
-  FIELD(kind), FIELD(text);
-}
-template <class Visit>
-void fields(Trial& value, Visit& visit) {
+void fields(Statement& value, auto& visit) { FIELD(id), FIELD(figures), FIELD(parts); }
+void fields(AdviceStep& value, auto& visit) { FIELD(kind), FIELD(text), FIELD(figures); }
+void fields(Trial& value, auto& visit) {
   FIELD(reader), FIELD(steps), FIELD(how), FIELD(builds_on), FIELD(cold);
 }
-template <class Visit>
-void fields(Advice& value, Visit& visit) {
+void fields(Advice& value, auto& visit) {
   FIELD(kind), FIELD(change), FIELD(images_per_s), FIELD(measured), FIELD(speedup),
       FIELD(epoch_seconds);
   FIELD(conversion_seconds), FIELD(conversion_bytes), FIELD(pays_after_epochs), FIELD(needs),
-      FIELD(steps), FIELD(loader), FIELD(how);
+      FIELD(steps), FIELD(conditions), FIELD(loader), FIELD(recipe), FIELD(how);
 }
-template <class Visit>
-void fields(PytorchVerdict& value, Visit& visit) {
-  FIELD(images_per_s), FIELD(bottleneck);
+void fields(PytorchVerdict& value, auto& visit) { FIELD(images_per_s), FIELD(bottleneck); }
+void fields(Verdict& value, auto& visit) {
+  FIELD(bottleneck), FIELD(rule), FIELD(figures), FIELD(statements), FIELD(sentences),
+      FIELD(epoch_seconds), FIELD(pytorch_workers), FIELD(pytorch), FIELD(fits_in_memory),
+      FIELD(later_epoch_seconds), FIELD(requests_per_epoch), FIELD(dollars_per_epoch);
 }
-template <class Visit>
-void fields(Verdict& value, Visit& visit) {
-  FIELD(bottleneck), FIELD(sentences), FIELD(epoch_seconds), FIELD(pytorch_workers), FIELD(pytorch),
-      FIELD(fits_in_memory), FIELD(later_epoch_seconds), FIELD(requests_per_epoch),
-      FIELD(dollars_per_epoch);
-}
-template <class Visit>
-void fields(Problem& value, Visit& visit) {
+void fields(Problem& value, auto& visit) {
   FIELD(path), FIELD(offset), FIELD(reason), FIELD(skipped);
 }
-template <class Visit>
-void fields(WatchedMount& value, Visit& visit) {
+void fields(WatchedMount& value, auto& visit) {
   FIELD(mount), FIELD(operations_per_s), FIELD(bytes_per_s), FIELD(in_flight), FIELD(latency_ms),
       FIELD(nfs_rpcs_per_s), FIELD(is_counted), visit("own_share", value.program_share);
 }
-template <class Visit>
-void fields(MeanSize& value, Visit& visit) {
-  FIELD(shorter_side), FIELD(pixels);
-}
-template <class Visit>
-void fields(SampleStep& value, Visit& visit) {
+void fields(MeanSize& value, auto& visit) { FIELD(shorter_side), FIELD(pixels); }
+void fields(SampleStep& value, auto& visit) {
   FIELD(name), FIELD(ms_per_image), FIELD(cpu_ms_per_image), FIELD(blocked_ms_per_image),
       FIELD(input), FIELD(output), FIELD(keeps_form);
 }
-template <class Visit>
-void fields(TrainingRank& value, Visit& visit) {
+void fields(TrainingRank& value, auto& visit) {
   FIELD(rank), FIELD(images_per_s), FIELD(waiting_share), FIELD(step_ms);
 }
-template <class Visit>
-void fields(WaitingPoint& value, Visit& visit) {
-  FIELD(seconds), FIELD(waiting_share);
-}
-template <class Visit>
-void fields(Training& value, Visit& visit) {
+void fields(WaitingPoint& value, auto& visit) { FIELD(seconds), FIELD(waiting_share); }
+void fields(Training& value, auto& visit) {
   FIELD(loader), FIELD(dataset), FIELD(line), FIELD(versions), FIELD(batch), FIELD(workers),
       FIELD(prefetch), FIELD(persistent_workers), FIELD(samples), FIELD(images_per_s),
       FIELD(waiting_share), FIELD(step_ms), FIELD(batches), FIELD(seconds), FIELD(startup_seconds),
@@ -173,12 +137,8 @@ void fields(Training& value, Visit& visit) {
       FIELD(worker_threads), FIELD(memory_bytes), FIELD(worker_growth_bytes), FIELD(batch_bytes),
       FIELD(shm_bytes), FIELD(uses_gpu);
 }
-template <class Visit>
-void fields(Gpu& value, Visit& visit) {
-  FIELD(name), FIELD(utilization), FIELD(used);
-}
-template <class Visit>
-void fields(Watched& value, Visit& visit) {
+void fields(Gpu& value, auto& visit) { FIELD(name), FIELD(utilization), FIELD(used); }
+void fields(Watched& value, auto& visit) {
   FIELD(seconds), FIELD(samples), FIELD(processes), FIELD(cpus_busy), FIELD(usable_cpus),
       FIELD(run_queue_wait), FIELD(throttled_share), FIELD(waiting_for_io);
   FIELD(waiting_in_metadata), FIELD(busy_threads), FIELD(read_bytes_per_s),
@@ -186,8 +146,7 @@ void fields(Watched& value, Visit& visit) {
       visit("own_cpu_share", value.watcher_cpu_share);
   FIELD(training), FIELD(validation), FIELD(gpus), FIELD(reads_are_visible), FIELD(idle_seconds);
 }
-template <class Visit>
-void fields(Result& value, Visit& visit) {
+void fields(Result& value, auto& visit) {
   FIELD(version), FIELD(command), FIELD(machine), FIELD(mounts), FIELD(settings), FIELD(data),
       FIELD(probes), FIELD(conversions);
   FIELD(live), FIELD(watched), FIELD(problems), FIELD(notes), FIELD(verdict), FIELD(advice),
@@ -226,7 +185,13 @@ template <class Value>
 Json write(const Value& value) {
   Json json;
   if constexpr (std::is_floating_point_v<Value>) {
-    json = std::isfinite(value) ? value : 0;
+    if (std::isfinite(value)) json = value;
+  } else if constexpr (std::is_same_v<Value, Figure>) {
+    std::visit(
+        [&]<class Kind>(const Kind& known) {
+          if constexpr (!std::is_same_v<Kind, std::monostate>) json = write(known);
+        },
+        value.value);
   } else if constexpr (std::is_arithmetic_v<Value> || std::is_same_v<Value, std::string>) {
     json = value;
   } else if constexpr (kIsOptional<Value>) {
@@ -254,7 +219,13 @@ void read(const Json& json, Histogram& histogram) {
   }
 }
 
-// A key that is absent keeps its default, and an unknown one is passed over.
+void read(const Json& json, Figure& figure) {
+  if (json.is_boolean()) figure = json.get<bool>();
+  if (json.is_number()) figure = json.get<double>();
+  if (json.is_string()) figure = json.get<std::string>();
+}
+
+// A key that is absent or null keeps its default, and an unknown one is passed over.
 template <class Value>
 void read(const Json& json, Value& value) {
   if constexpr (std::is_arithmetic_v<Value> || std::is_same_v<Value, std::string>) {
@@ -268,7 +239,8 @@ void read(const Json& json, Value& value) {
   } else {
     const auto& object = json.get_ref<const Json::object_t&>();
     auto visit = [&](const char* key, auto& field) {
-      if (const auto found = object.find(key); found != object.end()) read(found->second, field);
+      if (const auto found = object.find(key); found != object.end() && !found->second.is_null())
+        read(found->second, field);
     };
     fields(value, visit);
   }
@@ -285,8 +257,13 @@ Json pass_row(const Pass& pass) {
   row["frames_decoded_per_image"] = nullptr;
   if (pass.frames_decoded) row["frames_decoded_per_image"] = pass.frames_decoded_per_image();
   row["cpu_ms_per_image"] = pass.cpu_ms_per_image();
-  row["batch_ms_p50"] = pass.stage(Stage::wait_batch).percentile_ms(0.5);
-  row["batch_ms_p99"] = pass.stage(Stage::wait_batch).percentile_ms(0.99);
+  const Histogram& waits = pass.stage(Stage::wait_batch);
+  row["batch_ms_p50"] = waits.count > 0 ? Json(waits.percentile_ms(0.5)) : Json();
+  row["batch_ms_p99"] = waits.count > 0 ? Json(waits.percentile_ms(0.99)) : Json();
+  // Another loader's reads are known only from the files that it is said to read.
+  for (const char* key : {"encoded_bytes", "bytes_read", "files_opened"}) {
+    if (pass.is_users_loader() && row[key] == 0) row[key] = nullptr;
+  }
   row["operations_per_image"] =
       pass.storage_operations ? Json(ratio(*pass.storage_operations, pass.images)) : Json();
   for (const auto& [name, count] : pass.nfs_rpcs)
@@ -364,6 +341,11 @@ Result read_result(const Json& json, const std::string& name) {
   }
   Result result;
   read(json, result);
+  for (std::size_t i = 0; i < result.mounts.size(); ++i) {
+    Mount& mount = result.mounts[i];
+    if (mount.is_object_store && !json["mounts"][i].contains("capabilities"))
+      mount.capabilities = capabilities_of_objects(mount.is_aws);
+  }
   Json::object_t context = json.at("context").get_ref<const Json::object_t&>();
   if (const auto date = context.extract("date")) date.mapped().get_to(result.date);
   if (const auto host = context.extract("host_name"))

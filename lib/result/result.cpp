@@ -59,9 +59,9 @@ const Mount* Result::mount_of(const std::string& label) const {
   return find(mounts, [&](const Mount& mount) { return mount.label == label; });
 }
 
-bool Result::is_object_store(const std::string& mount) const {
+Capabilities Result::capabilities_of(const std::string& mount) const {
   const Mount* found = mount_of(mount);
-  return found != nullptr && found->is_object_store;
+  return found != nullptr ? found->capabilities : Capabilities();
 }
 
 const Conversion* Result::conversion_of(const std::string& reader, const std::string& mount) const {
@@ -135,21 +135,20 @@ Pass merge_ranks(const std::vector<Pass>& ranks) {
                              &Pass::bytes_read, &Pass::files_opened}) {
       all.*count += pass.*count;
     }
-    for (const auto amount : {&Pass::cpu_seconds, &Pass::usable_cpus, &Pass::other_cpus,
-                              &Pass::other_bytes, &Pass::other_operations}) {
+    for (const auto amount : {&Pass::cpu_seconds, &Pass::usable_cpus, &Pass::other_cpus}) {
       all.*amount += pass.*amount;
     }
-    for (const auto longest :
-         {&Pass::seconds, &Pass::first_batch_ms, &Pass::stall_seconds, &Pass::throttled_seconds,
-          &Pass::fetcher_busy, &Pass::lock_wait_share}) {
+    for (const auto longest : {&Pass::seconds, &Pass::first_batch_ms, &Pass::throttled_seconds})
       all.*longest = std::max(all.*longest, pass.*longest);
-    }
+    for (const auto largest : {&Pass::stall_seconds, &Pass::fetcher_busy, &Pass::lock_wait_share})
+      all.*largest = std::max(all.*largest, pass.*largest);
     all.threads_used += pass.threads_used;
     all.depth += pass.depth;
     for (const auto& [name, histogram] : pass.stages) all.stages[name].merge(histogram);
     for (const auto& [name, count] : pass.nfs_rpcs) all.nfs_rpcs[name] += count;
-    for (const auto known : {&Pass::storage_bytes, &Pass::storage_operations, &Pass::requests,
-                             &Pass::retries, &Pass::refusals, &Pass::frames_decoded})
+    for (const auto known :
+         {&Pass::storage_bytes, &Pass::storage_operations, &Pass::requests, &Pass::retries,
+          &Pass::refusals, &Pass::frames_decoded, &Pass::other_bytes, &Pass::other_operations})
       add(all.*known, pass.*known);
     if (pass.images > 0 && pass.cache != all.cache) all.cache = name_of(CacheState::mixed);
     if (pass.accelerator_utilization) {

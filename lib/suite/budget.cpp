@@ -24,7 +24,7 @@ constexpr double kCopyingWithoutProbe = 4;  // The mount may be slow without our
 constexpr double kSlowCopying = 8;
 constexpr double kPilot = 0.25;
 constexpr double kSlowPilot = 0.8;
-constexpr double kObjectStorePilot = 2;  // Starting and ending take a few round trips.
+constexpr double kRequestPilot = 2;  // Starting and ending take a few round trips.
 constexpr double kDecodePilot = 0.2;
 constexpr double kTellingPilot = 0.15;
 constexpr double kIoOnly = 0.3;
@@ -100,7 +100,7 @@ double TimeBudget::copying_seconds(bool slow_storage) const {
 double TimeBudget::pilot_seconds(bool slow_storage) const {
   return (slow_storage ? kSlowPilot : kPilot) * scale();
 }
-double TimeBudget::object_store_pilot_seconds() const { return kObjectStorePilot * scale(); }
+double TimeBudget::request_pilot_seconds() const { return kRequestPilot * scale(); }
 double TimeBudget::decode_pilot_seconds() const { return kDecodePilot * scale(); }
 double TimeBudget::telling_pilot_seconds() const { return kTellingPilot * scale(); }
 

@@ -40,7 +40,7 @@ class TimeBudget {
 
   /// For the passes that find a reader's rate, and the decoder's.
   double pilot_seconds(bool slow_storage) const;
-  double object_store_pilot_seconds() const;
+  double request_pilot_seconds() const;
   double decode_pilot_seconds() const;
   /// A shorter pilot cannot tell waiting from starting up.
   double telling_pilot_seconds() const;

@@ -12,7 +12,7 @@ namespace {
 constexpr double kDeeperBelowShare = 0.8;
 constexpr int kDeeperFactor = 4;
 constexpr int kDeepest = 512;
-// Of a pass over an object store, whatever the budget: a shorter one is mostly round trips.
+// Of a pass that sends requests, whatever the budget: a shorter one is mostly round trips.
 constexpr double kShortestFarSeconds = 1.5;
 
 // The diagnostic passes of one reader on one mount.
@@ -25,7 +25,7 @@ class Diagnostics {
     const bool decodes = decodes_images(run_.options.loader.decoder);
     const bool is_native = setup_.source.name == run_.input.native_reader();
     if (decodes) read_without_decoding(is_native);
-    if (is_native && !run_.options.cold && !setup_.source.is_object_store() &&
+    if (is_native && !run_.options.cold && setup_.source.capabilities().is_cached_here &&
         fits_in_memory(run_.session.result) == false)
       read_cold();
     const double storage_rate = run_.storage_rate(setup_);
@@ -62,7 +62,7 @@ class Diagnostics {
 
   void add(const Source& source, const PassSpec& spec, double seconds, double rate_guess) {
     run_.progress(fmt::format("{} pass of {}", name_of(spec.role), setup_.source.name));
-    if (source.is_object_store()) seconds = std::max(seconds, kShortestFarSeconds);
+    if (source.capabilities().counts_requests) seconds = std::max(seconds, kShortestFarSeconds);
     Pass pass = run_.runner.run_for(source, spec, seconds, rate_guess);
     pass.mount = setup_.source.mount_label();
     run_.session.result.passes.push_back(std::move(pass));
@@ -88,7 +88,7 @@ class Diagnostics {
       use(spec, EngineKind::automatic);
       spec.loader.depth = suited;
     }
-    if (setup_.source.is_object_store()) {
+    if (setup_.source.capabilities().counts_requests) {
       if (setup_.source.depth == 0 && spec.loader.engine == run_.options.loader.engine) return;
       spec.loader.depth = 0;  // The engine finds it.
     }

@@ -95,7 +95,7 @@ InputData::InputData(const RunOptions& options, Session& session)
                       data_.reader},
                      session);
     for (const std::string& note : data_.notes) session.note(note);
-    if (!source_.is_object_store()) find_mounts();
+    if (source_.capabilities().is_cached_here) find_mounts();
   } else if (!options.own_readers.empty()) {
     source_ = users_source(options.own_readers[0], session);
     const std::string path = source_.reader->path(0);
@@ -105,7 +105,7 @@ InputData::InputData(const RunOptions& options, Session& session)
     synthetic_ = true;
     source_.name = name_of(BuiltInReader::raw);
   }
-  if (!source_.mount || !source_.is_object_store()) return;
+  if (!source_.capabilities().counts_requests) return;
   const std::shared_ptr<const Store> store = store_of(*source_.reader);
   list_requests_ = store->meter()->sent;
   session.limit_requests(*source_.mount, *store, options.max_requests,
@@ -178,7 +178,7 @@ void InputData::survey() {
   } else {
     survey_samples(shape);
   }
-  if (source_.is_object_store()) {
+  if (source_.capabilities().counts_requests) {
     source_.requests_per_sample = std::max(ratio(shape.reads_per_epoch, shape.samples),
                                            ratio(shape.mean_bytes, kStreamChunkBytes));
   }
@@ -196,7 +196,7 @@ LoaderOptions InputData::loading() {
 void InputData::survey_samples(DataShape& shape) {
   Plan plan = make_plan(source_.reader->units());
   // Reading far ahead would spend requests for nothing.
-  if (source_.is_object_store())
+  if (source_.capabilities().counts_requests)
     plan.units.resize(std::min(plan.units.size(), kSurveyLimit.samples));
   const SampleSet few =
       gather(source_.reader, std::move(plan), loading(), Recoding::keep, kSurveyLimit);
@@ -216,7 +216,7 @@ void InputData::survey_samples(DataShape& shape) {
       continue;  // The passes name bad samples.
     }
   }
-  shape.mean_megapixels = ratio(pixels / 1e6, images);
+  if (images > 0) shape.mean_megapixels = pixels / 1e6 / images;
 }
 
 std::uint64_t InputData::asked_samples() const {

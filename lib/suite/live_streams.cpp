@@ -47,6 +47,7 @@ LiveStreams play(RunContext& run, const ReaderSetup& setup, int streams, double 
     }
   }
   live.frames = latency.count;
+  live.seconds = ratio(live.frames, streams * fps);
   live.latency_ms_p50 = latency.percentile_ms(0.5);
   live.latency_ms_p99 = latency.percentile_ms(0.99);
   return live;

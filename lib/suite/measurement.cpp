@@ -85,7 +85,7 @@ struct Measurement::State {
       return;
     const double first = to_seconds(probe.first_batch());
     pass.stall_seconds = std::max(probe.waits().total_seconds() - first, 0.0);
-    pass.accelerator_utilization = 1 - ratio(pass.stall_seconds, pass.seconds - first);
+    pass.accelerator_utilization = 1 - ratio(*pass.stall_seconds, pass.seconds - first);
     pass.step_ms = options.step_ms > 0
                        ? options.step_ms
                        : ratio((pass.seconds - probe.waits().total_seconds()) * 1e3, pass.batches);
@@ -153,7 +153,7 @@ void Measurement::note(const std::string& line) { state_->session.note(line); }
 Result Measurement::result() {
   State& state = *state_;
   const Source& source = state.usual.source;
-  if (state.options.probe && source.mount && source.is_object_store()) {
+  if (state.options.probe && source.mount && source.capabilities().counts_requests) {
     state.session.probe_objects(*source.mount, *store_of(*source.reader), files_to_probe(source),
                                 {kMeasurementProbeSeconds});
   } else if (state.options.probe && state.input && source.mount) {

@@ -85,7 +85,7 @@ void PassCounters::record(Pass& pass, double page_bytes, Team& team) const {
                                     : 0;
   const double host_reads = our_reads(reads, mount_bytes, ours_on_host,
                                       sum_on_host(team, static_cast<double>(pass.files_opened)));
-  if (!change.disk && !change.nfs) return;
+  if (!change.disk && !change.nfs) return pass.other_bytes.reset();
   pass.storage_operations = host_reads * (ours_on_host > 0 ? ours / ours_on_host : 1 / neighbours);
   pass.other_operations = (reads - host_reads) / neighbours;
   if (!change.nfs || change.nfs->all_calls() == 0) return;

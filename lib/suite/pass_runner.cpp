@@ -52,12 +52,13 @@ Instant consume(Loader& loader, Instant start, double step_seconds, Team& team, 
     }
     // By the batch's own time, so that waking late from the last sleep is not taken for a stall.
     const Instant begin = std::max(free_at, batch && !in_lockstep ? batch->ready_at : now);
-    if (first_step) pass.stall_seconds += to_seconds(begin - free_at);
+    pass.stall_seconds = first_step ? *pass.stall_seconds + to_seconds(begin - free_at) : 0;
     if (!first_step) first_step = begin;
     // Like MLPerf's, this leaves out the wait for the first batch, which a real epoch meets only
     // once.
     if (begin > *first_step)
-      pass.accelerator_utilization = 1 - ratio(pass.stall_seconds, to_seconds(begin - *first_step));
+      pass.accelerator_utilization =
+          1 - ratio(*pass.stall_seconds, to_seconds(begin - *first_step));
     free_at =
         begin + from_seconds(step_seconds * (batch ? ratio(size, loader.options().batch_size) : 1));
     std::this_thread::sleep_until(free_at);
@@ -136,7 +137,7 @@ Pass PassRunner::run(const Source& source, const PassSpec& spec, std::uint64_t s
     if (stats.stages[i].count > 0) pass.stages[std::string(kStageNames[i])] = stats.stages[i];
   }
   counters.record(pass, static_cast<double>(stats.page_bytes), team);
-  if (source.is_object_store()) {
+  if (source.capabilities().counts_requests) {
     pass.requests = stats.sent.requests;
     pass.retries = stats.sent.retries;
     pass.refusals = stats.sent.refusals;

@@ -32,8 +32,8 @@ class Pilots {
 
   std::uint64_t find_rate(ReaderSetup& setup) {
     run_.progress("trying " + setup.source.name);
-    const double seconds = setup.source.is_object_store()
-                               ? run_.budget.object_store_pilot_seconds()
+    const double seconds = setup.source.capabilities().counts_requests
+                               ? run_.budget.request_pilot_seconds()
                                : run_.budget.pilot_seconds(run_.is_on_slow_storage(setup));
     const Pass pilot =
         run_.runner.run_for(setup.source, spec_for(setup), seconds, setup.images_per_s);

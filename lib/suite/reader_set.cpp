@@ -188,7 +188,7 @@ void ReaderSet::probe(const ProbeOptions& options) {
       if (parent && !is_here(*parent)) parent.reset();
     }
     try {
-      if (setup.source.is_object_store()) {
+      if (setup.source.capabilities().counts_requests) {
         session_.probe_objects(site.mount, *store_of(*setup.source.reader), site.existing, options);
       } else {
         session_.probe(site, parent, options);
@@ -233,7 +233,8 @@ Copies ReaderSet::write_verified(ReaderSetup& setup, const SampleSet& set,
 
 // Over a network, the probe may have found that more reads in flight still help.
 int ReaderSet::depth_for(const ReaderSetup& setup) const {
-  if (options_.loader.depth > 0 || setup.source.is_object_store()) return options_.loader.depth;
+  if (options_.loader.depth > 0 || setup.source.capabilities().counts_requests)
+    return options_.loader.depth;
   const Source& source = setup.source;
   const int suited =
       source.reader ? suited_depth(source) : store_of(setup.parent)->suited_depth(setup.parent);
@@ -312,7 +313,7 @@ void ReaderSet::prepare(ReaderSetup& setup, double samples, double seconds) {
     made.images = copies.images;
     writing_seconds_ += copies.seconds;
     made.distinct_images = std::min(made.distinct_images, copies.images);
-    made.seconds_per_image += ratio(copies.seconds, copies.images);
+    *made.seconds_per_image += ratio(copies.seconds, copies.images);
   }
   session_.result.conversions.push_back(made);
 }

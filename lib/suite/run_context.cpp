@@ -39,7 +39,7 @@ TimeBudget::PassOutlook RunContext::outlook_for(const ReaderSetup& setup, int ba
 }
 
 bool RunContext::is_on_slow_storage(const ReaderSetup& setup) const {
-  if (setup.source.is_object_store()) return true;
+  if (!setup.source.capabilities().is_cached_here) return true;
   if (!setup.source.mount || !options.cold) return false;
   if (setup.source.mount->is_remote()) return true;
   const Probe* probe = session.result.probe_of(setup.source.mount_label());
@@ -53,7 +53,8 @@ double RunContext::storage_rate(const ReaderSetup& setup) {
       : setup.origin == ReaderSetup::Origin::copies ? input.samples_as(setup.recoding).mean_bytes()
                                                     : session.result.data->mean_bytes);
   const Probe* probe = session.result.probe_of(setup.source.mount_label());
-  if (probe == nullptr || !(options.cold || setup.source.is_object_store())) return kNoLimit;
+  if (probe == nullptr || (!options.cold && setup.source.capabilities().is_cached_here))
+    return kNoLimit;
   const double by_bandwidth = ratio(probe->bytes_per_s, sample_bytes);
   return setup.format == DatasetFormat::files ? std::min(probe->iops, by_bandwidth) : by_bandwidth;
 }

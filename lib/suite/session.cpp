@@ -116,7 +116,7 @@ void Session::limit_requests(const MountInfo& mount, const Store& store, std::ui
   if (has_limit) meter.limit = meter.sent + most;
   if (team_.rank() != 0) return;
   const double total = static_cast<double>(most) * team_.size();
-  const std::string price = mount.facts.is_aws
+  const std::string price = mount.facts.capabilities.charges_for_requests
                                 ? fmt::format(" ({} at AWS's list price)",
                                               format_dollars(kS3Prices.dollars_for_gets(total)))
                                 : "";

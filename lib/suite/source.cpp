@@ -83,7 +83,7 @@ Plan sample_frames(const Source& source, std::uint64_t samples, bool exact, Plan
 
 void set_cache(const Source& source, const Plan& plan, bool cold,
                const EngineFactory& make_engine) {
-  if (!source.mount || source.is_object_store()) return;
+  if (!source.mount || !source.capabilities().is_cached_here) return;
   if (!cold) {
     Loader loader(
         source.reader,

@@ -21,10 +21,10 @@ struct Source {
   int depth = 64;
   /// If it lies on several mounts: one without counters, so that only the process's own count.
   std::optional<MountInfo> counted_as;
-  /// On an object store, once the data has been surveyed: at most about this many.
+  /// Where requests are counted, once the data has been surveyed: at most about this many.
   double requests_per_sample = 0;
 
-  bool is_object_store() const { return mount && mount->facts.is_object_store; }
+  Capabilities capabilities() const { return mount ? mount->facts.capabilities : Capabilities(); }
 
   /// Whose counters a pass reads. Null for memory.
   const MountInfo* counted_mount() const {
@@ -34,7 +34,7 @@ struct Source {
 };
 
 /// A random sample of about `samples` records, or with `exact` no more than that. No file is read
-/// twice, and it takes only a share of the requests that an object store has left.
+/// twice, and it takes only a share of the requests that its store has left.
 Plan sample_plan(const Source& source, std::uint64_t samples, bool exact,
                  const PlanOptions& options);
 

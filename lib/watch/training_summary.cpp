@@ -126,7 +126,7 @@ void add_making_of_batches(const LoaderLog& log, Training& training) {
   if (fetches.threads > 0) training.worker_threads = std::max(fetches.threads - 1, 1);
   training.worker_growth_bytes = log.growth_bytes;
   for (const auto& [pid, memory] : log.worker_memory)
-    training.worker_growth_bytes = std::max(training.worker_growth_bytes, memory.lasting_growth());
+    training.worker_growth_bytes = std::max(*training.worker_growth_bytes, memory.lasting_growth());
 }
 
 Training describe_phase(const LoaderPhase& phase, double started) {

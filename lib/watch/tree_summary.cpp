@@ -93,6 +93,10 @@ WatchedMount summarise_mount(const std::string& label, const std::vector<Interva
   WatchedMount mount{.mount = label, .is_counted = false};
   double seconds = 0;
   double calls = 0;
+  double reads = 0;
+  double bytes = 0;
+  double queued_ms = 0;
+  double served_ms = 0;
   for (const Interval& interval : intervals) {
     if (!interval.before->mounts.contains(label)) continue;
     seconds += interval.seconds();
@@ -101,23 +105,25 @@ WatchedMount summarise_mount(const std::string& label, const std::vector<Interva
     mount.is_counted = mount.is_counted || change.disk || change.nfs;
     if (change.disk) {
       calls += change.disk->reads;
-      mount.operations_per_s += change.disk->reads;
-      mount.bytes_per_s += change.disk->read_bytes;
-      mount.in_flight += change.disk->read_ms / 1e3;
-      mount.latency_ms += change.disk->read_ms;
+      reads += change.disk->reads;
+      bytes += change.disk->read_bytes;
+      queued_ms += change.disk->read_ms;
+      served_ms += change.disk->read_ms;
     } else if (change.nfs) {
       calls += change.nfs->all_calls();
-      mount.bytes_per_s += change.nfs->server_bytes;
-      mount.in_flight += change.nfs->total_ms / 1e3;
-      mount.latency_ms += change.nfs->round_trip_ms;
+      bytes += change.nfs->server_bytes;
+      queued_ms += change.nfs->total_ms;
+      served_ms += change.nfs->round_trip_ms;
       for (const auto& [kind, count] : change.nfs->calls) mount.nfs_rpcs_per_s[kind] += count;
     }
   }
-  if (mount.nfs_rpcs_per_s.contains("READ")) mount.operations_per_s = mount.nfs_rpcs_per_s["READ"];
-  for (double* total : {&mount.operations_per_s, &mount.bytes_per_s, &mount.in_flight})
-    *total = ratio(*total, seconds);
+  if (!mount.is_counted) return mount;
+  if (mount.nfs_rpcs_per_s.contains("READ")) reads = mount.nfs_rpcs_per_s["READ"];
   for (auto& [kind, total] : mount.nfs_rpcs_per_s) total = ratio(total, seconds);
-  mount.latency_ms = ratio(mount.latency_ms, calls);
+  mount.operations_per_s = ratio(reads, seconds);
+  mount.bytes_per_s = ratio(bytes, seconds);
+  mount.in_flight = ratio(queued_ms / 1e3, seconds);
+  if (calls > 0) mount.latency_ms = served_ms / calls;
   return mount;
 }
 
@@ -127,28 +133,29 @@ std::vector<WatchedMount> summarise_mounts(const std::vector<Interval>& interval
                                            const Watched& watched) {
   // Of a mount without counters, nothing speaks for or against.
   constexpr double kUnknownMatch = 0.5;
-  const double fetched = watched.storage_bytes_per_s;
+  const double fetched = watched.storage_bytes_per_s.value_or(0);
   std::vector<WatchedMount> mounts;
   double counted_bytes_per_s = 0;
   for (const auto& [label, totals] : intervals.back().after->mounts)
-    counted_bytes_per_s += mounts.emplace_back(summarise_mount(label, intervals)).bytes_per_s;
+    counted_bytes_per_s +=
+        mounts.emplace_back(summarise_mount(label, intervals)).bytes_per_s.value_or(0);
   for (WatchedMount& mount : mounts) {
     const bool seems_dead =
         mount.bytes_per_s == 0 &&
         fetched > std::max(2 * counted_bytes_per_s, threshold::kIdleBytesPerSecond);
-    if (seems_dead) mount.is_counted = false;
+    if (seems_dead) mount = {.mount = mount.mount, .is_counted = false};
     if (fetched > 0 && mount.bytes_per_s > 0)
-      mount.program_share = std::min(fetched / mount.bytes_per_s, 1.0);
+      mount.program_share = std::min(fetched / *mount.bytes_per_s, 1.0);
   }
   const auto rank = [&](const WatchedMount& mount) {
     const double data_open = gain_of(intervals, [&](const TreeSample& sample) {
       const auto found = sample.mounts.find(mount.mount);
       return found != sample.mounts.end() ? found->second.data_open_seconds : 0;
     });
-    const double match = mount.is_counted ? ratio(std::min(fetched, mount.bytes_per_s),
-                                                  std::max(fetched, mount.bytes_per_s))
-                                          : kUnknownMatch;
-    return std::tuple(data_open, match, mount.in_flight);
+    const double match = mount.bytes_per_s ? ratio(std::min(fetched, *mount.bytes_per_s),
+                                                   std::max(fetched, *mount.bytes_per_s))
+                                           : kUnknownMatch;
+    return std::tuple(data_open, match, mount.in_flight.value_or(0));
   };
   std::stable_sort(mounts.begin(), mounts.end(),
                    [&](const WatchedMount& a, const WatchedMount& b) { return rank(a) > rank(b); });
@@ -212,15 +219,18 @@ Watched summarise_tree(const std::vector<Interval>& intervals, const TreeSampler
     watched.processes = std::max(watched.processes, interval.after->processes);
   const auto rate = [&](auto total) { return ratio(gain_of(intervals, total), watched.seconds); };
   watched.cpus_busy = rate([](const TreeSample& one) { return one.usage.cpu_seconds; });
-  watched.read_bytes_per_s = rate([](const TreeSample& one) { return one.usage.read_bytes; });
-  watched.storage_bytes_per_s = rate([](const TreeSample& one) { return one.usage.storage_bytes; });
   watched.run_queue_wait = rate(&TreeSample::run_queue_seconds);
   watched.throttled_share = std::min(rate(&TreeSample::throttled_seconds), 1.0);
   watched.waiting_for_io = rate(&TreeSample::storage_wait_seconds);
-  watched.waiting_in_metadata = rate(&TreeSample::metadata_wait_seconds);
-  watched.busy_threads = rate(&TreeSample::busy_reader_seconds);
   watched.reads_are_visible = intervals.front().before->usage.reads_are_visible ||
                               intervals.back().after->usage.reads_are_visible;
+  if (watched.reads_are_visible) {
+    watched.read_bytes_per_s = rate([](const TreeSample& one) { return one.usage.read_bytes; });
+    watched.storage_bytes_per_s =
+        rate([](const TreeSample& one) { return one.usage.storage_bytes; });
+    watched.waiting_in_metadata = rate(&TreeSample::metadata_wait_seconds);
+    watched.busy_threads = rate(&TreeSample::busy_reader_seconds);
+  }
   watched.mounts = summarise_mounts(intervals, watched);
   watched.gpus = summarise_gpus(intervals, sampler);
   return watched;

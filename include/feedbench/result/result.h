@@ -10,6 +10,7 @@
 #include "feedbench/core/histogram.h"
 #include "feedbench/loader/stats.h"
 #include "feedbench/result/kinds.h"
+#include "feedbench/result/statement.h"
 #include "feedbench/result/training.h"
 
 /// Everything that was measured, as plain data. docs/json.md and docs/figures.md define each field.
@@ -44,6 +45,22 @@ struct NfsFacts {
   int nconnect = 1;
 };
 
+/// What a place that holds data is like, as far as measuring and advice go by it. The defaults are
+/// those of a file system.
+struct Capabilities {
+  bool is_cached_here = true;  ///< This machine keeps what it has read, and can evict it.
+  bool takes_writes = true;    ///< Copies can be tried on it, and a faster one can be bought.
+  /// Reads are requests, which we count and it may refuse. They find their depth themselves, and a
+  /// pass begins and ends with round trips.
+  bool counts_requests = false;
+  bool charges_for_requests = false;  ///< At kS3Prices.
+};
+
+/// Those of a bucket or a web server.
+constexpr Capabilities capabilities_of_objects(bool charges) {
+  return {false, false, true, charges};
+}
+
 struct Mount {
   std::string label;  ///< Such as "ext4-1".
   std::string type;
@@ -55,6 +72,7 @@ struct Mount {
   std::optional<NfsFacts> nfs;
   bool is_object_store = false;  ///< A bucket, or a web server.
   bool is_aws = false;           ///< Amazon S3, by its host's name.
+  Capabilities capabilities;
 };
 
 struct ProbeStep {
@@ -96,10 +114,11 @@ struct Probe {
   double bytes_per_s_spread = 0;
   bool bandwidth_is_lower_bound = false;  ///< Only small files were there to read.
 
-  double files_per_s = 0;
-  double opens_per_s = 0;
-  double stats_per_s = 0;
-  double listed_per_s = 0;
+  // Unset without small files.
+  std::optional<double> files_per_s;
+  std::optional<double> opens_per_s;
+  std::optional<double> stats_per_s;
+  std::optional<double> listed_per_s;
 
   std::vector<RatePoint> timeline;
   double sustained_seconds = 0;
@@ -165,24 +184,26 @@ struct Pass {
   std::optional<double> storage_operations;
   std::map<std::string, double> nfs_rpcs;
   std::optional<double> nfs_round_trip_ms;
-  double other_cpus = 0;   ///< CPUs that other programs, or the hypervisor, kept busy.
-  double other_bytes = 0;  ///< What others read and wrote on the device meanwhile.
+  double other_cpus = 0;              ///< CPUs that other programs, or the hypervisor, kept busy.
+  std::optional<double> other_bytes;  ///< What others read and wrote on the device meanwhile.
 
   std::optional<double> step_ms;
   std::optional<double> accelerator_utilization;
-  double stall_seconds = 0;
+  std::optional<double> stall_seconds;
 
   std::vector<RankFigures> ranks;  ///< Empty for a single process.
 
   // Set by `diagnose`.
   std::string bottleneck = "unclear";
-  std::string evidence;
+  std::string rule;      ///< The id of the one that decided,
+  Figures figures;       ///< what it went by,
+  std::string evidence;  ///< and these in words.
   std::optional<double> iops_share;
   std::optional<double> bandwidth_share;
   std::optional<double> open_share;
   std::vector<std::string> warnings;
 
-  double other_operations = 0;  ///< Other programs' reads on the device meanwhile.
+  std::optional<double> other_operations;  ///< Other programs' reads on the device meanwhile.
 
   // On an object store: see RequestCounts.
   std::optional<double> requests;
@@ -192,8 +213,9 @@ struct Pass {
   std::optional<double> frames_decoded;  ///< Of video: see Stats.
 
   // See Stats. Of several ranks, the largest.
-  double fetcher_busy = 0;     ///< The busiest fetching thread's CPU time, as a share of the pass.
-  double lock_wait_share = 0;  ///< Of the decode threads' time.
+  std::optional<double>
+      fetcher_busy;  ///< The busiest fetching thread's CPU time, as a share of the pass.
+  std::optional<double> lock_wait_share;  ///< Of the decode threads' time.
 
   double images_per_s() const { return ratio(images, seconds); }
   double batch_ms() const { return ratio(seconds * 1e3 * batch, images); }
@@ -236,9 +258,9 @@ struct Conversion {
   std::uint64_t images = 0;
   std::uint64_t distinct_images = 0;  ///< Fewer if images repeat, as separately stored bytes.
   double bytes_per_image = 0;
-  double seconds_per_image = 0;  ///< Reading, converting, writing and flushing.
-  int shorter_side = 0;          ///< If the resized copies keep their shape.
-  int keyframe_interval = 0;     ///< If the copies are videos.
+  std::optional<double> seconds_per_image;  ///< Reading, converting, writing and flushing.
+  int shorter_side = 0;                     ///< If the resized copies keep their shape.
+  int keyframe_interval = 0;                ///< If the copies are videos.
 };
 
 struct DataShape {
@@ -251,7 +273,7 @@ struct DataShape {
   std::uint64_t classes = 0;
   std::uint64_t ignored = 0;
   double mean_bytes = 0;
-  double mean_megapixels = 0;
+  std::optional<double> mean_megapixels;
   double shuffle_run = 1;  ///< Neighbours that a shuffle leaves together, on average.
   double list_seconds = 0;
   std::vector<std::string> other_mounts;  ///< If some of its files lie there.
@@ -264,7 +286,7 @@ struct DataShape {
   std::uint64_t frame_step = 1;
   std::uint64_t clip = 1;
 
-  bool is_video() const { return keyframe_interval.has_value(); }
+  bool is_grouped() const { return keyframe_interval.has_value(); }
 };
 
 struct Settings {
@@ -299,9 +321,10 @@ struct LiveStreams {
   double latency_ms_p99 = 0;
   int streams_held = 0;
 
-  // Of videos that play as cameras.
-  int batch = 0;  ///< The most frames in one step of the detector.
+  int batch = 1;  ///< The most frames in one step of the detector.
   double seconds = 0;
+
+  // Of videos that play as cameras.
   std::optional<FrameTimes> times;
   std::string limit;  ///< The Bottleneck that sets `streams_held`.
 
@@ -313,10 +336,10 @@ struct LiveStreams {
 /// A mount while another program ran. The figures cover every process that used it.
 struct WatchedMount {
   std::string mount;
-  double operations_per_s = 0;
-  double bytes_per_s = 0;
-  double in_flight = 0;
-  double latency_ms = 0;
+  std::optional<double> operations_per_s;
+  std::optional<double> bytes_per_s;
+  std::optional<double> in_flight;
+  std::optional<double> latency_ms;
   std::map<std::string, double> nfs_rpcs_per_s;
   bool is_counted = true;  ///< False if the kernel has no live counters for it, as for FUSE.
   std::optional<double> program_share;  ///< Of its bytes, those that the program fetched.
@@ -331,11 +354,12 @@ struct Watched {
   double usable_cpus = 0;
   double run_queue_wait = 0;  ///< Threads that were ready to run and had no CPU.
   double throttled_share = 0;
-  double waiting_for_io = 0;       ///< Threads asleep on storage,
-  double waiting_in_metadata = 0;  ///< and those of them in open, stat, close or a listing.
-  double busy_threads = 0;         ///< Threads that read files and hardly ever slept.
-  double read_bytes_per_s = 0;
-  double storage_bytes_per_s = 0;
+  double waiting_for_io = 0;  ///< Threads asleep on storage,
+  std::optional<double>
+      waiting_in_metadata;             ///< and those of them in open, stat, close or a listing.
+  std::optional<double> busy_threads;  ///< Threads that read files and hardly ever slept.
+  std::optional<double> read_bytes_per_s;
+  std::optional<double> storage_bytes_per_s;
   std::vector<WatchedMount> mounts;  ///< The one that the program loads from first.
   std::optional<int> exit_status;
   double watcher_cpu_share = 0;      ///< What watching cost, of one core.
@@ -348,12 +372,13 @@ struct Watched {
 
 struct AdviceStep {
   std::string kind;  ///< A ChangeKind.
-  std::string text;  ///< Such as "pack into tar shards".
+  std::string text;  ///< Such as "pack into tar shards". `diagnose` writes it if it is empty.
+  Figures figures;
 };
 
 struct Advice {
   std::string kind;                    ///< That of the step which matters most.
-  std::string change;                  ///< The steps as a sentence.
+  std::string change;                  ///< The steps and the conditions as a sentence.
   std::optional<double> images_per_s;  ///< Unset where no rate can be foreseen.
   bool measured = false;
   std::optional<double> speedup;
@@ -362,9 +387,11 @@ struct Advice {
   std::optional<double> conversion_bytes;
   std::optional<double> pays_after_epochs;
   std::map<std::string, double> needs;  ///< What the change takes: iops, bytes_per_s, cpus, depth.
-  std::vector<AdviceStep> steps;        ///< Empty in a result that release 0.1.0 saved.
+  std::vector<AdviceStep> steps;
+  std::vector<Statement> conditions;
   std::string loader;  ///< The LoaderKind that it applies to, and that `speedup` starts from.
-  std::string how;     ///< The command or line of code that applies it. It holds no names.
+  Statement recipe;    ///< What applies it,
+  std::string how;     ///< as a command or a line of code for that loader. It holds no names.
 };
 
 /// A change to the user's own loader that was tried. Its passes have this `reader`.
@@ -383,7 +410,10 @@ struct PytorchVerdict {
 
 struct Verdict {
   std::string bottleneck = "unclear";
-  std::vector<std::string> sentences;
+  std::string rule;  ///< As in a Pass. Empty if nothing was loaded.
+  Figures figures;
+  std::vector<Statement> statements;
+  std::vector<std::string> sentences;  ///< One for each statement.
   std::optional<double> epoch_seconds;
   std::optional<int> pytorch_workers;
   std::optional<PytorchVerdict> pytorch;
@@ -426,7 +456,7 @@ struct Result {
   const Pass* diagnostic(const std::string& role, const std::string& reader,
                          const std::string& mount) const;
 
-  bool is_object_store(const std::string& mount) const;
+  Capabilities capabilities_of(const std::string& mount) const;
 };
 
 /// The repetitions of one row of the table. It points into a Result.

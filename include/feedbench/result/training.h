@@ -82,7 +82,8 @@ struct Training {
   std::optional<int> worker_threads;
 
   double memory_bytes = 0;
-  double worker_growth_bytes = 0;  ///< Of one worker's private memory, if it was still growing.
+  std::optional<double>
+      worker_growth_bytes;  ///< Of one worker's private memory, if it was still growing.
   double batch_bytes = 0;
   std::optional<double> shm_bytes;
   bool uses_gpu = false;

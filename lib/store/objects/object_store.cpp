@@ -194,6 +194,7 @@ MountInfo ObjectStore::mount_of(const std::string& path) const {
   }
   mount.facts.is_object_store = true;
   mount.facts.is_aws = s3::is_amazon_s3(host);
+  mount.facts.capabilities = capabilities_of_objects(mount.facts.is_aws);
   return mount;
 }
 

@@ -359,6 +359,7 @@ void Pipeline::decode(Worker& worker) {
     worker.entries.clear();
     // A hole is quick, and says nothing of the images that follow.
     worker.decoding.note(claim.count - holes, clock - begin);
+    clock = options_.clock->now();
   });
   pending_.finish(claim, holes, clock);
   wake_consumer();
@@ -389,7 +390,8 @@ std::optional<std::uint32_t> Pipeline::take_stalled_unit(Duration patience) {
   const MutexLock lock(mutex_);
   const Fetch* front = window_.front();
   if (front == nullptr || front->state != Fetch::State::fetching ||
-      front->awaited_since == reported_stall_ || Clock::now() - front->awaited_since <= patience)
+      front->awaited_since == reported_stall_ ||
+      options_.clock->now() - front->awaited_since <= patience)
     return std::nullopt;
   reported_stall_ = front->awaited_since;
   return front->unit;

@@ -34,6 +34,7 @@ void Pipeline::decode_clip(Worker& worker, GroupDecoder& player, ClipQueue::Clip
       fill_slot(worker, entry, *claim.pending, claim.first, clock);
       if (!failure) failure = claim.pending->holes[claim.first];
     }
+    clock = options_.clock->now();
     worker.thread_stats.write([&](Stats& stats) {
       stats.frames_decoded += work.frames_decoded;
       stats.bytes_read += work.bytes_read;

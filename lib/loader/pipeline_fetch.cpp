@@ -118,7 +118,7 @@ void Pipeline::run_fetcher(int fetcher) {
   issued.reserve(depth);
   const MutexLock lock(mutex_);
   while (!stopping_ && !input_ended_) {
-    for (const Instant now = Clock::now(); in_flight < depth && window_.can_issue();
+    for (const Instant now = options_.clock->now(); in_flight < depth && window_.can_issue();
          ++in_flight, blanks.pop_back())
       issued.push_back(&window_.issue(std::move(blanks.back()), now));
     if (in_flight == 0) {
@@ -144,7 +144,7 @@ bool Pipeline::can_fetch_here() const {
 }
 
 void Pipeline::fetch_here(Worker& worker, Lane* lane) {
-  Fetch& fetch = window_.issue(std::make_unique<Fetch>(), Clock::now(), lane);
+  Fetch& fetch = window_.issue(std::make_unique<Fetch>(), options_.clock->now(), lane);
   unlocked(worker, [&] {
     prepare_read(fetch);
     if (fetch.needs_read()) parts_.store->read(fetch.read);

@@ -143,7 +143,7 @@ Fetch* ReadWindow::front() const {
 void ReadWindow::note_new_front() const {
   Fetch* fetch = front();
   if (fetch != nullptr && fetch->state == Fetch::State::fetching)
-    fetch->awaited_since = Clock::now();
+    fetch->awaited_since = options_.clock->now();
 }
 
 void ReadWindow::forget(const Fetch& fetch) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <queue>
-#include <thread>
 
 #include "feedbench/core/arithmetic.h"
 #include "feedbench/core/mutex.h"
@@ -53,7 +52,7 @@ Record CameraBank::Camera::take_frame() {
 }
 
 CameraBank::CameraBank(const Reader& reader, const LoaderOptions& options)
-    : held_(reader.groups()->in_memory(units_to_play(reader.units()))) {
+    : clock_(*options.clock), held_(reader.groups()->in_memory(units_to_play(reader.units()))) {
   const std::span<const Unit> units = held_->units();
   if (units.empty()) throw UsageError(reader.path(0) + ": it has no frames to play");
   Buffer unused;
@@ -93,7 +92,7 @@ std::vector<PlayedFrame> CameraBank::play(const Play& play) {
   std::vector<PlayedFrame> played;
   bool is_hopeless = false;
   for (std::size_t turn = 0; turn < count; ++turn) next_turns.push(turn);
-  const Instant start = Clock::now() + kLeadIn;
+  const Instant start = clock_.now() + kLeadIn;
 
   parallel_for(workers_.size(), static_cast<int>(workers_.size()), [&](std::size_t i) {
     Worker& worker = workers_[i];
@@ -105,14 +104,14 @@ std::vector<PlayedFrame> CameraBank::play(const Play& play) {
       bool is_good = false;
       {
         const MutexUnlock unlocked(mutex);
-        std::this_thread::sleep_until(start + from_seconds(frame.due));
-        frame.begun = seconds_since(start);
+        clock_.sleep_until(start + from_seconds(frame.due));
+        frame.begun = clock_.seconds_since(start);
         const Record record = cameras_[turn % count].take_frame();
         if ((is_good = !record.defect))
           frame.resizing = to_seconds(
               worker.decoder->decode(record, turn, {worker.tensor.data(), worker.tensor.size()})
                   .resize_time);
-        frame.ready = seconds_since(start);
+        frame.ready = clock_.seconds_since(start);
       }
       if (is_good) played.push_back(frame);
       if (frame.begun - frame.due > play.hopeless_delay) is_hopeless = true;

@@ -39,6 +39,7 @@ class CameraBank {
 
   void add_cameras(std::size_t count);
 
+  TimeSource& clock_;
   std::shared_ptr<const Reader> held_;
   std::vector<std::vector<Record>> footage_;
   std::vector<Camera> cameras_;

@@ -75,7 +75,7 @@ struct Measurement::State {
     const Source& source = current.source;
     if (cold && source.reader) set_cache(source, make_plan(source.reader->units()), true, {});
     counters.emplace(source.counted_mount(), true);
-    return probe = WaitProbe();
+    return probe = WaitProbe(*options.clock);
   }
 
   // The loop's own work is the step, if there is any.

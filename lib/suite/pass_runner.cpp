@@ -1,7 +1,5 @@
 #include "suite/pass_runner.h"
 
-#include <thread>
-
 #include "feedbench/result/json.h"
 #include "suite/pass_counters.h"
 
@@ -34,6 +32,7 @@ std::vector<RatePoint> timeline_of(const std::vector<RatePoint>& images_by_time)
 
 // Takes the batches as a training loop would, and returns when that ends.
 Instant consume(Loader& loader, Instant start, double step_seconds, Team& team, Pass& pass) {
+  TimeSource& clock = *loader.options().clock;
   std::vector<RatePoint> images_by_time;
   std::optional<Instant> first_step;
   // When the accelerator ends its step; without one, when the latest batch came.
@@ -41,9 +40,9 @@ Instant consume(Loader& loader, Instant start, double step_seconds, Team& team, 
   const bool in_lockstep = step_seconds > 0 && team.size() > 1;
   for (double images = 0;;) {
     const std::optional<Batch> batch = loader.next();
-    if (batch && images == 0) pass.first_batch_ms = seconds_since(start) * 1e3;
+    if (batch && images == 0) pass.first_batch_ms = clock.seconds_since(start) * 1e3;
     if (in_lockstep ? team.sum(batch ? 1 : 0) == 0 : !batch) break;
-    const Instant now = Clock::now();
+    const Instant now = clock.now();
     const std::size_t size = batch ? batch->size() : 0;
     images_by_time.push_back({to_seconds(now - start), images += static_cast<double>(size)});
     if (step_seconds <= 0) {
@@ -61,14 +60,14 @@ Instant consume(Loader& loader, Instant start, double step_seconds, Team& team, 
           1 - ratio(*pass.stall_seconds, to_seconds(begin - *first_step));
     free_at =
         begin + from_seconds(step_seconds * (batch ? ratio(size, loader.options().batch_size) : 1));
-    std::this_thread::sleep_until(free_at);
+    clock.sleep_until(free_at);
   }
   if (step_seconds > 0 && !pass.accelerator_utilization) {
     pass.accelerator_utilization =
         ratio(to_seconds(free_at - first_step.value_or(free_at)), to_seconds(free_at - start));
   }
   pass.timeline = timeline_of(images_by_time);
-  return images_by_time.empty() ? Clock::now() : free_at;
+  return images_by_time.empty() ? clock.now() : free_at;
 }
 
 Pass merge_over(Team& team, const Pass& of_rank) {
@@ -107,7 +106,7 @@ Pass PassRunner::run(const Source& source, const PassSpec& spec, std::uint64_t s
   Pass pass;
   team.barrier();
   const PassCounters counters(source.counted_mount(), false);
-  const Instant start = Clock::now();
+  const Instant start = spec.loader.clock->now();
   loader.start(std::move(plan));
   pass.seconds = to_seconds(consume(loader, start, spec.step_seconds, team, pass) - start);
   const Stats stats = loader.stats();

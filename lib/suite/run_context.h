@@ -13,7 +13,8 @@ struct RunContext {
   RunContext(const RunContext&) = delete;
   RunContext& operator=(const RunContext&) = delete;
 
-  double spent_seconds() const { return seconds_since(start); }
+  TimeSource& clock() const { return *options.loader.clock; }
+  double spent_seconds() const { return clock().seconds_since(start); }
   /// Shows `step` with the time that is left.
   void progress(const std::string& step) const {
     session.progress(step, budget.seconds_left(spent_seconds()));
@@ -35,7 +36,7 @@ struct RunContext {
   InputData input;
   ReaderSet readers;
   PassRunner runner;
-  Instant start = Clock::now();  ///< Of the budget, which leaves listing out.
+  Instant start = clock().now();  ///< Of the budget, which leaves listing out.
 };
 
 /// The budget that `options` ask for, with this many passes in the table.

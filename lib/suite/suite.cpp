@@ -42,7 +42,7 @@ void note_binding(Session& session) {
 // What the verdict needs comes first, and the table's passes share the time that is left.
 void prepare_for_table(RunContext& run) {
   const RunOptions& options = run.options;
-  run.start = Clock::now();
+  run.start = run.clock().now();
   if (run.session.team().rank() == 0 && (options.probe || options.cold))
     run.session.say("probing and evicting can slow other jobs on the same mount");
   note_binding(run.session);

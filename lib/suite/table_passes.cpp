@@ -52,7 +52,8 @@ void TablePasses::run_after(const std::function<void()>& prepare) {
 // Negative if unknown.
 double TablePasses::seconds_to_go(const TimeBudget::PassOutlook& next) const {
   const int left = passes_ - done_;
-  if (run_.options.samples > 0) return done_ > 0 ? left * seconds_since(first_pass_) / done_ : -1;
+  if (run_.options.samples > 0)
+    return done_ > 0 ? left * run_.clock().seconds_since(first_pass_) / done_ : -1;
   return std::min(run_.budget.seconds_left(run_.spent_seconds()),
                   left * run_.budget.wanted_seconds(next));
 }
@@ -74,7 +75,7 @@ Pass TablePasses::run_pass(ReaderSetup& setup, int batch) {
   run_.session.progress(
       fmt::format("pass {} of {}: {}, batch {}", done_ + 1, passes_, setup.source.name, batch),
       seconds_to_go(outlook));
-  if (done_ == 0) first_pass_ = Clock::now();
+  if (done_ == 0) first_pass_ = run_.clock().now();
   Pass pass = run_.runner.run(setup.source, spec, samples);
   ++done_;
 

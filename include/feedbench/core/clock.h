@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <ctime>
+#include <thread>
 
 namespace feedbench {
 
@@ -18,6 +19,22 @@ inline Duration from_seconds(double seconds) {
 }
 
 inline double seconds_since(Instant start) { return to_seconds(Clock::now() - start); }
+
+/// The time by which a job measures and waits. This one is the real time; a test overrides it, and
+/// then need not sleep. Any thread may call it.
+class TimeSource {
+ public:
+  virtual ~TimeSource() = default;
+
+  virtual Instant now() const { return Clock::now(); }
+  virtual void sleep_until(Instant instant) { std::this_thread::sleep_until(instant); }
+  double seconds_since(Instant start) const { return to_seconds(now() - start); }
+
+  static TimeSource& real() {
+    static TimeSource source;
+    return source;
+  }
+};
 
 /// CPU time of the calling thread, or with CLOCK_PROCESS_CPUTIME_ID of all threads.
 inline double cpu_seconds_used(clockid_t clock = CLOCK_THREAD_CPUTIME_ID) {

@@ -16,6 +16,9 @@ namespace feedbench {
 ///     }
 class WaitProbe {
  public:
+  WaitProbe() = default;
+  explicit WaitProbe(const TimeSource& clock) : clock_(&clock) {}
+
   /// Calls `fetch`, and returns what it returns.
   template <class Fetch>
   auto time(Fetch&& fetch) {
@@ -25,8 +28,8 @@ class WaitProbe {
     return batch;
   }
 
-  void begin_wait() { asked_ = Clock::now(); }
-  void end_wait() { answered_ = Clock::now(); }
+  void begin_wait() { asked_ = clock_->now(); }
+  void end_wait() { answered_ = clock_->now(); }
 
   /// Says that the latest wait brought a batch of `images`.
   void count(std::size_t images) {
@@ -46,7 +49,8 @@ class WaitProbe {
   double waiting_share() const { return ratio(waits_.total_seconds(), seconds()); }
 
  private:
-  Instant started_ = Clock::now();
+  const TimeSource* clock_ = &TimeSource::real();
+  Instant started_ = clock_->now();
   Instant asked_ = started_;
   Instant answered_ = started_;
   Duration first_batch_{};

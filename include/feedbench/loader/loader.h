@@ -65,6 +65,8 @@ struct LoaderOptions {
   /// Hears, inside Loader::next, that the cache is full or that batches cannot be pinned. Unset:
   /// standard error does.
   std::function<void(const std::string& note)> on_note;
+  /// For stalls and Batch::ready_at; and in a run, for its budget, its passes and its cameras.
+  TimeSource* clock = &TimeSource::real();
 };
 
 /// Reads, decodes and batches on its own threads. For one plan the batches are the same bytes

@@ -18,6 +18,7 @@ struct MeasurementOptions {
   int workers = 0;            ///< The loader's threads or processes. 0: the usable CPUs.
   double step_ms = 0;         ///< What the loop spends on each batch, if you emulate a step.
   std::uint64_t samples = 0;  ///< In an epoch, if `data` is only a part of it.
+  const TimeSource* clock = &TimeSource::real();
 };
 
 /// One pass of the loader after a change. The first pass of a Measurement is the one to beat.

@@ -2,40 +2,24 @@ import copy
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from multiprocessing.context import get_spawning_popen
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from PIL import Image
 
 from . import _native
 from ._callers import Callers, find_callers
-from ._decoder import native_fit
 from ._epochs import Epochs
 from ._heap import keep_freed_memory_if_in_worker
-from ._loader import Loader
-from ._paths import Paths
+from ._options import DatasetOptions, takes
+from ._progress import Progress
 from ._ranks import complete_ranks
 from ._source import Source
 
-# They are about tensors, which the transform and the DataLoader make here.
-_OPTIONS_OF_BATCHES = {"dtype", "layout", "mean", "std", "output", "drop_last", "pin_memory", "decoder"}
 # So many streams are dealt out whole to one rank's workers, unless their samples have been counted.
 _MANY_STREAMS = 32
-_SAMPLES_AHEAD_PER_THREAD = 16
-
-
-class _Samples(Loader):
-    """Checks the options, and opens a Source whose batches are single samples, as the size and the bytes
-    of each frame."""
-
-    _callers_stacklevel = 4
-
-    def __init__(self, path: Paths, shorter_side: int, options: dict[str, Any]) -> None:
-        self._shorter_side = shorter_side
-        super().__init__(path, 1, **options)
-
 
 _started: "weakref.WeakKeyDictionary[Source, tuple[int, int]]" = weakref.WeakKeyDictionary()
 
@@ -44,8 +28,10 @@ def waited_and_starved_seconds() -> tuple[float, float] | None:
     """For the hook of `feedbench watch`: how long this thread has waited for samples in the running
     epochs, and their decoders for bytes. None if it has started none."""
     here = os.getpid(), threading.get_ident()
-    own = [source.native.waited_and_starved_seconds() for source, by in list(_started.items()) if by == here]
-    return (sum(waited for waited, _ in own), sum(starved for _, starved in own)) if own else None
+    waits = [
+        source.native.waited_and_starved_seconds() for source, by in list(_started.items()) if by == here
+    ]
+    return (sum(waited for waited, _ in waits), sum(starved for _, starved in waits)) if waits else None
 
 
 class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
@@ -61,45 +47,24 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
     `batch_size` is needed only if you make the batches yourself.
     """
 
-    def __init__(
-        self,
-        path: Paths,
-        transform: Callable[[Any], Any] | None = None,
-        target_transform: Callable[[int], Any] | None = None,
-        *,
-        size: int | tuple[int, int] = 256,
-        fit: Literal["stretch", "crop", "pad", "random-crop", "shorter"] = "stretch",
-        batch_size: int = 1,
-        rank: int | None = None,
-        world_size: int | None = None,
-        pad: bool = True,
-        threads: int = 1,
-        **options: Any,
-    ) -> None:
-        if refused := sorted(options.keys() & _OPTIONS_OF_BATCHES):
-            raise _native.UsageError(
-                f"a Dataset gives PIL images, so leave {' and '.join(refused)} to the transform or the DataLoader"
-            )
-        if batch_size < 1:
-            raise _native.UsageError("batch_size must be 1 or more")
-        self.transform, self.target_transform = transform, target_transform
-        self._batch_size, self._given_ranks, self._pad = batch_size, (rank, world_size), pad
-        kind, shorter_side = native_fit(size, fit)
-        ahead = _SAMPLES_AHEAD_PER_THREAD * max(threads, 1)
-        options = {"prefetch": ahead, **options, "size": size, "fit": kind, "threads": threads}
-        samples = _Samples(path, shorter_side, options)
-        self._source, self._progress = samples._source, samples._progress
+    @takes(DatasetOptions)
+    def __init__(self, options: DatasetOptions) -> None:
+        self.transform, self.target_transform = options.transform, options.target_transform
+        self._batch_size, self._pad = options.batch_size, options.pad
+        self._given_ranks = options.rank, options.world_size
+        self._source, self._progress = Source(options, builds_indexes=True), Progress.first(options.seed)
+        self._source.warn(3)
         self._epochs = Epochs()
         self._iterations = 0
         self._loaded: Mapping[str, int] | None = None
         self._started_in: int | None = None
         self._callers_of_parent: Callers | None = None
         self._epochs_in_lightning = 0
-        self.classes = samples.classes
+        self.classes = self._source.classes()
         self.class_to_idx = {name: label for label, name in enumerate(self.classes)}
         if (
             self._ranks(find_callers())[1] > 1
-            or "index" in samples._fields
+            or "index" in self._source.options["fields"]
             or self._source.native.uncounted_streams() < _MANY_STREAMS
         ):
             self._source.count_samples()  # Here, and not in each worker.

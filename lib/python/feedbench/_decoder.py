@@ -4,19 +4,11 @@ import sys
 import threading
 import warnings
 from importlib import import_module
-from typing import Any, Literal
+from typing import Any
 
 from . import _native
 from ._heap import keep_freed_memory_if_in_worker
-
-
-def native_fit(size: int | tuple[int, int], fit: str) -> tuple[str, int]:
-    """The fit that the library knows, and the shorter side; 0 unless the fit is "shorter"."""
-    if fit != "shorter":
-        return fit, 0
-    if not isinstance(size, int) and size[0] != size[1]:
-        raise _native.UsageError('the fit "shorter" takes one number')
-    return "stretch", size if isinstance(size, int) else size[0]
+from ._options import DecoderOptions, takes
 
 
 class Decoder:
@@ -29,22 +21,9 @@ class Decoder:
     and called from several threads.
     """
 
-    def __init__(
-        self,
-        size: int | tuple[int, int],
-        fit: Literal["stretch", "crop", "pad", "random-crop", "shorter"] = "stretch",
-        *,
-        upright: bool = True,
-        max_pixels: int = 1 << 28,
-        bits: int = 16,
-        crop_share: float = 1,
-    ) -> None:
-        width, height = (size, size) if isinstance(size, int) else size
-        if max_pixels < 0:
-            raise _native.UsageError("max_pixels cannot be negative")
-        kind, shorter_side = native_fit(size, fit)
-        self._arguments = (width, height, kind, upright, max_pixels, shorter_side, bits, crop_share)
-        self._is_random = fit == "random-crop"
+    @takes(DecoderOptions)
+    def __init__(self, options: DecoderOptions) -> None:
+        self._options = options.native()
         self._of_thread = threading.local()
         self._decoder()
 
@@ -67,19 +46,19 @@ class Decoder:
         return import_module("PIL.Image").frombytes("RGB", (width, height), pixels)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_arguments": self._arguments, "_is_random": self._is_random}
+        return {"_options": self._options}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _of_thread=threading.local())
 
     def _decoder(self) -> _native.RgbDecoder:
         if not hasattr(self._of_thread, "decoder"):
-            self._of_thread.decoder = _native.RgbDecoder(*self._arguments)
+            self._of_thread.decoder = _native.RgbDecoder(self._options)
         decoder: _native.RgbDecoder = self._of_thread.decoder
         return decoder
 
     def _seed(self) -> int:
-        if not self._is_random:
+        if self._options["fit"] != "random-crop":
             return 0
         torch = sys.modules.get("torch")
         return int(torch.randint(1 << 62, ())) if torch else random.getrandbits(62)

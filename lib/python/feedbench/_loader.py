@@ -1,15 +1,14 @@
-import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from importlib import import_module
-from typing import Any, Literal
+from typing import Any
 
 from . import _native
 from ._callers import find_callers
 from ._fields import as_arrays
-from ._paths import Paths, encode_paths
+from ._options import LoaderOptions, takes
 from ._progress import Progress
-from ._ranks import chosen_torch_seed, complete_ranks
+from ._ranks import complete_ranks
 from ._source import NativeBatch, Source
 
 
@@ -44,102 +43,19 @@ class Loader:
     later epochs while a third of the memory is free. `pin_memory` page-locks the images for CUDA.
     """
 
-    # For Dataset's subclass.
-    _shorter_side: int | None = None
-    _callers_stacklevel = 2
-
-    def __init__(
-        self,
-        path: Paths,
-        batch_size: int = 64,
-        *,
-        size: int | tuple[int, int] = 256,
-        fit: Literal["stretch", "crop", "pad", "random-crop"] = "stretch",
-        dtype: Literal["float32", "uint8"] = "float32",
-        layout: Literal["nchw", "nhwc"] = "nchw",
-        mean: Sequence[float] = (0.485, 0.456, 0.406),
-        std: Sequence[float] = (0.229, 0.224, 0.225),
-        upright: bool = True,
-        shuffle: bool = True,
-        shuffle_buffer: int = 0,
-        seed: int | None = None,
-        rank: int | None = None,
-        world_size: int | None = None,
-        drop_last: bool = False,
-        skip_bad: bool = False,
-        output: Literal["auto", "numpy", "torch"] = "auto",
-        threads: int = 0,
-        engine: Literal["auto", "uring", "asio", "sync", "curl"] = "auto",
-        depth: int = 0,
-        prefetch: int = 0,
-        decoder: Literal["turbo", "opencv"] = "turbo",
-        image_key: str = "",
-        label_key: str = "",
-        split: str | None = None,
-        config: str | None = None,
-        images: str | os.PathLike[str] | None = None,
-        indexes: str | os.PathLike[str] | None = None,
-        bits: int = 16,
-        max_pixels: int = 1 << 28,
-        max_scans: int = 256,
-        max_record_bytes: int = 1 << 28,
-        max_inflate_bytes: int = 1 << 29,
-        frame_step: int = 1,
-        clip: int = 1,
-        fields: str | Sequence[str] = (),
-        crop_share: float = 1,
-        cache: Literal["memory"] | None = None,
-        pin_memory: bool = False,
-    ) -> None:
-        self._given_ranks = rank, world_size
-        ranks = self._ranks()
-        for holds, rule in (
-            (
-                min(
-                    batch_size,
-                    shuffle_buffer,
-                    seed or 0,
-                    prefetch,
-                    max_pixels,
-                    max_scans,
-                    max_record_bytes,
-                    max_inflate_bytes,
-                )
-                >= 0,
-                "counts and the seed cannot be negative",
-            ),
-            (1 <= frame_step <= 65536 and 1 <= clip <= 65536, "frame_step and clip must be from 1 to 65536"),
-            (len(mean) == len(std) == 3, "mean and std need three values each"),
-            (output in ("auto", "numpy", "torch"), "output must be auto, numpy or torch"),
-            (decoder in ("turbo", "opencv"), "decoder must be turbo or opencv"),
-            (cache in (None, "memory"), 'cache must be None or "memory"'),
-        ):
-            if not holds:
-                raise _native.UsageError(rule)
-        width, height = (size, size) if isinstance(size, int) else size
-        self._fields = [fields] if isinstance(fields, str) else list(fields)
-        options = {
-            "batch_size": batch_size * clip, "width": width, "height": height, "fit": fit, "dtype": dtype, "layout": layout,
-            "mean": tuple(mean), "std": tuple(std), "upright": upright, "shuffle_buffer": shuffle_buffer * clip, "drop_last": drop_last,
-            "skip_bad": skip_bad, "threads": threads, "engine": engine, "depth": depth, "prefetch": prefetch, "decoder": decoder,
-            "image_key": image_key, "label_key": label_key, "max_pixels": max_pixels, "max_scans": max_scans,
-            "max_record_bytes": max_record_bytes, "max_inflate_bytes": max_inflate_bytes,
-            "split": split or "", "images": os.fsencode(images or ""), "indexes": os.fsencode(indexes or ""), "bits": bits,
-            "config": config or "", "shuffle": shuffle, "frame_step": frame_step, "clip": clip,
-            "fields": self._fields, "crop_share": crop_share, "cache": cache, "pin_memory": pin_memory,
-            "shorter_side": self._shorter_side, "builds_indexes": shuffle or ranks[1] > 1 or self._shorter_side is not None,
-        }  # fmt: skip
-        self._source = Source(encode_paths(path), options)
-        self.batch_size = batch_size
-        self.drop_last = drop_last
-        self.classes = [os.fsdecode(name) for name in self._source.native.classes()]
-        self._output, self._clip = output, clip
-        self._progress = Progress(seed or 0, chosen_torch_seed() if seed is None else 0)
+    @takes(LoaderOptions)
+    def __init__(self, options: LoaderOptions) -> None:
+        self._given_ranks = options.rank, options.world_size
+        self._source = Source(options, builds_indexes=options.shuffle or self._ranks()[1] > 1)
+        self.batch_size, self.drop_last = options.batch_size, options.drop_last
+        self.classes = self._source.classes()
+        self._output, self._clip = options.output, options.clip
+        self._progress = Progress.first(options.seed)
         self._loaded: Mapping[str, int] | None = None
         self._under_way = False
         self._is_epoch_chosen = False
         self._has_been_peeked_at = False
-        self._source.warn(self._callers_stacklevel)
+        self._source.warn(3)
 
     def __len__(self) -> int:
         """Batches per epoch. Compressed shards are read once, to count them."""
@@ -238,7 +154,7 @@ class Loader:
             if self._clip > 1:
                 images = images.reshape(-1, self._clip, *images.shape[1:])
             batch = convert(images), convert(labels)
-            yield (*batch, as_arrays(extras, as_torch)) if self._fields else batch
+            yield (*batch, as_arrays(extras, as_torch)) if extras else batch
         self._move_to(self._progress.next_epoch())
         self._has_been_peeked_at = False
         if may_be_over and not self._batches_taken:  # The state was saved on its epoch's last batch.

@@ -30,17 +30,7 @@ class Loader:
     def take_notes(self) -> list[str]: ...
 
 class RgbDecoder:
-    def __init__(
-        self,
-        width: int,
-        height: int,
-        fit: str,
-        upright: bool,
-        max_pixels: int,
-        shorter_side: int,
-        bits: int,
-        crop_share: float,
-    ) -> None: ...
+    def __init__(self, options: dict[str, Any]) -> None: ...
     def decode(self, image: bytes, seed: int) -> tuple[int, int, bytes, str]: ...
 
 class Scratch:
@@ -50,6 +40,7 @@ class Scratch:
 
 def recode_files(paths: list[bytes], shorter_side: int, seconds: float) -> list[tuple[int, bytes]]: ...
 def shorter_side_for_crop(side: int) -> int: ...
+def words_for(id: str, figures: dict[str, Any]) -> str: ...
 def usable_cpus() -> int: ...
 def available_memory_bytes() -> float: ...
 
@@ -79,7 +70,7 @@ class Measurement:
     def begin_trial(
         self,
         name: str,
-        steps: list[tuple[str, str]],
+        steps: list[tuple[str, dict[str, Any]]],
         how: str,
         builds_on: str,
         workers: int,

@@ -1,6 +1,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ._ranks import chosen_torch_seed
+
 
 class Progress(NamedTuple):
     """Where loading stands.
@@ -21,6 +23,10 @@ class Progress(NamedTuple):
     shuffle_bytes: int = -1
     rank: int = 0
     world_size: int = 1
+
+    @staticmethod
+    def first(seed: int | None) -> "Progress":
+        return Progress(seed or 0, chosen_torch_seed() if seed is None else 0)
 
     def at(self, epoch: int, share_epoch: int, batches: int = 0) -> "Progress":
         position = -1 if batches else 0

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._fields import by_name
+from ._options import DatasetOptions, LoaderOptions
+from ._paths import encode_paths
 from ._progress import Progress
 
 # Python handles signals only between calls, so no call waits longer than this.
@@ -22,10 +24,11 @@ class Source:
     """The native loader under a Loader or a Dataset. A forked process keeps its listing, and a copy or a
     spawned process lists the data again."""
 
-    def __init__(self, paths: list[bytes], options: dict[str, Any]) -> None:
-        self.paths, self.options = paths, options
+    def __init__(self, options: LoaderOptions | DatasetOptions, builds_indexes: bool) -> None:
+        self.paths = encode_paths(options.path)
+        self.options = options.native() | {"builds_indexes": builds_indexes}
         self.counts: array[int] | None = None
-        self._native: _native.Loader | None = _native.Loader(paths, options)
+        self._native: _native.Loader | None = _native.Loader(self.paths, self.options)
         self._locks: dict[int, threading.Lock] = {}
         self._iteration = 0
 
@@ -54,6 +57,9 @@ class Source:
     def lock(self) -> threading.Lock:
         """Of this process: the parent's may have been held at the fork."""
         return self._locks.setdefault(os.getpid(), threading.Lock())
+
+    def classes(self) -> list[str]:
+        return [os.fsdecode(name) for name in self.native.classes()]
 
     def need_indexes(self) -> None:
         if not self.options["builds_indexes"]:

@@ -12,7 +12,7 @@
 #include "feedbench/loader/loader.h"
 #include "feedbench/readers/dataset.h"
 #include "feedbench/readers/groups.h"
-#include "python/native.h"
+#include "python/loader_binding.h"
 
 namespace feedbench {
 namespace {
@@ -93,11 +93,16 @@ py::array tensor_of(const Batch& batch, const Transform& transform) {
       shape, batch.bytes().data(), owner};
 }
 
-// Sets a field from a dictionary, if that has the key.
+// Sets a field from a dictionary, unless that has None or nothing for it.
 struct Taker {
   template <class Field>
   void operator()(const char* key, Field& field) const {
-    if (given.contains(key)) field = given[key].cast<Field>();
+    if (given.contains(key) && !given[key].is_none()) field = given[key].cast<Field>();
+  }
+
+  template <class Field>
+  void operator()(const char* key, Field& field, Field (*parse)(std::string_view)) const {
+    if (given.contains(key)) field = parse(given[key].cast<std::string>());
   }
 
   const py::dict& given;
@@ -119,16 +124,15 @@ LoaderOptions options_from(const py::dict& given) {
       take("std", transform.deviation), take("upright", transform.upright),
       take("bits", transform.bits), take("crop_share", transform.crop_share);
   take("fields", options.fields), take("pin_memory", options.pin_memory);
-  options.cache = given["cache"].is_none() ? Cache::none : Cache::memory;
-  if (!given["shorter_side"].is_none()) {
+  if (given.contains("cache") && !given["cache"].is_none()) options.cache = Cache::memory;
+  if (given.contains("shorter_side")) {
     options.make_decoder = [side = given["shorter_side"].cast<int>()](const Transform& wanted,
                                                                       const Limits& limits) {
       return std::make_unique<AttachingDecoder>(wanted, limits, side);
     };
   }
-  transform.fit = parse_fit(given["fit"].cast<std::string>());
-  transform.type = parse_data_type(given["dtype"].cast<std::string>());
-  transform.layout = parse_layout(given["layout"].cast<std::string>());
+  take("fit", transform.fit, parse_fit), take("dtype", transform.type, parse_data_type),
+      take("layout", transform.layout, parse_layout);
   return options;
 }
 
@@ -151,18 +155,13 @@ class NativeLoader {
  public:
   NativeLoader(const std::vector<std::string>& paths, const py::dict& given) {
     LoaderOptions options = options_from(given);
-    const auto text = [&](const char* key) { return given[key].cast<std::string>(); };
-    const ShardOptions shards{.image_key = text("image_key"),
-                              .label_key = text("label_key"),
-                              .limits = options.limits,
-                              .split = text("split"),
-                              .images = text("images"),
-                              .indexes = text("indexes"),
-                              .frame_step = given["frame_step"].cast<int>(),
-                              .clip = given["clip"].cast<int>(),
-                              .builds_indexes = given["builds_indexes"].cast<bool>(),
-                              .on_wait = indexing_watcher(),
-                              .config = text("config")};
+    ShardOptions shards{.limits = options.limits, .on_wait = indexing_watcher()};
+    const Taker take{given};
+    take("image_key", shards.image_key), take("label_key", shards.label_key),
+        take("split", shards.split), take("config", shards.config);
+    take("images", shards.images), take("indexes", shards.indexes),
+        take("builds_indexes", shards.builds_indexes);
+    take("frame_step", shards.frame_step), take("clip", shards.clip);
     options.on_wait = raise_pending_signal;
     options.on_problem = [this](const Problem& problem) {
       messages_.push_back((problem.skipped ? "skipped " : "") + describe(problem));
@@ -324,16 +323,10 @@ void define_loader(py::module_& module) {
       .def("take_notes", &NativeLoader::take_notes);
 
   py::class_<RgbDecoder>(module, "RgbDecoder")
-      .def(py::init([](int width, int height, const std::string& fit, bool upright,
-                       std::uint64_t max_pixels, int shorter_side, int bits, double crop_share) {
-        const Transform transform{.width = width,
-                                  .height = height,
-                                  .fit = parse_fit(fit),
-                                  .upright = upright,
-                                  .bits = bits,
-                                  .crop_share = crop_share};
-        return std::make_unique<RgbDecoder>(transform, Limits{.max_pixels = max_pixels},
-                                            shorter_side);
+      .def(py::init([](const py::dict& given) {
+        const LoaderOptions options = options_from(given);
+        return std::make_unique<RgbDecoder>(options.transform, options.limits,
+                                            given["shorter_side"].cast<int>());
       }))
       .def("decode", decode_one);
 }

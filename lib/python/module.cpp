@@ -14,7 +14,7 @@
 #include "feedbench/result/json.h"
 #include "feedbench/suite/measurement.h"
 #include "feedbench/suite/suite.h"
-#include "python/native.h"
+#include "python/loader_binding.h"
 
 namespace feedbench {
 namespace {

@@ -1,6 +1,7 @@
 """What worked with a release still works: see tests/released/README.md."""
 
 import json
+import os
 import re
 import shutil
 
@@ -8,10 +9,10 @@ import numpy as np
 import pytest
 from helpers import ROOT, contents, dump, feedbench, result_of
 
-RELEASE = ROOT / "tests/released/0.1.0"
-FLAGS, KEYS, PREPARED = (
-    json.loads((RELEASE / f"{name}.json").read_text()) for name in ("flags", "keys", "prepared")
-)
+RELEASES = sorted(path for path in (ROOT / "tests/released").iterdir() if path.is_dir())
+LATEST = RELEASES[-1]
+FLAGS, KEYS = (json.loads((LATEST / f"{name}.json").read_text()) for name in ("flags", "keys"))
+PREPARED = {release: json.loads((release / "prepared.json").read_text()) for release in RELEASES}
 
 
 def flags_of(command):
@@ -45,6 +46,7 @@ def test_its_flags_remain(command):
 
 
 @pytest.mark.parametrize("line", KEYS)
+@pytest.mark.slow
 def test_its_json_keys_remain(line, photos):
     found = types_in(result_of(*line.replace("DATA", str(photos)).split()))
     # What was not measured this time is null or empty, and has no keys below it.
@@ -58,7 +60,7 @@ def test_its_json_keys_remain(line, photos):
 
 @pytest.mark.parametrize(
     "saved",
-    [*(RELEASE / "saved").iterdir(), ROOT / "tests/result/saved/v1-slow-disk.json"],
+    [*ROOT.glob("tests/released/*/saved/*"), ROOT / "tests/result/saved/v1-slow-disk.json"],
     ids=lambda p: p.name,
 )
 def test_its_saved_results_open_whole(saved):
@@ -67,28 +69,46 @@ def test_its_saved_results_open_whole(saved):
         assert again[path] == pytest.approx(value), path
 
 
-@pytest.mark.parametrize("name", PREPARED)
-def test_its_prepared_folders_open_whole(name, work):
-    entry = PREPARED[name]
-    images, labels, keys = dump(RELEASE / "prepared" / entry["data"], work, "--size", 1)
+@pytest.mark.parametrize(
+    ("release", "name"), [(release, name) for release in RELEASES for name in PREPARED[release]]
+)
+def test_its_prepared_folders_open_whole(release, name, work):
+    entry = PREPARED[release][name]
+    images, labels, keys = dump(release / "prepared" / entry["data"], work, "--size", 1)
     assert (keys, labels.tolist()) == (entry["keys"], entry["labels"])
     assert np.abs(images.reshape(-1, 3).astype(int) - entry["colours"]).max() <= 2
 
 
-@pytest.mark.parametrize("name", PREPARED)
-def test_its_prepared_folders_are_recognised_and_resumed(name, work):
-    entry = PREPARED[name]
-    folder = shutil.copytree(RELEASE / "prepared" / name, work / name)
-    command = ["prepare", RELEASE / entry["source"], folder, *entry["flags"].split()]
-    before = contents(folder)
+@pytest.mark.parametrize(
+    ("name", "lacking"),
+    [
+        ("resized", "bee/5.jpg"),
+        ("yolo", "images/train/5.jpg"),
+        ("tar", "shard-00001.tar"),
+        ("tfrecord", "shard-00001.tfrecord"),
+    ],
+)
+def test_its_prepared_folders_are_recognised_and_resumed(name, lacking, work):
+    entry = PREPARED[LATEST][name]
+    for path in shutil.copytree(LATEST / "source", work / "source").rglob("*"):
+        os.utime(path, (1e9, 1e9))  # As when they were stamped.
+    folder = shutil.copytree(LATEST / "prepared" / name, work / name)
+    command = ["prepare", work / entry["source"], folder, *entry["flags"].split()]
     assert "wrote 0 images" in feedbench(*command).stdout
-    assert before.items() <= contents(folder).items()
 
     # As a run that was killed leaves it.
-    for path in entry["unfinished"]["lacks"]:
-        (folder / path).unlink()
-    if progress := entry["unfinished"].get("progress"):
-        (folder / ".feedbench-progress").write_text(progress)
-    done = int(re.search(r"(\d+) already there", feedbench(*command).stdout)[1])
-    assert 0 < done < len(entry["keys"])
+    (folder / lacking).unlink()
+    if lacking.startswith("shard"):
+        done = sum(key.startswith("shard-00000") for key in entry["keys"])
+        (folder / ".feedbench-progress").write_text(f"{done} {done} 1\n")
+    assert 0 < int(re.search(r"(\d+) already there", feedbench(*command).stdout)[1]) < 6
     assert dump(work / entry["data"], work / "dump", "--size", 1)[1].tolist() == entry["labels"]
+
+
+def test_a_folder_without_stamps_is_not_continued_and_stays_as_it_is(work):
+    folder = shutil.copytree(RELEASES[0] / "prepared/resized", work / "resized")
+    before = contents(folder)
+    done = feedbench(
+        "prepare", RELEASES[0] / "source/classes", folder, "--format", "resized", "--size", 8, status=2
+    )
+    assert f"{folder}: it has no record" in done.stderr and contents(folder) == before

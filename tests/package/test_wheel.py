@@ -1,18 +1,16 @@
 """The wheel for Python 3.12 that `./dev package` left in dist/, installed as a user does."""
 
-import csv
 import os
 import re
 import zipfile
 from pathlib import Path
 
+import example_checks
 import numpy as np
 import pytest
 from helpers import BUILD, ROOT, dump, encoded, need_program, picture, put, rows, run, strict_json
 from image_kinds import lossless_kinds
 from mock_store import bucket, certificate_for
-from PIL import Image
-from yolo_sets import write_yolo
 
 CACHE = Path(os.environ["FEEDBENCH_CACHE"])
 
@@ -166,31 +164,10 @@ def test_a_build_from_source_inside_conda_names_what_it_lacks_as_conda_does(work
     assert {"libhwy", "isa-l", "libjpeg-turbo"} <= set(wanted)
 
 
-def tinted(channel, seed):
-    colour = tuple(255 * (number == channel) for number in range(3))
-    return encoded(Image.blend(picture(seed=seed), Image.new("RGB", (96, 72), colour), 0.7))
+@pytest.mark.parametrize("check", example_checks.ALL)
+def test_the_examples(with_torch, check, work):
+    check(with_torch / "python", ROOT / "examples", work)
 
 
-def test_the_classification_example_learns(with_torch, work):
-    for number in range(340):
-        put(
-            work / f"{'val' if number < 20 else 'train'}/{number % 2}/{number}.jpg",
-            tinted(number % 2, number),
-        )
-    said = run(with_torch / "python", ROOT / "examples/classify.py", work / "train", work / "val").stdout
-    assert int(re.search(r"epoch 3: (\d+) of 20 right", said)[1]) >= 18
-
-
-def test_the_submission_example_keeps_each_id_with_its_image(bare, work):
-    expected = {f"{number * 37 % 100:04}": number % 3 for number in range(100)}
-    for name, channel in expected.items():
-        put(work / f"test/{name}.jpg", tinted(channel, int(name)))
-    table = put(work / "sample_submission.csv", "id,label\n" + "".join(f"{name},0\n" for name in expected))
-    run(bare / "python", ROOT / "examples/submit.py", table, "out.csv")
-    with open("out.csv") as out:
-        assert [(row["id"], int(row["label"])) for row in csv.DictReader(out)] == list(expected.items())
-
-
-def test_the_detection_example_gives_batches(with_torch, work):
-    said = run(with_torch / "python", ROOT / "examples/detect.py", write_yolo(work)).stdout
-    assert said == "{'img': (6, 3, 640, 640), 'batch_idx': (5,), 'cls': (5, 1), 'bboxes': (5, 4)}\n"
+def test_the_submission_example_needs_no_torch(bare, work):
+    example_checks.submission_keeps_each_id_with_its_image(bare / "python", ROOT / "examples", work)

@@ -1,0 +1,5 @@
+train: images/train
+val: images/train
+names:
+- "ant"
+- "bee"

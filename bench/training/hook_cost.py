@@ -11,7 +11,7 @@ from torchvision import datasets, transforms
 
 PAIRS = 150
 
-channel = vars(sys.modules["_feedbench_hook.channel"])
+events = vars(sys.modules["_feedbench_hook.events"])
 transform = transforms.Compose(
     [transforms.RandomResizedCrop(224), transforms.RandAugment(), transforms.ToTensor()]
 )
@@ -21,12 +21,12 @@ loader = torch.utils.data.DataLoader(
 torch.set_num_threads(1)
 batches = iter(loader)
 next(batches)
-path = channel["path"]
+path = events["path"]
 used = {path: 0.0, "": 0.0}
 for pair in range(PAIRS):
-    for channel["path"] in [path, ""][:: 1 if pair % 2 else -1]:
+    for events["path"] in [path, ""][:: 1 if pair % 2 else -1]:
         torch.manual_seed(pair)
         before = time.thread_time()
         next(batches)
-        used[channel["path"]] += time.thread_time() - before
+        used[events["path"]] += time.thread_time() - before
 print(used[path] / used[""])

@@ -1,10 +1,11 @@
 # Writes the hook's Python files into hook_files.inc, as rows of a C++ table.
-file(GLOB hook_files CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/python/feedbench/_hook/*.py)
+set(hook_folder ${CMAKE_CURRENT_SOURCE_DIR}/python/feedbench/_hook)
+file(GLOB_RECURSE hook_files CONFIGURE_DEPENDS ${hook_folder}/*.py)
 set(rows "")
 foreach(file IN LISTS hook_files ITEMS ${CMAKE_CURRENT_LIST_DIR}/sitecustomize.py)
   get_filename_component(name ${file} NAME)
   if(file IN_LIST hook_files)
-    set(name _feedbench_hook/${name})
+    string(REPLACE ${hook_folder} _feedbench_hook name ${file})
   endif()
   file(READ ${file} text)
   string(APPEND rows "HookFile{\"${name}\", R\"python(${text})python\"},\n")

@@ -36,7 +36,7 @@ Hook::Hook() : folder_(temporary_folder()) {
   for (const HookFile& file : kHookFiles) {
     const std::filesystem::path path = folder_.path() + "/" + file.name;
     std::error_code reported_by_the_write;
-    std::filesystem::create_directory(path.parent_path(), reported_by_the_write);
+    std::filesystem::create_directories(path.parent_path(), reported_by_the_write);
     write_file(path, as_bytes(file.text));
   }
   const std::string events = folder_.path() + "/events";

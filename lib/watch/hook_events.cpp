@@ -90,6 +90,7 @@ void HookEvents::add(std::string_view line) {
       {"stages", &HookEvents::add_stages},   {"surprise", &HookEvents::add_surprise}};
   try {
     const Event event(nlohmann::json::parse(line));
+    if (event.get<int>("version") != kVersion) throw std::out_of_range("another version");
     (this->*handlers.at(event.get<std::string>("kind")))(event);
   } catch (const std::exception&) {
     surprises_.insert("Some of the hook's reports could not be read, and were left out.");

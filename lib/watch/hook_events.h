@@ -77,7 +77,10 @@ struct LoaderLog {
 /// Gathers what the hook reports, in bounded memory.
 class HookEvents {
  public:
-  /// A line that is no event is a surprise too.
+  /// That of the events which it reads, as in lib/python/feedbench/_hook/events.py.
+  static constexpr int kVersion = 1;
+
+  /// A line that is no event of that version is a surprise too.
   void add(std::string_view line);
 
   const std::map<std::string, LoaderLog>& loaders() const { return loaders_; }

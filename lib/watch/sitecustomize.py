@@ -5,7 +5,7 @@ import sys
 
 _folder = os.path.dirname(os.path.abspath(__file__))
 try:
-    __import__("_feedbench_hook.patches").patches.install(os.path.join(_folder, "events"))
+    __import__("_feedbench_hook.frameworks").frameworks.install(os.path.join(_folder, "events"))
 except Exception:
     sys.stderr.write("feedbench: the hook cannot run in this Python, which is watched from outside\n")
 

@@ -6,7 +6,20 @@ import sys
 
 import pytest
 import rigs
-from helpers import BUILD, NOBODY, feedbench, need_program, need_rig, need_root, put, result_of, watched
+from helpers import (
+    BUILD,
+    NOBODY,
+    feedbench,
+    need_program,
+    need_rig,
+    need_root,
+    put,
+    result_of,
+    stated,
+    watched,
+)
+
+pytestmark = pytest.mark.measures
 
 READER = """
 import os, sys, time
@@ -46,21 +59,22 @@ def test_it_says_when_it_saw_no_loader():
 
 
 @pytest.mark.parametrize(
-    ("gpus", "used", "bottleneck", "words"),
+    ("gpus", "used", "rule", "least_busy"),
     [
-        ("100 99 0", [True, True, False], "accelerator", "The least busy of 2 GPUs was 99% busy"),
-        ("100 20", [True, True], "unclear", "The least busy of 2 GPUs was 20% busy"),
-        ("100:pid 20", [True, False], "accelerator", "The GPU was 100% busy"),
-        ("100:other 0", [False, False], "unclear", "wait neither"),
-        ("mig", [], "unclear", "wait neither"),
-        ("", [], "unclear", "wait neither"),
+        ("100 99 0", [True, True, False], "gpus-fed", 0.99),
+        ("100 20", [True, True], "gpu-waits", 0.2),
+        ("100:pid 20", [True, False], "gpus-fed", 1),
+        ("100:other 0", [False, False], "waits-for-neither", None),
+        ("mig", [], "waits-for-neither", None),
+        ("", [], "waits-for-neither", None),
     ],
 )
-def test_it_judges_by_the_least_busy_gpu_of_the_program(gpus, used, bottleneck, words, tmp_path):
+def test_it_judges_by_the_least_busy_gpu_of_the_program(gpus, used, rule, least_busy, tmp_path):
     (tmp_path / "other").write_text(str(os.getpid()))
     result, _ = watched([sys.executable, "-c", READER], env=with_gpus(gpus))
     assert [gpu["used"] for gpu in result["watched"]["gpus"]] == used
-    assert result["bottleneck"] == bottleneck and words in " ".join(result["verdict"]["sentences"])
+    assert result["verdict"]["rule"] == rule
+    assert stated(result).get("gpu-busy", {}).get("busy") == pytest.approx(least_busy)
     if used:
         assert result["watched"]["gpus"][0]["utilization"] == pytest.approx(1)
         assert "Mock &lt;0&gt;: 100% busy" in feedbench("report", "watched.json", "--markdown", "-").stdout
@@ -74,10 +88,6 @@ while time.time() < end:
     with open(random.choice(paths), "rb") as file:
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         file.read()"""]  # fmt: skip
-
-
-def verdict_of(result):
-    return result["bottleneck"], " ".join(result["verdict"]["sentences"])
 
 
 @pytest.fixture(scope="module")
@@ -124,7 +134,7 @@ def test_fuse_over_a_full_disk_is_not_taken_for_idle(slow_disk):
     with rigs.slow_fuse(slow_disk / "set") as mount:
         result, done = watched(reader_of(mount, 3), "--no-hook")
     assert result["bottleneck"] == "unclear" and "0% used" not in done.stdout
-    assert not result["watched"]["mounts"][0]["is_counted"]
+    assert [result["watched"]["mounts"][0][key] for key in ("is_counted", "bytes_per_s")] == [False, None]
 
 
 @pytest.mark.parametrize(
@@ -141,7 +151,8 @@ def test_another_users_reads_are_unknown_and_not_zero(small):
     need_root()
     with subprocess.Popen(reader_of(small, 3)) as reader:
         result = result_of("watch", "--pid", reader.pid, "--seconds", 2, under=NOBODY)
-    assert not result["watched"]["reads_are_visible"] and "almost nothing" not in verdict_of(result)[1]
+    assert result["watched"]["read_bytes_per_s"] is None and result["verdict"]["rule"] != "nothing-read"
+    assert not result["watched"]["reads_are_visible"]
 
 
 def test_the_programs_own_mount_comes_first_in_its_own_namespace_and_beside_a_busy_one(

@@ -8,7 +8,9 @@ from pathlib import Path
 import lmdb
 import pytest
 import rigs
-from helpers import encoded, feedbench, need_rig, need_root, picture, put, run, watched
+from helpers import encoded, feedbench, need_rig, need_root, picture, put, run, stated, watched
+
+pytestmark = pytest.mark.measures
 
 HEAD = """
 import hashlib, os, random, sys, time
@@ -39,6 +41,21 @@ torch.manual_seed(0), random.seed(0)
 """
 
 
+# In each process, time passes only in time.sleep, which returns at once. So the figures are exact.
+TEST_CLOCK = """
+moment = time.monotonic()
+def sleep(seconds):
+    global moment
+    moment += seconds
+time = type("time", (), {"sleep": sleep})
+if hook_clock := sys.modules.get("_feedbench_hook.clock"):
+    hook_clock.now = lambda: moment
+    hook_clock.thread_cpu = hook_clock.process_cpu = lambda: 0
+    sys.modules["_feedbench_hook.process"].queued_seconds = lambda: 0
+    sys.modules["_feedbench_hook.process"].storage_fetches = lambda: 0
+"""
+
+
 @pytest.fixture(scope="module")
 def classes(lasting):
     for number in range(240):
@@ -57,8 +74,9 @@ def watch(classes, main, definitions="", flags=(), **options):
     return result, result["watched"]["training"], done
 
 
-def verdict_of(result):
-    return " ".join(result["verdict"]["sentences"])
+def blamed_step(result):
+    assert result["verdict"]["rule"] == "workers-wait-elsewhere"
+    return result["verdict"]["figures"]["step"]
 
 
 def steps_of(training):
@@ -73,22 +91,26 @@ def steps_of(training):
         (2, "multiprocessing_context='spawn', persistent_workers=True"),
     ],
 )
-def test_it_finds_a_transform_that_waits_and_changes_no_result(classes, workers, more):
+def test_it_times_each_step_and_changes_no_result(classes, workers, more):
     main = f"train(DataLoader(pictures(Nap(0.01)), 8, True, num_workers={workers}, {more}), 2)"
-    result, training, done = watch(classes, main)
-    assert done.stdout.splitlines()[0] == run(sys.executable, script(main), classes).stdout.strip()
+    result, training, done = watch(classes, main, TEST_CLOCK)
+    assert (
+        done.stdout.splitlines()[0] == run(sys.executable, script(main, TEST_CLOCK), classes).stdout.strip()
+    )
     assert (training["batch"], training["workers"], training["samples"]) == (8, workers, 240)
     assert training["versions"].keys() >= {"torch", "Pillow"} and training["memory_bytes"] > 1e7
-    assert 4 < training["step_ms"] < 1e3 * 8 / training["images_per_s"]
+    assert training["step_ms"] == pytest.approx(5)
+    assert workers or training["images_per_s"] == pytest.approx(8 / 0.085)
     steps = steps_of(training)
     assert {"read", "decode", "collate", "RandomResizedCrop", "ColorJitter", "ToTensor"} <= set(steps)
     assert "Compose" not in steps and "RandomApply" not in steps
-    assert (
-        list(steps)[0] == "Nap"
-        and steps["Nap"]["ms_per_image"] > 7.5 > 3.3 * steps["Nap"]["cpu_ms_per_image"]
-    )
-    assert result["bottleneck"] == "latency" and "waiting in Nap" in verdict_of(result)
+    assert steps["Nap"]["ms_per_image"] == steps["Nap"]["blocked_ms_per_image"] == pytest.approx(10)
     assert result["notes"] == []
+
+
+def test_it_finds_a_transform_that_waits(classes):
+    result, training, _ = watch(classes, "train(DataLoader(pictures(Nap(0.02)), 8, True, num_workers=2))")
+    assert blamed_step(result) == "Nap"
     for advice in result["advice"]:
         assert advice["loader"] == "own" and advice["how"]
         assert advice["images_per_s"] <= 1.01 * 8e3 / training["step_ms"]
@@ -115,13 +137,15 @@ def test_it_leaves_out_start_up_and_validation(classes):
     main = """training, checking = DataLoader(pictures(), 16, True, num_workers=1, persistent_workers=True), DataLoader(pictures(Nap(0.004)), 4)
     for epoch in range(2):
         for number, _ in enumerate(training):
-            time.sleep(1.5 if epoch == number == 0 else 0.4)
+            time.sleep(1.5 if epoch == number == 0 else 0.2)
         with torch.no_grad():
             train(checking, step=0)"""
-    result, training, _ = watch(classes, main)
+    result, training, _ = watch(classes, main, TEST_CLOCK)
     assert (training["batch"], result["watched"]["validation"]["batch"]) == (16, 4)
-    assert 399 < training["step_ms"] < 430 and training["startup_seconds"] > 1.5
-    assert "Nap" not in steps_of(training) and result["watched"]["validation"]["waiting_share"] > 0.5
+    assert training["step_ms"] == pytest.approx(200) and training["startup_seconds"] > 1.5
+    assert "Nap" not in steps_of(training) and result["watched"]["validation"][
+        "waiting_share"
+    ] == pytest.approx(1)
     assert (result["bottleneck"], result["advice"]) == ("accelerator", [])
 
 
@@ -133,8 +157,10 @@ class Stream(torch.utils.data.IterableDataset):
         for first in range(0, 240, 6):
             yield {"boxes": torch.zeros(17, 4), "img": torch.stack([source[first + i][0] for i in range(6)])}
 """
-    _, training, _ = watch(classes, "list(DataLoader(Stream(), None, num_workers=1))", definitions)
-    assert training["batch"] == 6 and 2.5 < steps_of(training)["Nap"]["ms_per_image"] < 20
+    _, training, _ = watch(
+        classes, "list(DataLoader(Stream(), None, num_workers=1))", TEST_CLOCK + definitions
+    )
+    assert training["batch"] == 6 and steps_of(training)["Nap"]["ms_per_image"] == pytest.approx(4)
 
 
 def test_feedbenchs_own_loader(classes):
@@ -167,7 +193,7 @@ def test_torchrun_names_the_rank_that_waits_most(classes):
     )
     training = result["watched"]["training"]
     assert [rank["rank"] for rank in training["ranks"]] == [0, 1] and training["slowest_rank"] == 1
-    assert verdict_of(result).startswith("Rank 1,") and "waiting in Nap" in verdict_of(result)
+    assert stated(result)["waiting"]["rank"] == 1 and blamed_step(result) == "Nap"
 
 
 def test_lightning(classes):
@@ -191,7 +217,7 @@ class Model(lightning.LightningModule):
     main = "lightning.Trainer(max_epochs=1, logger=False, enable_checkpointing=False, enable_progress_bar=False).fit(Model())"
     result, training, _ = watch(classes, main, definitions)
     assert (training["batch"], result["watched"]["validation"]["batch"]) == (8, 4)
-    assert "waiting in Nap" in verdict_of(result) and result["notes"] == []
+    assert blamed_step(result) == "Nap" and result["notes"] == []
 
 
 def test_ultralytics(work):
@@ -286,7 +312,7 @@ def start(_):
 """
     main = "train(DataLoader(pictures(Nap(0.02)), 4, True, num_workers=2, worker_init_fn=start), 2)"
     result, _, _ = watch(classes, main, definitions)
-    assert "pinned to 1 of" in verdict_of(result) and "starts with a stall" in verdict_of(result)
+    assert stated(result)["pinned"]["worker_cpus"] == 1 and "epoch-stall" in stated(result)
 
 
 def test_it_names_memory_that_grows(classes):
@@ -296,11 +322,11 @@ def hoard(image):
     kept.append(b"x" * 1_000_000)
     return image
 """
-    # Looking at a worker's memory is costly, so the looks come seconds apart.
-    main = "train(DataLoader(pictures(hoard, Nap(0.12)), 4, True, num_workers=1))"
-    result, training, _ = watch(classes, main, definitions)
-    assert "hoard" in steps_of(training) and "memory grew" in verdict_of(result)
-    assert 1e8 < training["worker_growth_bytes"] < 2.6e8
+    main = "train(DataLoader(pictures(hoard, Nap(0.25)), 4, True, num_workers=1), step=0.1)"
+    result, training, _ = watch(classes, main, TEST_CLOCK + definitions)
+    assert "hoard" in steps_of(training) and "memory-grows" in stated(result)
+    # The first look comes after 8 of the 240 images.
+    assert training["worker_growth_bytes"] == pytest.approx(232e6, rel=0.05)
 
 
 def test_it_names_threads_in_each_worker(classes):
@@ -311,14 +337,14 @@ def multiply(image):
     return image
 """
     main = "train(DataLoader(pictures(multiply), 4, True, num_workers=2, multiprocessing_context='spawn', persistent_workers=True), 3)"
-    assert "threads of its own" in verdict_of(watch(classes, main, definitions)[0])
+    assert "worker-threads" in stated(watch(classes, main, definitions)[0])
 
 
 def test_it_names_a_small_dev_shm(classes):
     need_root()
     small = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o size=1m none /dev/shm; exec "$@"', "sh"]
     result, _, _ = watch(classes, "train(DataLoader(pictures(), 12, num_workers=2), step=0.08)", under=small)
-    assert "/dev/shm has only 1.05 MB" in verdict_of(result)
+    assert stated(result)["small-shm"]["shm_bytes"] == 1 << 20
     result, _, _ = watch(classes, "train(DataLoader(pictures(), 240, num_workers=1))", under=small, status=1)
     assert any("/dev/shm has only" in note for note in result["notes"])
 
@@ -341,17 +367,17 @@ def test_waiting_for_our_dataset_s_decoder_is_decoding_and_its_threads_are_no_tr
     result, training, _ = watch(work / "set", OUR_DATASET)
     decode = training["steps"][0]
     assert decode["name"] == "decode" and decode["blocked_ms_per_image"] < 0.3 * decode["ms_per_image"]
-    assert result["bottleneck"] == "cpu" and "OMP_NUM_THREADS" not in verdict_of(result)
+    assert result["bottleneck"] == "cpu" and "worker-threads" not in stated(result)
 
 
 def test_waiting_for_our_dataset_s_storage_is_reading(work):
     need_rig("slow-fuse")
     for number in range(40):
-        put(work / f"set/{number}.jpg")
+        put(work / f"set/{number}.jpg", encoded(picture(320, 240)))  # The probe needs 4 KiB.
     with rigs.slow_fuse(work / "set", open_ms=20) as mount:
         # The path that io_uring is opening cannot be seen from outside.
         result, training, _ = watch(mount, OUR_DATASET.replace("depth=1", "depth=1, engine='asio'"))
     assert result["watched"]["mounts"][0]["mount"].startswith("fuse")
     read = training["steps"][0]
     assert read["name"] == "read" and read["blocked_ms_per_image"] > 10
-    assert "the loader waits for reads" in verdict_of(result)
+    assert result["verdict"]["rule"] == "mount-scales"

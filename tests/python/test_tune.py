@@ -6,10 +6,14 @@ import feedbench
 import numpy as np
 import pytest
 import torch
+from feedbench import _native, _stand_in
+from feedbench._hook import clock
 from helpers import encoded, picture, psnr, rows, snapshot
 from PIL import Image
 from torch.utils.data import DataLoader, Subset
 from torchvision import datasets, transforms
+
+pytestmark = pytest.mark.measures
 
 
 @pytest.fixture(scope="module")
@@ -34,15 +38,36 @@ def kinds_of(result):
     return {advice["kind"]: advice for advice in result.data["advice"]}
 
 
-def test_tune_finds_the_workers_that_a_step_can_use():
-    # Four workers double the rate of two before the step limits them, which leaves room for a stall.
-    result = feedbench.tune(DataLoader(Sleepy(), 4, num_workers=1), step_ms=16, seconds=24)
-    assert result.best_options["num_workers"] >= 3
+@pytest.fixture
+def modelled(monkeypatch):
+    """Time passes only in steps and waits, and each of a loader's workers makes a batch in 80 ms."""
+    moment = 0.0
+
+    def sleep(seconds):
+        nonlocal moment
+        moment += seconds
+
+    def loader_like(twin, options, *_):
+        ready = moment
+        while True:
+            ready = max(ready + 0.08 / options["num_workers"], moment)
+            sleep(ready - moment)
+            yield torch.zeros(twin.batch_size, 3, 8, 8)
+
+    monkeypatch.setattr(clock, "now", lambda: moment)
+    monkeypatch.setattr(clock, "sleep", sleep)
+    monkeypatch.setattr(_stand_in, "loader_like", loader_like)
+    monkeypatch.setattr(_native, "usable_cpus", lambda: 2)
+
+
+def test_tune_finds_the_workers_that_a_step_can_use(modelled):
+    result = feedbench.tune(DataLoader(Sleepy(), 4, num_workers=1), step_ms=20, seconds=600)
+    rates = {row["threads_used"]: row["images_per_s"] for row in rows(result.data)}
+    assert rates == pytest.approx({1: 50, 2: 100, 4: 200}) and result.best_options["num_workers"] == 4
     best = kinds_of(result)["workers"]
-    assert result.bottleneck == "latency"
+    assert result.data["verdict"]["rule"] == "workers-help"
     assert (best["kind"], best["measured"], best["loader"]) == ("workers", True, "own")
-    assert f"num_workers={result.best_options['num_workers']}" in best["how"]
-    assert result.images_per_s <= 55 and 2 * result.images_per_s < best["images_per_s"] <= 250
+    assert (best["how"], best["speedup"]) == ("DataLoader(..., num_workers=4)", pytest.approx(4))
     assert "lists no files" in str(result) and "--" not in str(result)
     assert len(next(iter(DataLoader(Sleepy(), 4, **result.best_options)))[0]) == 4
 
@@ -72,8 +97,8 @@ def test_tune_tries_copies_our_decoder_and_cold_and_leaves_all_as_it_was(large, 
     assert result.data["data"]["samples"] == 40 and str(large) not in str(result.data)
 
 
-def test_tune_advises_nothing_to_a_loader_that_keeps_up():
-    result = feedbench.tune(DataLoader(Sleepy(), 1, num_workers=1), step_ms=300, seconds=20)
+def test_tune_advises_nothing_to_a_loader_that_keeps_up(modelled):
+    result = feedbench.tune(DataLoader(Sleepy(), 1, num_workers=1), step_ms=100, seconds=10)
     assert (result.bottleneck, result.data["advice"], len(rows(result.data))) == ("accelerator", [], 1)
     assert result.best_options == {"num_workers": 1, "prefetch_factor": 2, "persistent_workers": False}
 

@@ -16,7 +16,7 @@ class Program {
       : events_(events), pid_(pid), rank_(rank) {}
 
   void send(const char* kind, json fields) {
-    fields.update({{"kind", kind}, {"pid", pid_}});
+    fields.update({{"version", HookEvents::kVersion}, {"kind", kind}, {"pid", pid_}});
     lines.push_back(fields.dump());
     events_.add(lines.back());
   }
@@ -102,6 +102,16 @@ TEST_CASE("ranks add up, and the one that waits most gives the step", "[watch]")
   CHECK(training.slowest_rank == 1);
   CHECK(training.images_per_s == Approx(150));
   CHECK(training.demand() == Approx(600));
+}
+
+TEST_CASE("events of another version are noted, and not guessed at", "[watch]") {
+  HookEvents events;
+  Program program(events, 1);
+  program.make_loader(0, 4, true);
+  json later = json::parse(program.lines.at(0));
+  later.update({{"version", HookEvents::kVersion + 1}, {"pid", 2}});
+  events.add(later.dump());
+  CHECK((events.loaders().size() == 1 && events.surprises().size() == 1));
 }
 
 TEST_CASE("damaged reports are noted, and never end the watch", "[watch]") {

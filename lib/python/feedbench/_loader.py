@@ -46,7 +46,7 @@ class Loader:
     @takes(LoaderOptions)
     def __init__(self, options: LoaderOptions) -> None:
         self._given_ranks = options.rank, options.world_size
-        self._source = Source(options, builds_indexes=options.shuffle or self._ranks()[1] > 1)
+        self._source = Source(options, builds_indexes=self._ranks()[1] > 1 or options.shuffle)
         self.batch_size, self.drop_last = options.batch_size, options.drop_last
         self.classes = self._source.classes()
         self._output, self._clip = options.output, options.clip

@@ -1,13 +1,13 @@
 import json
 import os
 import statistics
-import time
 from collections.abc import Callable, Iterable
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from . import _native
+from ._hook import clock
 from ._hook.shapes import images_in as _images_in
 from ._paths import Paths, encode_paths
 from ._stand_in import loader_twin
@@ -42,7 +42,7 @@ class Measurement:
 def take_step(waits: _native.WaitProbe | None, step_ms: float | None) -> None:
     """Stands for training on one batch, and keeps the pass's clock running meanwhile."""
     if step_ms:
-        time.sleep(step_ms / 1e3)
+        clock.sleep(step_ms / 1e3)
         if waits:
             waits.end_wait()
 

@@ -26,7 +26,7 @@ class Source:
 
     def __init__(self, options: LoaderOptions | DatasetOptions, builds_indexes: bool) -> None:
         self.paths = encode_paths(options.path)
-        self.options = options.native() | {"builds_indexes": builds_indexes}
+        self.options: dict[str, Any] = options.native() | {"builds_indexes": builds_indexes}
         self.counts: array[int] | None = None
         self._native: _native.Loader | None = _native.Loader(self.paths, self.options)
         self._locks: dict[int, threading.Lock] = {}

@@ -1,12 +1,11 @@
 """Timed runs of a DataLoader's stand-ins, within a budget."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _native, _stand_in
-from ._hook import shapes
+from ._hook import clock, shapes
 from ._measure import take_step
 from ._paths import encode_paths
 
@@ -16,9 +15,21 @@ _TRIALS_PER_BUDGET = 15
 _LONGEST_TRIAL = 2
 
 
+class Change(NamedTuple):
+    """One step of advice, and the line of code that applies it."""
+
+    kind: str
+    figures: dict[str, Any]
+    how: str
+
+    @staticmethod
+    def of(kind: str, **figures: Any) -> "Change":
+        return Change(kind, figures, _native.words_for(f"how.{kind}.dataloader", figures))
+
+
 @dataclass(frozen=True)
 class Variant:
-    """One way to load. `changes` are the kind, the text and the line of code of each step that leads to it."""
+    """One way to load, and the `changes` that lead to it."""
 
     name: str
     options: dict[str, Any]
@@ -27,7 +38,7 @@ class Variant:
     samples: Sequence[int] = ()
     decoder: Any = None
     cold: bool = False
-    changes: Sequence[tuple[str, str, str]] = ()
+    changes: Sequence[Change] = ()
     builds_on: str = ""
 
     @property
@@ -66,11 +77,11 @@ class Trials:
         self.waiting_share = 1.0
 
     def has_time(self) -> bool:
-        return time.monotonic() + max(self._took, self.seconds_each) <= self._deadline
+        return clock.now() + max(self._took, self.seconds_each) <= self._deadline
 
     def run(self, variant: Variant) -> float:
         """Its images per second."""
-        started = time.monotonic()
+        started = clock.now()
         twin = _stand_in.loader_twin(self._loader).value
         if variant.swaps_images:
             _stand_in.swap_images(twin.dataset, () if variant.samples else variant.files, variant.decoder)
@@ -85,7 +96,7 @@ class Trials:
             take_step(None, self._step_ms)
         waits = self._measurement.begin_trial(
             variant.name,
-            [(kind, text) for kind, text, _ in variant.changes],
+            [(kind, figures) for kind, figures, _ in variant.changes],
             "; ".join(dict.fromkeys(how for _, _, how in variant.changes if how)),
             variant.builds_on,
             workers,
@@ -95,23 +106,23 @@ class Trials:
         rate = self._time(batches, waits, self._stopper(workers))
         self._measurement.end_pass()  # While the workers live, since their CPU time counts.
         del batches, loader
-        self._took = time.monotonic() - started
+        self._took = clock.now() - started
         return rate
 
     def _stopper(self, workers: int) -> Callable[[int, int], bool]:
         """Workers deliver in rounds, and epochs start with a stall: a fair trial has whole ones of both."""
-        began = time.monotonic()
+        began = clock.now()
         places: list[int] = []
 
         def should_stop(count: int, place: int) -> bool:
             places.append(place)
-            elapsed = time.monotonic() - began
+            elapsed = clock.now() - began
             if elapsed < self.seconds_each:
                 return False
             entered_an_epoch = 0 in places[1:] or (places[0] == 0 and place < count - 1)
             if entered_an_epoch and elapsed < _LONGEST_TRIAL * self.seconds_each:
                 return count % (max(places) + 1) == 0
-            return count % workers == 0 or time.monotonic() > self._deadline
+            return count % workers == 0 or clock.now() > self._deadline
 
         return should_stop
 

@@ -2,7 +2,6 @@ import os
 import random
 import statistics
 import tempfile
-import time
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,8 +10,9 @@ from typing import Any
 
 from . import _native, _stand_in
 from ._decoder import Decoder
+from ._hook import clock
 from ._measure import Measurement
-from ._trials import Trials, Variant
+from ._trials import Change, Trials, Variant
 from ._twins import random_state_kept
 from ._worker_checks import Splitting, follows_epochs, repeats_in_workers, splits_among_workers
 
@@ -70,7 +70,7 @@ class _Search:
     """Changes one thing at a time, and builds on what helped."""
 
     def __init__(self, loader: Any, step_ms: float | None, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
+        deadline = clock.now() + seconds
         self._loader = loader
         self._step_ms = step_ms
         listed = _stand_in.files_of_samples(loader.dataset)
@@ -96,9 +96,7 @@ class _Search:
         self._try_workers()
         if self._best.options["num_workers"] > 0:
             prefetch = 2 * self._best.options["prefetch_factor"]
-            self._try_option(
-                "prefetch_factor", prefetch, "prefetch", f"prefetch {prefetch} batches per worker"
-            )
+            self._try_option("prefetch_factor", prefetch, "prefetch", batches=prefetch)
             self._try_persistent_workers()
         if not self._files:
             self._measurement.note(
@@ -139,7 +137,7 @@ class _Search:
         self._is_fed = bool(self._step_ms) and 1 - self._trials.waiting_share >= _native.FED
         return True
 
-    def _try_option(self, name: str, value: Any, kind: str, text: str) -> bool:
+    def _try_option(self, name: str, value: Any, kind: str, **figures: Any) -> bool:
         if self._best.options[name] == value or not self._can_try(name):
             return False
         options = self._best.options | {name: value}
@@ -149,10 +147,8 @@ class _Search:
             for key, one in options.items()
             if one != self._given.options[key] and (key, one) != ("prefetch_factor", 2)
         )
-        earlier = [
-            (old_kind, old_text, "") for old_kind, old_text, _ in self._best.changes if old_kind != kind
-        ]
-        changes = [*earlier, (kind, text, f"DataLoader(..., {changed})")]
+        earlier = [change._replace(how="") for change in self._best.changes if change.kind != kind]
+        changes = [*earlier, Change(kind, figures, f"DataLoader(..., {changed})")]
         return self._try(
             replace(
                 self._best,
@@ -178,11 +174,10 @@ class _Search:
             )
             return
         self._needs_a_condition = splitting is Splitting.UNKNOWN
-        condition = " (if the data set splits its samples among them)" * self._needs_a_condition
 
         def use(workers: int) -> bool:
             return self._try_option(
-                "num_workers", workers, "workers", f"use {workers} worker{'s' * (workers != 1)}{condition}"
+                "num_workers", workers, "workers", workers=workers, may_repeat=self._needs_a_condition
             )
 
         cpus, given = _native.usable_cpus(), self._loader.num_workers
@@ -197,24 +192,23 @@ class _Search:
         if self._best.options["persistent_workers"] or follows_epochs(self._loader.dataset):
             return
         if self._can_try("persistent_workers"):
-            text = "keep the workers from epoch to epoch (if nothing changes the data set between epochs)"
-            change = ("persistent-workers", text, "DataLoader(..., persistent_workers=True)")
+            change = Change.of("persistent-workers", may_change=True)
             self._try_on_best(
                 "persistent=True", [change], options=self._best.options | {"persistent_workers": True}
             )
 
-    def _try_on_best(self, name: str, changes: list[tuple[str, str, str]], **differences: Any) -> None:
+    def _try_on_best(self, name: str, changes: list[Change], **differences: Any) -> None:
         """An alternative that nothing builds on."""
         changes = [*self._best.changes, *changes]
         self._trials.run(
             replace(self._best, name=name, builds_on=self._best.name, changes=changes, **differences)
         )
 
-    def _try_in_workers(self, name: str, change: tuple[str, str, str], **differences: Any) -> None:
+    def _try_in_workers(self, name: str, change: Change, **differences: Any) -> None:
         """A trial with other images runs apart from this process, whose caches would keep them."""
         changes = [change]
         if self._best.options["num_workers"] == 0:
-            changes.insert(0, ("workers", "use 1 worker", "DataLoader(..., num_workers=1)"))
+            changes.insert(0, Change.of("workers", workers=1))
             differences["options"] = self._best.options | {"num_workers": 1, "prefetch_factor": 2}
         self._try_on_best(name, changes, **differences)
 
@@ -236,10 +230,9 @@ class _Search:
             for number, path in enumerate(copies):
                 Path(path).write_bytes(images[number % len(images)])
             if copies:
-                how = f"feedbench prepare DATA OUT --format resized --shorter {side}, and train from OUT"
                 self._try_in_workers(
                     "resized",
-                    ("resize", f"resize to a shorter side of {side}", how),
+                    Change.of("resize", shorter=side),
                     files=copies,
                     samples=(),
                 )
@@ -249,10 +242,9 @@ class _Search:
     def _try_decoder(self, side: int) -> None:
         if _stand_in.takes_a_decoder(self._loader.dataset) and self._can_try("our decoder"):
             # Pillow leaves the EXIF orientation alone too.
-            how = f'ImageFolder(..., loader=feedbench.Decoder({side}, fit="shorter", upright=False))'
             self._try_in_workers(
                 "decoder",
-                ("decoder", "decode with feedbench.Decoder", how),
+                Change.of("decoder", shorter=side),
                 decoder=Decoder(side, "shorter", upright=False),
             )
 

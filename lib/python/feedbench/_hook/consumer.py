@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import itertools
 import weakref
-from time import monotonic, thread_time
-from typing import Any
+from typing import Any, Callable
 
-from . import channel, process, shapes
+from . import clock, events, process, shapes
 
 # More batches of other loaders than this between two of one are a pause, such as validation.
 _INTERLEAVED_BATCHES = 2
@@ -44,7 +43,7 @@ class LoaderMeter:
     def describe(self) -> None:
         if not self._described:
             self._described = True
-            channel.send(
+            events.send(
                 "loader",
                 loader=self.number,
                 rank=process.rank(),
@@ -65,7 +64,7 @@ class LoaderMeter:
         if is_first:
             self._batch_bytes = max(self._batch_bytes, shapes.bytes_in(batch))
         images = shapes.images_in(batch) if self._facts["batch"] is None else self._count(batch)
-        cpu_before, self._cpu = self._cpu, thread_time()
+        cpu_before, self._cpu = self._cpu, clock.thread_cpu()
         # What ran between two epochs is not the loop's.
         cpu = 0.0 if is_first else max(self._cpu - cpu_before, 0.0)
         self._rows.append((answered, answered - asked + self._carried_wait, step, images, is_first, cpu))
@@ -75,7 +74,7 @@ class LoaderMeter:
         _AllLoaders.waited += answered - asked
         self._seen = (_AllLoaders.batches, _AllLoaders.evaluation_batches, _AllLoaders.waited)
         self._answered = answered
-        if answered - self._flushed > channel.FLUSH_SECONDS:
+        if answered - self._flushed > events.FLUSH_SECONDS:
             self.flush()
 
     def end_epoch(self, asked: float, answered: float) -> None:
@@ -86,12 +85,12 @@ class LoaderMeter:
         self.flush()
 
     def flush(self) -> None:
-        self._flushed = monotonic()
+        self._flushed = clock.now()
         rows, self._rows = self._rows, []
         if not rows:
             return
         self.describe()
-        channel.send(
+        events.send(
             "batches",
             loader=self.number,
             gradients=self._gradients,
@@ -127,7 +126,21 @@ class LoaderMeter:
         _flush(self)
 
 
-_flush = channel.guarded(LoaderMeter.flush)
+_flush = events.guarded(LoaderMeter.flush)
+_add_batch = events.guarded(LoaderMeter.add_batch)
+_end_epoch = events.guarded(LoaderMeter.end_epoch)
+
+
+def timed_next(meter: LoaderMeter, is_first: bool, get_next: Callable[[Any], Any], iterator: Any) -> Any:
+    """`get_next(iterator)`, as the loop's wait for a batch. It gives and raises what that does."""
+    asked = clock.now()
+    try:
+        batch = get_next(iterator)
+    except StopIteration:
+        _end_epoch(meter, asked, clock.now())
+        raise
+    _add_batch(meter, asked, clock.now(), batch, is_first)
+    return batch
 
 
 def flush_all() -> None:

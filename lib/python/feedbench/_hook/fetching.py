@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
-from time import monotonic, process_time, thread_time
-from typing import Any, NamedTuple
+import threading
+from typing import Any, Callable, NamedTuple
 
-from . import channel, own_dataset, process, shapes
+from . import clock, dataset_waits, events, process, shapes
 from .profiler import Profile
 
 # Profiling and looking at memory are each spaced out to this share of the time.
@@ -21,7 +21,7 @@ class Begun(NamedTuple):
     cpu: float
     profile: Profile | None
     collate: Any
-    waits: own_dataset.Waits
+    waits: dataset_waits.Waits
 
 
 class FetchMeter:
@@ -36,16 +36,16 @@ class FetchMeter:
     def _reset(self) -> None:
         self._images = 0
         self._seconds = self._cpu_seconds = 0.0
-        self._since, self._process_cpu = monotonic(), process_time()
+        self._since, self._process_cpu = clock.now(), clock.process_cpu()
 
     def begin(self, fetcher: Any) -> Begun:
-        now, collate, profile = monotonic(), fetcher.collate_fn, None
-        waits = own_dataset.Waits()
+        now, collate, profile = clock.now(), fetcher.collate_fn, None
+        waits = dataset_waits.Waits()
         if self._fetches > 0 and now >= self._profile_at and sys.getprofile() is None:
             profile = Profile(collate)
             fetcher.collate_fn = profile.collate
             profile.start()
-        return Begun(now, thread_time(), profile, collate, waits)
+        return Begun(now, clock.thread_cpu(), profile, collate, waits)
 
     @staticmethod
     def restore(fetcher: Any, begun: Begun) -> None:
@@ -60,7 +60,7 @@ class FetchMeter:
         if profile:
             profile.stop()
             waits.name_in(profile.steps)
-        now = monotonic()
+        now = clock.now()
         self._fetches += 1
         if self._fetches == 1:  # It also paid for imports and caches.
             self._reset()
@@ -70,12 +70,12 @@ class FetchMeter:
         )
         self._images += images
         self._seconds += now - began
-        self._cpu_seconds += thread_time() - cpu + waits.decoding_cpu
+        self._cpu_seconds += clock.thread_cpu() - cpu + waits.decoding_cpu
         if profile:
             self._profile_at = now + max(
-                profile.events * _SECONDS_PER_EVENT / _COST_SHARE, channel.FLUSH_SECONDS
+                profile.events * _SECONDS_PER_EVENT / _COST_SHARE, events.FLUSH_SECONDS
             )
-        if profile or now - self._since > channel.FLUSH_SECONDS:
+        if profile or now - self._since > events.FLUSH_SECONDS:
             self._flush(now, profile)
 
     def _flush(self, now: float, profile: Profile | None) -> None:
@@ -84,15 +84,16 @@ class FetchMeter:
             fields.update(steps={name: vars(step) for name, step in profile.steps.items()})
         if self._loader is None:
             fields.update(
-                process_cpu_seconds=process_time() - self._process_cpu, cpus=sorted(os.sched_getaffinity(0))
+                process_cpu_seconds=clock.process_cpu() - self._process_cpu,
+                cpus=sorted(os.sched_getaffinity(0)),
             )
             if now >= self._memory_at:
-                before = thread_time()
+                before = clock.thread_cpu()
                 fields.update(private_bytes=process.private_bytes())
-                if not own_dataset.is_in_use():  # Its threads are no trap.
+                if not dataset_waits.is_in_use():  # Its threads are no trap.
                     fields.update(threads=process.thread_count())
-                self._memory_at = now + max((thread_time() - before) / _COST_SHARE, _MEMORY_SECONDS)
-        channel.send(
+                self._memory_at = now + max((clock.thread_cpu() - before) / _COST_SHARE, _MEMORY_SECONDS)
+        events.send(
             "fetches",
             loader=self._loader,
             images=self._images,
@@ -101,3 +102,44 @@ class FetchMeter:
             **fields,
         )
         self._reset()
+
+
+this_thread = threading.local()  # Its `meter` is that of the loader which it last asked for a batch.
+_worker_meters: list[FetchMeter] = []
+_end = events.guarded(FetchMeter.end)
+
+
+@events.guarded
+def _begin(fetcher: Any, is_in_worker: Callable[[], Any]) -> tuple[FetchMeter, Begun] | None:
+    if getattr(this_thread, "is_fetching", False):
+        return None  # A loader inside a data set.
+    if is_in_worker() and not _worker_meters:
+        _worker_meters.append(FetchMeter(None))
+    meter = _worker_meters[0] if _worker_meters else getattr(this_thread, "meter", None)
+    if meter is None:
+        return None
+    this_thread.is_fetching = True
+    return meter, meter.begin(fetcher)
+
+
+def timed_fetch(
+    fetch: Callable[[Any, Any], Any], fetcher: Any, indices: Any, is_in_worker: Callable[[], Any]
+) -> Any:
+    """`fetch(fetcher, indices)`, as the making of one batch. `fetcher` has a `collate_fn`."""
+    before = _begin(fetcher, is_in_worker)
+    if before is None:
+        return fetch(fetcher, indices)
+    meter, begun = before
+    try:
+        batch = fetch(fetcher, indices)
+    finally:
+        meter.restore(fetcher, begun)
+        this_thread.is_fetching = False
+    _end(meter, begun, indices, batch)
+    return batch
+
+
+def forget_all() -> None:
+    """In a forked child, the meters are the parent's."""
+    _worker_meters.clear()
+    this_thread.is_fetching = False

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import io
 import sys
-from time import monotonic, thread_time
 from types import CodeType, FrameType
 from typing import Any
 
-from . import channel, process, shapes
+from . import clock, events, process, shapes
 
 READ, DECODE, COLLATE, REST = "read", "decode", "collate", "rest of __getitem__"
 
@@ -102,7 +101,7 @@ class Profile:
         self._scopes = [_Scope(None, REST)]
         self._queued = process.queued_seconds()
         self._fetches = process.storage_fetches()
-        self._at, self._cpu = monotonic(), thread_time()
+        self._at, self._cpu = clock.now(), clock.thread_cpu()
 
     def start(self) -> None:
         sys.setprofile(self._on_event)
@@ -134,7 +133,7 @@ class Profile:
         return self.steps[name]
 
     def _charge(self) -> None:
-        at, cpu = monotonic(), thread_time()
+        at, cpu = clock.now(), clock.thread_cpu()
         step = self._step(self._scopes[-1].name)
         step.seconds += at - self._at
         step.cpu_seconds += cpu - self._cpu
@@ -148,7 +147,7 @@ class Profile:
                 step.seconds += off_cpu
             step.queued_seconds += min(queued - self._queued, off_cpu)
             self._queued, self._fetches = queued, fetches
-            at, cpu = monotonic(), thread_time()
+            at, cpu = clock.now(), clock.thread_cpu()
         elif self._scopes[-1].name in (READ, DECODE):
             self._fetches = process.storage_fetches()  # Or a quick read would claim the next sleep.
         self._at, self._cpu = at, cpu
@@ -174,7 +173,7 @@ class Profile:
                 self.leave()
         except Exception as error:
             sys.setprofile(None)
-            channel.step_aside("profiling", error)
+            events.step_aside("profiling", error)
 
     def _on_call(self, frame: FrameType, kind: str) -> None:
         outer = self._scopes[-1]
@@ -227,5 +226,5 @@ class Profile:
             step.changes_form |= result != scope.form
 
 
-_enter = channel.guarded(Profile.enter)
-_leave = channel.guarded(Profile.leave)
+_enter = events.guarded(Profile.enter)
+_leave = events.guarded(Profile.leave)

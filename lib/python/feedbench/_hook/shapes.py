@@ -63,7 +63,7 @@ def stacked_images_in(batch: Any) -> int | None:
             and _is_one_image(part[-1])
         ):
             return len(part)
-    # Grey images without a channel axis, beside their labels.
+    # Grey images without a events axis, beside their labels.
     if isinstance(batch, (tuple, list)) and len(batch) > 1 and len(_shape_of(batch[0]) or ()) == 3:
         second = _shape_of(batch[1])
         if second and len(second) < 3:

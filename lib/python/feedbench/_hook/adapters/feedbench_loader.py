@@ -6,13 +6,13 @@ import functools
 import sys
 import weakref
 from collections.abc import Iterator
-from time import monotonic
+from itertools import count
 from types import ModuleType
 from typing import Any
 
-from . import channel, process
-from .channel import guarded
-from .consumer import LoaderMeter
+from .. import clock, events, process
+from ..consumer import LoaderMeter, timed_next
+from ..events import guarded
 
 _meters: weakref.WeakKeyDictionary[Any, LoaderMeter] = weakref.WeakKeyDictionary()
 
@@ -22,7 +22,7 @@ def _meter_of(loader: Any, asked: float) -> LoaderMeter:
     if loader not in _meters:
         facts = {"ours": True, "line": process.users_line(sys._getframe()), "batch": loader.batch_size}
         _meters[loader] = LoaderMeter({**facts, **loader._facts()})
-    _meters[loader].add_wait(monotonic() - asked)
+    _meters[loader].add_wait(clock.now() - asked)
     return _meters[loader]
 
 
@@ -30,26 +30,21 @@ def _meter_of(loader: Any, asked: float) -> LoaderMeter:
 def _send_stages(loader: Any, meter: LoaderMeter) -> None:
     images, seconds = loader._stage_seconds()
     meter.describe()
-    channel.send("stages", loader=meter.number, images=images, seconds=seconds)
-
-
-_add_batch = guarded(LoaderMeter.add_batch)
-_end_epoch = guarded(LoaderMeter.end_epoch)
+    events.send("stages", loader=meter.number, images=images, seconds=seconds)
 
 
 def _metered(loader: Any, batches: Iterator[Any], meter: LoaderMeter) -> Iterator[Any]:
-    is_first = True
-    sent = asked = monotonic()
-    for batch in batches:
-        _add_batch(meter, asked, monotonic(), batch, is_first)
-        is_first = False
-        if asked - sent > channel.FLUSH_SECONDS:
+    sent = clock.now()
+    for place in count():
+        try:
+            batch = timed_next(meter, place == 0, next, batches)
+        except StopIteration:
+            break
+        if clock.now() - sent > events.FLUSH_SECONDS:
             _send_stages(loader, meter)
-            sent = asked
+            sent = clock.now()
         yield batch
         del batch
-        asked = monotonic()
-    _end_epoch(meter, asked, monotonic())
     _send_stages(loader, meter)
 
 
@@ -59,7 +54,7 @@ def patch(module: ModuleType) -> None:
 
     @functools.wraps(original)
     def __iter__(self: Any) -> Any:
-        asked = monotonic()
+        asked = clock.now()
         batches = original(self)
         meter = _meter_of(self, asked)
         return batches if meter is None else _metered(self, batches, meter)

@@ -9,13 +9,14 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-_PATCHERS = {"torch.utils.data.dataloader": "torch_loaders", "feedbench._loader": "own_loader"}
+# The adapter for each module that defines a loader.
+_ADAPTERS = {"torch.utils.data.dataloader": "pytorch", "feedbench._loader": "feedbench_loader"}
 
 
 class _Finder:
     def __init__(self, events_path: str) -> None:
         self._events_path = events_path
-        self._waiting = set(_PATCHERS)
+        self._waiting = set(_ADAPTERS)
         self._started = False
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
@@ -45,18 +46,19 @@ class _Finder:
             import os
             from importlib import import_module
 
-            from . import channel, consumer
+            from . import consumer, events, fetching
         except Exception:
             return  # The watcher has ended, and taken the hook's files with it.
         if not self._started:
             self._started = True
-            channel.path = self._events_path
+            events.path = self._events_path
             atexit.register(consumer.flush_all)
             os.register_at_fork(after_in_child=consumer.forget_all)
+            os.register_at_fork(after_in_child=fetching.forget_all)
         try:
-            import_module("." + _PATCHERS[module.__name__], __package__).patch(module)
+            import_module(".adapters." + _ADAPTERS[module.__name__], __package__).patch(module)
         except Exception as error:
-            channel.step_aside("patching " + module.__name__, error)
+            events.step_aside("patching " + module.__name__, error)
 
 
 def install(events_path: str) -> None:

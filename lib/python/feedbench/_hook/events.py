@@ -1,4 +1,4 @@
-"""The way back to `feedbench watch`, and stepping aside."""
+"""The way back to `feedbench watch`, and stepping aside. docs/architecture.md lists the events."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import functools
 import os
 from typing import Any, Callable
 
+# It rises when a field goes, or changes its meaning. lib/watch/hook_events.h has the same number.
+VERSION = 1
 FLUSH_SECONDS = 0.5
 
 path = ""  # Empty while the hook is off.
@@ -15,7 +17,7 @@ def send(kind: str, **fields: Any) -> None:
     """Appends one line. No descriptor stays open, since programs fork and close them."""
     import json
 
-    line = json.dumps({"kind": kind, "pid": os.getpid(), **fields}) + "\n"
+    line = json.dumps({"version": VERSION, "kind": kind, "pid": os.getpid(), **fields}) + "\n"
     descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
     try:
         os.write(descriptor, line.encode())

@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 import functools
-import os
 import sys
-import threading
 import weakref
-from time import monotonic
 from types import ModuleType
 from typing import Any
 
-from . import channel, process
-from .channel import guarded
-from .consumer import LoaderMeter
-from .fetching import FetchMeter
+from .. import clock, events, fetching, process
+from ..consumer import LoaderMeter, timed_next
+from ..events import guarded
+from ..fetching import FetchMeter
 
 # By id, since a subclass need not be hashable, and nothing may be stored in the objects themselves.
 _lines: dict[int, str] = {}
 _meters: dict[int, tuple[LoaderMeter, FetchMeter]] = {}
-_worker_meters: list[FetchMeter] = []
-_this_thread = threading.local()
 
 
 def _remember(table: dict[int, Any], owner: Any, value: Any) -> None:
@@ -64,81 +59,45 @@ def _meter_iterator(iterator: Any, loader: Any) -> None:
 @guarded
 def _add_start(loader: Any, asked: float) -> None:
     if id(loader) in _meters:
-        _meters[id(loader)][0].add_wait(monotonic() - asked)
+        _meters[id(loader)][0].add_wait(clock.now() - asked)
 
 
 @guarded
-def _before_batch(iterator: Any) -> tuple[LoaderMeter, bool, float] | None:
+def _before_batch(iterator: Any) -> tuple[LoaderMeter, bool] | None:
     if id(iterator) not in _meters:
         return None
-    meter, _this_thread.fetches = _meters[id(iterator)]
+    meter, fetching.this_thread.meter = _meters[id(iterator)]
     is_first = iterator._num_yielded == 0
     if is_first:
         meter.describe()
-        channel.send(
+        events.send(
             "workers", loader=meter.number, pids=[worker.pid for worker in getattr(iterator, "_workers", ())]
         )
-    return meter, is_first, monotonic()
+    return meter, is_first
 
 
-@guarded
-def _before_fetch(fetcher: Any) -> tuple[FetchMeter, Any] | None:
-    if getattr(_this_thread, "is_fetching", False):
-        return None  # A loader inside a data set.
-    if sys.modules["torch.utils.data"].get_worker_info() is None:
-        meter = getattr(_this_thread, "fetches", None)
-    else:
-        if not _worker_meters:
-            _worker_meters.append(FetchMeter(None))
-        meter = _worker_meters[0]
-    if meter is None:
-        return None
-    _this_thread.is_fetching = True
-    return meter, meter.begin(fetcher)
-
-
-_add_batch = guarded(LoaderMeter.add_batch)
-_end_epoch = guarded(LoaderMeter.end_epoch)
-_end_fetch = guarded(FetchMeter.end)
+def _is_in_worker() -> bool:
+    return sys.modules["torch.utils.data"].get_worker_info() is not None
 
 
 def _wrap_next(original: Any) -> Any:
     def __next__(self: Any) -> Any:
         before = _before_batch(self)
-        if before is None:
-            return original(self)
-        meter, is_first, asked = before
-        try:
-            batch = original(self)
-        except StopIteration:
-            _end_epoch(meter, asked, monotonic())
-            raise
-        _add_batch(meter, asked, monotonic(), batch, is_first)
-        return batch
+        return original(self) if before is None else timed_next(before[0], before[1], original, self)
 
     return __next__
 
 
 def _wrap_fetch(original: Any) -> Any:
     def fetch(self: Any, possibly_batched_index: Any) -> Any:
-        before = _before_fetch(self)
-        if before is None:
-            return original(self, possibly_batched_index)
-        meter, begun = before
-        try:
-            batch = original(self, possibly_batched_index)
-        finally:
-            meter.restore(self, begun)
-            _this_thread.is_fetching = False
-        _end_fetch(meter, begun, possibly_batched_index, batch)
-        return batch
+        return fetching.timed_fetch(original, self, possibly_batched_index, _is_in_worker)
 
     return fetch
 
 
 def _wrap_iter(original: Any) -> Any:
     def __iter__(self: Any) -> Any:
-        asked = monotonic()
+        asked = clock.now()
         iterator = original(self)
         _add_start(self, asked)
         return iterator
@@ -175,9 +134,3 @@ def patch(module: ModuleType) -> None:
     module.DataLoader.multiprocessing_context = context.setter(set_context)
     for (owner, name, wrap), original in zip(wanted, originals):
         setattr(owner, name, functools.wraps(original)(wrap(original)))
-    os.register_at_fork(after_in_child=_forget_parents_meters)
-
-
-def _forget_parents_meters() -> None:
-    _worker_meters.clear()
-    _this_thread.is_fetching = False

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import sys
-from time import process_time, thread_time
 
+from . import clock
 from .profiler import DECODE, READ, REST, Step
 
 
@@ -23,7 +23,7 @@ class Waits:
 
     def __init__(self) -> None:
         self._before = _totals()
-        self._others_cpu = process_time() - thread_time()
+        self._others_cpu = clock.process_cpu() - clock.thread_cpu()
         self.reading = self.decoding = self.decoding_cpu = 0.0
 
     def end(self) -> None:
@@ -33,7 +33,9 @@ class Waits:
         waited, starved = (max(late - early, 0) for late, early in zip(now, self._before))
         self.reading = min(waited, starved)
         self.decoding = waited - self.reading
-        self.decoding_cpu = min(self.decoding, max(process_time() - thread_time() - self._others_cpu, 0))
+        self.decoding_cpu = min(
+            self.decoding, max(clock.process_cpu() - clock.thread_cpu() - self._others_cpu, 0)
+        )
 
     def name_in(self, steps: dict[str, Step]) -> None:
         if self._before is None:

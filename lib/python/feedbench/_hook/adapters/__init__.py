@@ -1,0 +1,1 @@
+"""One module for each framework. Its `patch` puts the meters around that framework's loader."""

@@ -11,7 +11,7 @@ file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support OBJECT ${sources})
 set_property(TARGET test_support PROPERTY UNITY_BUILD OFF)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${PROJECT_SOURCE_DIR}/lib)
-target_compile_options(test_support PUBLIC -O1)
+target_compile_options(test_support PUBLIC $<$<CONFIG:Release>:-O1>)
 target_link_libraries(test_support PUBLIC
   $<IF:$<BOOL:${FEEDBENCH_SUITE}>,feedbench::suite,feedbench::loader>
   $<IF:$<VERSION_GREATER_EQUAL:${Catch2_VERSION},3>,Catch2::Catch2WithMain,Catch2::Catch2>
@@ -33,9 +33,10 @@ if(FEEDBENCH_SUITE)
   target_link_libraries(extension_test PRIVATE test_support)
   add_test(NAME extension COMMAND extension_test --warn NoAssertions)
 
-  add_executable(released_api released/0.1.0/api.cpp)
-  target_compile_options(released_api PRIVATE -O0)
-  target_link_libraries(released_api PRIVATE feedbench::suite)
+  add_executable(released_names released/0.2.0/names.cpp)
+  target_compile_options(released_names PRIVATE -O0)
+  target_include_directories(released_names PRIVATE .)
+  target_link_libraries(released_names PRIVATE feedbench::suite)
 endif()
 
 if(FEEDBENCH_TOOLS)

@@ -192,8 +192,9 @@ void add_size_flags(Flags& flags, Transform& transform, bool* size_given) {
             static_cast<int>(Flags::to_number(text.substr(cross + 1), 1, 16384, true));
         if (size_given != nullptr) *size_given = true;
       });
-  flags.option("--fit", "NAME", "stretch, crop, pad or random-crop (stretch)",
-               [&transform](const std::string& name) { transform.fit = parse_fit(name); });
+  flags.option(
+      "--fit", "NAME", "stretch, crop, pad or random-crop (stretch)",
+      [&transform](const std::string& name) { transform.fit = parse_named<Fit>("fit", name); });
   flags.number("--crop-share", transform.crop_share, Transform::kLeastCropShare, 1,
                "share of the shorter side that a crop keeps (1)");
   flags.flag("--no-orient", "ignore the EXIF orientation",

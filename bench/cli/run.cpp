@@ -73,10 +73,12 @@ void add_tensor_flags(Flags& flags, LoaderOptions& loader) {
   flags.group("The tensor");
   flags.text("--decoder", "NAME", loader.decoder, "turbo, opencv or none (turbo)");
   add_size_flags(flags, transform);
-  flags.option("--dtype", "TYPE", "float32 or uint8 (float32)",
-               [&](const std::string& name) { transform.type = parse_data_type(name); });
-  flags.option("--layout", "NAME", "nchw or nhwc (nchw)",
-               [&](const std::string& name) { transform.layout = parse_layout(name); });
+  flags.option("--dtype", "TYPE", "float32 or uint8 (float32)", [&](const std::string& name) {
+    transform.type = parse_named<DataType>("data type", name);
+  });
+  flags.option("--layout", "NAME", "nchw or nhwc (nchw)", [&](const std::string& name) {
+    transform.layout = parse_named<Layout>("layout", name);
+  });
   flags.option("--mean", "R,G,B", "on a scale of 0 to 1 (ImageNet's)",
                [&](const std::string& text) { transform.mean = parse_channels(text, -1e6); });
   flags.option("--std", "R,G,B", "likewise (ImageNet's)",

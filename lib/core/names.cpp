@@ -13,8 +13,8 @@ std::atomic<bool> options_are_flags = false;
 
 }  // namespace
 
-void throw_unknsplit_name(std::string_view what, std::string_view name,
-                          std::span<const std::string> known) {
+void throw_unknown_name(std::string_view what, std::string_view name,
+                        std::span<const std::string> known) {
   throw UsageError(fmt::format("unknown {} '{}': use {}", what, name, join_words(known, "or")));
 }
 

@@ -183,7 +183,7 @@ class RowWriter {
     if constexpr (kStreams) {
       if (reinterpret_cast<std::uintptr_t>(out) % 64 == 0 && plane_ % kLanes == 0 &&
           width % kLanes == 0) {
-        for (; x < width; x += kLanes) local.stream_vector(rows, x, out + x);
+        for (; x < width; x += kLanes) local.template write_vector<true>(rows, x, out + x, plane_);
       }
     }
     for (; x + kLanes <= width; x += kLanes) local.write_vector(rows, x, out + x * kStep, plane_);
@@ -238,31 +238,24 @@ class RowWriter {
     blue = finish(c, 2);
   }
 
-  template <class Rows>
+  template <bool kAroundCaches = false, class Rows>
   HWY_INLINE void write_vector(const Rows& rows, std::size_t x, Value* out,
                                std::size_t plane) const {
     Values red;
     Values green;
     Values blue;
     compute(rows, x, red, green, blue);
-    if constexpr (kLayout == Layout::nhwc) {
+    if constexpr (kAroundCaches) {
+      hn::Stream(red, kValues, out);
+      hn::Stream(green, kValues, out + plane);
+      hn::Stream(blue, kValues, out + 2 * plane);
+    } else if constexpr (kLayout == Layout::nhwc) {
       hn::StoreInterleaved3(red, green, blue, kValues, out);
     } else {
       hn::StoreU(red, kValues, out);
       hn::StoreU(green, kValues, out + plane);
       hn::StoreU(blue, kValues, out + 2 * plane);
     }
-  }
-
-  template <class Rows>
-  HWY_INLINE void stream_vector(const Rows& rows, std::size_t x, Value* out) const {
-    Values red;
-    Values green;
-    Values blue;
-    compute(rows, x, red, green, blue);
-    hn::Stream(red, kValues, out);
-    hn::Stream(green, kValues, out + plane_);
-    hn::Stream(blue, kValues, out + 2 * plane_);
   }
 
   bool convert_;

@@ -2,23 +2,7 @@
 
 #include <cmath>
 
-#include "feedbench/core/error.h"
-#include "feedbench/core/names.h"
-
 namespace feedbench {
-
-template <>
-struct NamesOf<Fit> {
-  static constexpr std::array kNames = {"stretch", "crop", "pad", "random-crop"};
-};
-template <>
-struct NamesOf<DataType> {
-  static constexpr std::array kNames = {"float32", "uint8"};
-};
-template <>
-struct NamesOf<Layout> {
-  static constexpr std::array kNames = {"nchw", "nhwc"};
-};
 
 void Transform::validate() const {
   if (bits < 8 || bits > 16) throw UsageError("the significant bits must be from 8 to 16");
@@ -35,16 +19,5 @@ void Transform::validate() const {
     }
   }
 }
-
-std::string_view name_of(Fit fit) { return NamesOf<Fit>::kNames.at(static_cast<std::size_t>(fit)); }
-std::string_view name_of(DataType type) {
-  return NamesOf<DataType>::kNames.at(static_cast<std::size_t>(type));
-}
-std::string_view name_of(Layout layout) {
-  return NamesOf<Layout>::kNames.at(static_cast<std::size_t>(layout));
-}
-Fit parse_fit(std::string_view name) { return parse_named<Fit>("fit", name); }
-DataType parse_data_type(std::string_view name) { return parse_named<DataType>("data type", name); }
-Layout parse_layout(std::string_view name) { return parse_named<Layout>("layout", name); }
 
 }  // namespace feedbench

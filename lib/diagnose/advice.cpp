@@ -35,17 +35,17 @@ Advice advice_of(AdviceSteps steps, LoaderKind loader, Statement recipe,
 }
 
 Advice advice_of(ChangeKind kind, const Figures& figures, LoaderKind loader,
-                 std::optional<double> images_per_s) {
-  return advice_of({advice_step(kind, figures)}, loader, {name_of(kind), figures}, images_per_s,
-                   false);
+                 std::optional<double> images_per_s, std::initializer_list<const char*> needed) {
+  Advice advice = advice_of({advice_step(kind, figures)}, loader, {name_of(kind), figures},
+                            images_per_s, false);
+  for (const char* name : needed) advice.needs[name] = std::get<double>(figures.at(name).value);
+  return advice;
 }
 
 Advice more_cpus_advice(double cpus, double instead_of, int workers, double images_per_s) {
-  Advice advice = advice_of(ChangeKind::cores,
-                            {{"cpus", cpus}, {"instead_of", instead_of}, {"workers", workers}},
-                            LoaderKind::users, images_per_s);
-  advice.needs["cpus"] = cpus;
-  return advice;
+  return advice_of(ChangeKind::cores,
+                   {{"cpus", cpus}, {"instead_of", instead_of}, {"workers", workers}},
+                   LoaderKind::users, images_per_s, {"cpus"});
 }
 
 Baseline baseline_from(const Result& result, const Pass& pass, std::optional<double> demand) {
@@ -82,12 +82,9 @@ void AdviceList::add_disk(LoaderKind loader, double images_per_s, double margin)
   const double rate = std::min(images_per_s, base_.demand.value_or(images_per_s));
   const double operations =
       std::max(base_.operations_per_image, base_.bytes_per_image / kCloudOperationBytes);
-  const std::map<std::string, double> needs = {
-      {"iops", round_up(margin * rate * operations)},
-      {"bytes_per_s", round_up(margin * rate * base_.bytes_per_image)}};
-  Advice advice = advice_of(ChangeKind::disk, {needs.begin(), needs.end()}, loader, rate);
-  advice.needs = needs;
-  add(std::move(advice));
+  const Figures needs = {{"iops", round_up(margin * rate * operations)},
+                         {"bytes_per_s", round_up(margin * rate * base_.bytes_per_image)}};
+  add(advice_of(ChangeKind::disk, needs, loader, rate, {"iops", "bytes_per_s"}));
 }
 
 void AdviceList::rank_by_ease() {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "feedbench/result/result.h"
+#include "diagnose/rules.h"
 
 namespace feedbench {
 
@@ -13,9 +13,10 @@ inline AdviceStep advice_step(ChangeKind kind, Figures figures = {}) {
 /// Its kind is that of the last step which changes more than the data's place.
 Advice advice_of(AdviceSteps steps, LoaderKind loader, Statement recipe,
                  std::optional<double> images_per_s, bool measured);
-/// One predicted step, whose kind and figures are also those of its recipe.
+/// One predicted step, whose kind and figures are also those of its recipe. It needs the `needed`.
 Advice advice_of(ChangeKind kind, const Figures& figures, LoaderKind loader,
-                 std::optional<double> images_per_s);
+                 std::optional<double> images_per_s,
+                 std::initializer_list<const char*> needed = {});
 
 /// For a DataLoader on a machine with `cpus`.
 Advice more_cpus_advice(double cpus, double instead_of, int workers, double images_per_s);
@@ -58,6 +59,10 @@ std::vector<Advice> advise_feedbench(const Result& result, const Pass& base);
 std::vector<Advice> advise_pytorch(const Result& result, const Pass& base, const Pass& pytorch);
 /// For the user's own loader.
 std::vector<Advice> advise_users_loader(const Result& result, const Pass& base);
+
+/// For a watched DataLoader: what can be changed on this machine, best first, and then what to buy.
+std::vector<Advice> advise_training(const Result& result, const Evidence& evidence,
+                                    Bottleneck bottleneck);
 
 /// For data that is reached by requests. Nothing is written there, so whatever would lie there is
 /// predicted: packing the files as they are, and copying the data to this machine.

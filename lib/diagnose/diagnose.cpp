@@ -4,8 +4,6 @@
 
 #include "diagnose/advice.h"
 #include "diagnose/rules.h"
-#include "diagnose/warnings.h"
-#include "diagnose/watch_verdict.h"
 #include "feedbench/diagnose/prices.h"
 #include "feedbench/diagnose/thresholds.h"
 #include "feedbench/diagnose/words.h"
@@ -105,16 +103,15 @@ void add_requests(const Result& result, const DataShape& data, const Pass& pass,
   verdict.requests_per_epoch = std::round(static_cast<double>(data.reads_per_epoch) *
                                           ratio(operations_of(pass), pass.files_opened));
   if (result.capabilities_of(pass.mount).charges_for_requests)
-    verdict.dollars_per_epoch = kS3Prices.dollars_for_gets(*verdict.requests_per_epoch);
+    verdict.dollars_per_epoch = dollars_for_gets(*verdict.requests_per_epoch);
   const double listing = data.list_requests.value_or(0);
-  verdict.statements.push_back(
-      {"epoch-requests",
-       {{"requests", verdict.requests_per_epoch},
-        {"list_requests", listing},
-        {"dollars", verdict.dollars_per_epoch},
-        {"list_dollars", when(verdict.dollars_per_epoch.has_value(),
-                              std::max(kS3Prices.dollars_for_lists(listing), 0.01))},
-        {"prices", kS3Prices.of}}});
+  verdict.statements.push_back({"epoch-requests",
+                                {{"requests", verdict.requests_per_epoch},
+                                 {"list_requests", listing},
+                                 {"dollars", verdict.dollars_per_epoch},
+                                 {"list_dollars", when(verdict.dollars_per_epoch.has_value(),
+                                                       std::max(dollars_for_lists(listing), 0.01))},
+                                 {"prices", kPricesOf}}});
 }
 
 void add_epochs(const Result& result, const DataShape& data, const Pass& pass, Verdict& verdict) {
@@ -256,17 +253,12 @@ std::optional<bool> fits_in_memory(const Result& result) {
   return bytes_of(*result.data) <= threshold::kMemoryForData * result.machine.usable_memory_bytes;
 }
 
-std::optional<Case> baseline_of(const Result& result) {
-  const std::vector<Case> cases = cases_of(result);
-  if (cases.empty()) return std::nullopt;
-  return cases.front();
-}
-
 void diagnose(Result& result) {
   for (Pass& pass : result.passes) judge_pass(result, pass);
-  if (const auto baseline = baseline_of(result)) {
-    result.advice = advice_for(result, baseline->typical());
-    result.verdict = verdict_of(result, baseline->typical());
+  // The first row stands for the data as the user has it.
+  if (const std::vector<Case> cases = cases_of(result); !cases.empty()) {
+    result.advice = advice_for(result, cases[0].typical());
+    result.verdict = verdict_of(result, cases[0].typical());
   } else if (result.watched) {
     diagnose_watched(result, *result.watched);
   }

@@ -76,7 +76,7 @@ const Pass* trial_with_more_workers(const Result& result, const Pass& pass) {
     if (trial.steps.size() != 1 ||
         find_named<ChangeKind>(trial.steps[0].kind) != ChangeKind::workers)
       continue;
-    const Pass* other = result.diagnostic(name_of(PassRole::load), trial.reader, pass.mount);
+    const Pass* other = result.diagnostic(PassRole::load, trial.reader, pass.mount);
     if (other == nullptr || other->threads_used <= pass.threads_used) continue;
     if (fastest == nullptr || other->images_per_s() > fastest->images_per_s()) fastest = other;
   }
@@ -150,7 +150,7 @@ bool mixes_mounts(const Result& result, const Pass& pass) {
 }
 
 const Pass* diagnostic_of(const Result& result, const Pass& pass, PassRole role) {
-  return result.diagnostic(name_of(role), pass.reader, pass.mount);
+  return result.diagnostic(role, pass.reader, pass.mount);
 }
 
 std::optional<double> demand_of(const Pass& pass) {

@@ -125,9 +125,8 @@ class FeedbenchAdviser {
     Advice advice = advice_of(
         ChangeKind::depth,
         {{"depth", depth}, {"engine", deeper->engine}, {"several_ranks", ranks_of(base_) > 1}},
-        kOurs, deeper->images_per_s());
+        kOurs, deeper->images_per_s(), {"depth"});
     advice.measured = true;
-    advice.needs["depth"] = depth;
     list_.add(std::move(advice));
   }
 
@@ -150,10 +149,8 @@ class FeedbenchAdviser {
     // With idle CPUs, reading runs beside the decoders for free; with none it takes its share.
     const double linear = std::min(base_.images_per_s() * ratio(cpus, used),
                                    ratio(cpus * 1e3, base_.cpu_ms_per_image()));
-    Advice advice =
-        advice_of(ChangeKind::cores, figures, kOurs, std::min(linear, io->images_per_s()));
-    advice.needs["cpus"] = cpus;
-    list_.add(std::move(advice));
+    list_.add(advice_of(ChangeKind::cores, figures, kOurs, std::min(linear, io->images_per_s()),
+                        {"cpus"}));
   }
 
   void buy_disk() {

@@ -24,6 +24,12 @@ struct Finding {
 /// That of the first rule that holds.
 Finding judge(const Evidence& evidence);
 
+/// The ids of what may have bent the figures of `pass`, whose shares of the ceilings are set.
+std::vector<const char*> warnings_of(const Result& result, const Pass& pass);
+
+/// Writes the verdict and the advice of a watched program into `result`.
+void diagnose_watched(Result& result, const Watched& watched);
+
 bool has_no_cpu_left(const Evidence& seen);
 
 /// Whether a watched program sleeps on storage while CPUs are to be had.

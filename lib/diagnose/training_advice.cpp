@@ -1,5 +1,3 @@
-#include "diagnose/training_advice.h"
-
 #include "diagnose/advice.h"
 #include "diagnose/training_model.h"
 #include "feedbench/decode/transform.h"
@@ -61,11 +59,8 @@ class TrainingAdviser {
 
  private:
   void add(ChangeKind kind, const Figures& figures, const Setup& setup,
-           std::map<std::string, double> needs = {}, std::vector<Statement> conditions = {}) {
-    Advice advice = advice_of(kind, figures, LoaderKind::users, model_.rate(setup));
-    advice.needs = std::move(needs);
-    advice.conditions = std::move(conditions);
-    list_.add(std::move(advice));
+           std::initializer_list<const char*> needed = {}) {
+    list_.add(advice_of(kind, figures, LoaderKind::users, model_.rate(setup), needed));
   }
 
   // As many as help, and as /dev/shm can take.
@@ -85,7 +80,7 @@ class TrainingAdviser {
     setup.workers = workers_for(setup);
     if (setup.workers == training_.workers) return;
     add(ChangeKind::workers, {{"workers", setup.workers}, {"instead_of", training_.workers}}, setup,
-        {{"workers", setup.workers}});
+        {"workers"});
   }
 
   void unpin_workers() {
@@ -151,7 +146,7 @@ class TrainingAdviser {
     }
     if (setup.bandwidth_rate) *setup.bandwidth_rate /= share;
     if (bottleneck_ == Bottleneck::bandwidth) setup.read_seconds *= share;
-    add(ChangeKind::resize, {{"shorter", side}}, setup, {{"shorter", side}});
+    add(ChangeKind::resize, {{"shorter", side}}, setup, {"shorter"});
   }
 
   // Small files cannot show a mount's bandwidth, so the advice then says how much it counts on.
@@ -162,10 +157,11 @@ class TrainingAdviser {
     setup.read_seconds = ratio(1, setup.bandwidth_rate.value_or(0));
     const double bytes_per_s =
         evidence_.storage->bytes_per_s * ratio(model_.rate(setup), training_.images_per_s);
-    std::vector<Statement> conditions;
-    if (!setup.bandwidth_rate)
-      conditions.push_back({"mount-delivers", {{"bytes_per_s", bytes_per_s}}});
-    add(ChangeKind::pack, {{"format", "tar"}}, setup, {{"bytes_per_s", bytes_per_s}}, conditions);
+    const Figures figures = {{"format", "tar"}, {"bytes_per_s", bytes_per_s}};
+    Advice advice = advice_of(ChangeKind::pack, figures, LoaderKind::users, model_.rate(setup),
+                              {"bytes_per_s"});
+    if (!setup.bandwidth_rate) advice.conditions = {{"mount-delivers", figures}};
+    list_.add(std::move(advice));
   }
 
   void add_cores() {

@@ -1,6 +1,4 @@
-#include "diagnose/warnings.h"
-
-#include "diagnose/evidence.h"
+#include "diagnose/rules.h"
 #include "feedbench/diagnose/thresholds.h"
 
 namespace feedbench {

@@ -1,7 +1,4 @@
-#include "diagnose/watch_verdict.h"
-
 #include "diagnose/advice.h"
-#include "diagnose/training_advice.h"
 #include "feedbench/diagnose/thresholds.h"
 
 namespace feedbench {

@@ -24,11 +24,8 @@ void add_more_workers(const Pass& pass, LoaderKind loader, std::optional<double>
   const int workers = static_cast<int>(
       std::min<double>(std::ceil(ratio(most, each * ranks)), threshold::kMostWorkers));
   if (workers * ranks <= pass.threads_used) return;
-  Advice advice =
-      advice_of(ChangeKind::workers, {{"workers", workers}, {"several_ranks", ranks > 1}}, loader,
-                std::min(most, workers * ranks * each));
-  advice.needs["workers"] = workers;
-  list.add(std::move(advice));
+  list.add(advice_of(ChangeKind::workers, {{"workers", workers}, {"several_ranks", ranks > 1}},
+                     loader, std::min(most, workers * ranks * each), {"workers"}));
 }
 
 void add_more_cpus(const Pass& pass, AdviceList& list) {

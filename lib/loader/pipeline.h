@@ -87,10 +87,7 @@ class Pipeline {
   // These need no mutex.
   void note(Stats& stats, Stage stage, int thread, Instant begin, Instant end) const;
   void note(Worker& worker, Stage stage, Instant begin, Instant end) const;
-  Slice slice_at(std::size_t place) const {
-    return plan_.slices.empty() ? Slice{0, reader_.units()[plan_.units[place]].records}
-                                : plan_.slices[place];
-  }
+
   void drop_outside_slice(Entries& records, std::size_t place) const;
   std::optional<Unit> wanted_part(const Fetch& fetch) const;
   void prepare_read(Fetch& fetch);

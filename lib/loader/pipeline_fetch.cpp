@@ -10,13 +10,13 @@ namespace feedbench {
 std::optional<Unit> Pipeline::wanted_part(const Fetch& fetch) const {
   if (fetch.kind != Unit::Kind::range || parts_.cache) return std::nullopt;
   const std::span<const Unit> units = reader_.units();
-  const Slice slice = slice_at(fetch.place);
+  const Slice slice = plan_.slice_at(fetch.place, units);
   const std::uint64_t first = fetch.place == 0 ? plan_.first_record : 0;
   std::uint64_t end = slice.records;
   if (fetch.place + 1 == plan_.units.size() && plan_.records != kUnlimited) {
     std::uint64_t left = plan_.first_record + plan_.records;
     for (std::size_t place = 0; place < fetch.place; ++place)
-      left -= std::min<std::uint64_t>(left, plan_.records_at(place, units));
+      left -= std::min<std::uint64_t>(left, plan_.slice_at(place, units).records);
     end = std::min(end, left);  // Too late, if anything, behind a stream that is not counted.
   }
   if (first >= end || end - first == units[fetch.unit].records) return std::nullopt;

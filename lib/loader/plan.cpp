@@ -177,10 +177,6 @@ Plan make_plan(std::span<const Unit> units, const PlanOptions& options) {
   return plan;
 }
 
-std::vector<Unit> count_records(const Reader& reader) {
-  return count_records(reader, *store_of(reader));
-}
-
 std::vector<Unit> count_records(const Reader& reader, const Store& store,
                                 const std::function<void()>& on_wait) {
   std::vector<Unit> units(reader.units().begin(), reader.units().end());

@@ -57,7 +57,7 @@ struct Lane {
   Queue<std::unique_ptr<Fetch>> chunks;
 };
 
-/// The fetches that are being fetched or wait their turn, in plan order and bounded in number and
+/// The fetches that are under way or wait their turn, in plan order and bounded in number and
 /// in bytes. A stream that is open may have a few chunks beyond that. Not thread-safe.
 class ReadWindow {
  public:

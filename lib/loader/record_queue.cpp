@@ -24,7 +24,7 @@ RecordQueue::RecordQueue(Plan& plan, std::span<const Unit> units, std::size_t sh
   }
   std::ptrdiff_t passed = 0;
   for (; passed < std::ssize(plan.units); ++passed) {
-    const std::uint32_t records = plan.records_at(passed, units);
+    const std::uint32_t records = plan.slice_at(passed, units).records;
     if (records == 0 || records > to_drop_) break;
     to_drop_ -= records;
   }

@@ -12,6 +12,7 @@
 #include "feedbench/prepare/recode.h"
 #include "feedbench/prepare/scratch.h"
 #include "feedbench/readers/file_names.h"
+#include "feedbench/readers/scan.h"
 #include "feedbench/readers/video.h"
 #include "prepare/field_mover.h"
 #include "prepare/stamps.h"
@@ -41,7 +42,7 @@ class Converter {
         options_(std::move(options)),
         makes_video_(format_of(options_.format).is_video),
         loading_(recoding_options(options_.loader,
-                                  makes_video_      ? Recoding::video
+                                  makes_video_      ? Recoding::ycbcr
                                   : options_.resize ? Recoding::resize
                                                     : Recoding::keep_if_good,
                                   options_.shorter_side)),
@@ -125,7 +126,7 @@ class Converter {
     for (const Unit& unit : reader_->units()) shard_bytes += static_cast<double>(unit.size);
     auto counted = total_records(reader_->units());
     if (!counted && shard_bytes <= kCountedBytes)
-      counted = total_records(count_records(*source_.reader));
+      counted = total_records(count_records(*source_.reader, *store_of(*source_.reader)));
     const double samples =
         counted ? static_cast<double>(*counted)
                 : ratio(shard_bytes * static_cast<double>(stats.images), stats.encoded_bytes);

@@ -19,34 +19,6 @@ Transform without_random_crop(Transform transform) {
   return transform;
 }
 
-class JpegRecoder final : public Decoder {
- public:
-  JpegRecoder(const Transform& transform, const Limits& limits, int shorter_side)
-      : decoder_(without_random_crop(transform), limits, shorter_side),
-        limits_(limits),
-        keeps_shape_(shorter_side > 0) {}
-
-  Decoded decode(const Record& record, std::uint64_t seed,
-                 std::span<std::uint8_t> /*slot*/) override {
-    Decoded decoded = decoder_.decode(record, seed);
-    const bool is_as_wanted = keeps_shape_ && decoded.format == ImageFormat::jpeg &&
-                              decoded.warning.empty() && decoded.width == decoder_.width() &&
-                              decoded.height == decoder_.height() &&
-                              inspect_image(record.image, limits_).orientation == 1;
-    decoded.attachment = is_as_wanted
-                             ? std::string(as_text(record.image))
-                             : encode_jpeg(decoder_.pixels(), decoder_.width(), decoder_.height());
-    return decoded;
-  }
-
-  bool writes_pixels() const override { return false; }
-
- private:
-  RgbDecoder decoder_;
-  Limits limits_;
-  bool keeps_shape_;
-};
-
 // BT.601 in limited range, as sixteen-bit fractions. An odd last column or row is left out.
 std::string as_ycbcr420(Bytes rgb, std::size_t stride, std::size_t width, std::size_t height) {
   const auto level = [](int sum, int bits) {
@@ -73,20 +45,35 @@ std::string as_ycbcr420(Bytes rgb, std::size_t stride, std::size_t width, std::s
   return planes;
 }
 
-class FrameRecoder final : public Decoder {
+class RgbAttacher final : public Decoder {
  public:
-  FrameRecoder(const Transform& transform, const Limits& limits, int shorter_side)
-      : decoder_(without_random_crop(transform), limits, shorter_side) {}
+  RgbAttacher(const Transform& transform, const Limits& limits, Recoding recoding, int shorter_side)
+      : decoder_(recoding == Recoding::rgb ? transform : without_random_crop(transform), limits,
+                 shorter_side),
+        limits_(limits),
+        recoding_(recoding),
+        keeps_shape_(shorter_side > 0) {}
 
   Decoded decode(const Record& record, std::uint64_t seed,
                  std::span<std::uint8_t> /*slot*/) override {
     Decoded decoded = decoder_.decode(record, seed);
-    decoded.width = decoder_.width() / 2 * 2;
-    decoded.height = decoder_.height() / 2 * 2;
-    if (decoded.width == 0 || decoded.height == 0)
-      throw Error("a video needs 2 x 2 pixels or more");
-    decoded.attachment = as_ycbcr420(decoder_.pixels(), std::size_t{3} * decoder_.width(),
-                                     decoded.width, decoded.height);
+    const int width = decoder_.width();
+    const int height = decoder_.height();
+    if (recoding_ == Recoding::rgb) {
+      decoded.attachment = as_text(decoder_.pixels());
+    } else if (recoding_ == Recoding::ycbcr) {
+      decoded.width = width / 2 * 2, decoded.height = height / 2 * 2;
+      if (decoded.width == 0 || decoded.height == 0)
+        throw Error("a video needs 2 x 2 pixels or more");
+      decoded.attachment =
+          as_ycbcr420(decoder_.pixels(), std::size_t{3} * width, decoded.width, decoded.height);
+    } else if (keeps_shape_ && decoded.format == ImageFormat::jpeg && decoded.warning.empty() &&
+               decoded.width == width && decoded.height == height &&
+               inspect_image(record.image, limits_).orientation == 1) {
+      decoded.attachment = as_text(record.image);
+    } else {
+      decoded.attachment = encode_jpeg(decoder_.pixels(), width, height);
+    }
     return decoded;
   }
 
@@ -94,6 +81,9 @@ class FrameRecoder final : public Decoder {
 
  private:
   RgbDecoder decoder_;
+  Limits limits_;
+  Recoding recoding_;
+  bool keeps_shape_;
 };
 
 // Pixels that were stored without a format, in one that loses nothing and that every library reads.
@@ -159,19 +149,16 @@ int shorter_side_of_copies(const Transform& transform) {
                     Transform::kLargestSide);
 }
 
-LoaderOptions recoding_options(LoaderOptions options, Recoding recoding) {
-  return recoding_options(std::move(options), recoding, 0);
+DecoderFactory recoder(Recoding recoding, int shorter_side) {
+  return [=](const Transform& transform, const Limits& limits) -> std::unique_ptr<Decoder> {
+    if (recoding == Recoding::resize || recoding == Recoding::rgb || recoding == Recoding::ycbcr)
+      return std::make_unique<RgbAttacher>(transform, limits, recoding, shorter_side);
+    return std::make_unique<Attacher>(transform, limits, recoding);
+  };
 }
 
 LoaderOptions recoding_options(LoaderOptions options, Recoding recoding, int shorter_side) {
-  options.make_decoder = [=](const Transform& transform,
-                             const Limits& limits) -> std::unique_ptr<Decoder> {
-    if (recoding == Recoding::resize)
-      return std::make_unique<JpegRecoder>(transform, limits, shorter_side);
-    if (recoding == Recoding::video)
-      return std::make_unique<FrameRecoder>(transform, limits, shorter_side);
-    return std::make_unique<Attacher>(transform, limits, recoding);
-  };
+  options.make_decoder = recoder(recoding, shorter_side);
   // Single images spread best over the threads, and keep few attachments in memory.
   options.batch_size = 1;
   const auto threads =

@@ -15,7 +15,7 @@ struct Tier {
   double bytes_per_s;
 };
 
-// Only limits that do not depend on a disk's exact size, as of kTierTableDate.
+// Only limits that do not depend on a disk's exact size, as of November 2025.
 constexpr std::array kTiers = {
     Tier{"Azure Standard HDD S4 to S50", 500, 60 * kMB},
     Tier{"Azure Standard HDD S60", 1300, 300 * kMB},

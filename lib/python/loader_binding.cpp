@@ -10,31 +10,13 @@
 
 #include "feedbench/core/text.h"
 #include "feedbench/loader/loader.h"
+#include "feedbench/prepare/recode.h"
 #include "feedbench/readers/dataset.h"
 #include "feedbench/readers/groups.h"
 #include "python/loader_binding.h"
 
 namespace feedbench {
 namespace {
-
-// Hands each image over as bytes of its own, which may then have any size.
-class AttachingDecoder final : public Decoder {
- public:
-  AttachingDecoder(const Transform& transform, const Limits& limits, int shorter_side)
-      : decoder_(transform, limits, shorter_side) {}
-
-  Decoded decode(const Record& record, std::uint64_t seed,
-                 std::span<std::uint8_t> /*slot*/) override {
-    Decoded decoded = decoder_.decode(record, seed);
-    decoded.attachment = as_text(decoder_.pixels());
-    return decoded;
-  }
-
-  bool writes_pixels() const override { return false; }
-
- private:
-  RgbDecoder decoder_;
-};
 
 py::object value_of(const SampleField& field) {
   py::list list;
@@ -100,9 +82,9 @@ struct Taker {
     if (given.contains(key) && !given[key].is_none()) field = given[key].cast<Field>();
   }
 
-  template <class Field>
-  void operator()(const char* key, Field& field, Field (*parse)(std::string_view)) const {
-    if (given.contains(key)) field = parse(given[key].cast<std::string>());
+  template <NamedEnum Field>
+  void operator()(const char* key, Field& field) const {
+    if (given.contains(key)) field = parse_named<Field>(key, given[key].cast<std::string>());
   }
 
   const py::dict& given;
@@ -125,14 +107,10 @@ LoaderOptions options_from(const py::dict& given) {
       take("bits", transform.bits), take("crop_share", transform.crop_share);
   take("fields", options.fields), take("pin_memory", options.pin_memory);
   if (given.contains("cache") && !given["cache"].is_none()) options.cache = Cache::memory;
-  if (given.contains("shorter_side")) {
-    options.make_decoder = [side = given["shorter_side"].cast<int>()](const Transform& wanted,
-                                                                      const Limits& limits) {
-      return std::make_unique<AttachingDecoder>(wanted, limits, side);
-    };
-  }
-  take("fit", transform.fit, parse_fit), take("dtype", transform.type, parse_data_type),
-      take("layout", transform.layout, parse_layout);
+  // Each image is then handed over as bytes of its own, which may have any size.
+  if (given.contains("shorter_side"))
+    options.make_decoder = recoder(Recoding::rgb, given["shorter_side"].cast<int>());
+  take("fit", transform.fit), take("dtype", transform.type), take("layout", transform.layout);
   return options;
 }
 

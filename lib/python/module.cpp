@@ -6,6 +6,7 @@
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/text.h"
 #include "feedbench/diagnose/thresholds.h"
+#include "feedbench/diagnose/words.h"
 #include "feedbench/host/machine.h"
 #include "feedbench/prepare/recode.h"
 #include "feedbench/prepare/scratch.h"
@@ -19,12 +20,31 @@
 namespace feedbench {
 namespace {
 
+Figures figures_of(const py::dict& given) {
+  Figures figures;
+  for (const auto& [name, value] : given)
+    figures[name.cast<std::string>()] =
+        py::isinstance<py::bool_>(value) ? Figure(value.cast<bool>()) : value.cast<double>();
+  return figures;
+}
+
+// So that a loader is timed by the clock that the package's steps and deadlines go by.
+struct PackageClock final : TimeSource {
+  Instant now() const override {
+    const py::gil_scoped_acquire held;
+    return Instant(
+        from_seconds(py::module_::import("feedbench._hook.clock").attr("now")().cast<double>()));
+  }
+};
+
 WaitProbe& begin_trial(Measurement& measurement, const std::string& name,
-                       const std::vector<std::pair<std::string, std::string>>& steps,
+                       const std::vector<std::pair<std::string, py::dict>>& steps,
                        const std::string& how, const std::string& builds_on, int workers,
                        const std::vector<std::string>& files, bool cold) {
   TrialOptions options{{name, {}, how, builds_on}, workers, files, cold};
-  for (const auto& [kind, text] : steps) options.trial.steps.push_back({kind, text});
+  for (const auto& [kind, figures] : steps)
+    options.trial.steps.push_back({kind, "", figures_of(figures)});
+  const py::gil_scoped_release released;
   return measurement.begin_trial(options);
 }
 
@@ -90,6 +110,9 @@ PYBIND11_MODULE(_native, module) {
   module.attr("FED") = threshold::kFed;
   module.attr("MEMORY_FOR_DATA") = threshold::kMemoryForData;
   module.attr("MOST_WORKERS") = threshold::kMostWorkers;
+  module.def("words_for", [](const std::string& id, const py::dict& figures) {
+    return words_for({id, figures_of(figures)});
+  });
   module.def("recode_files", recode_files);
   module.def("shorter_side_for_crop", shorter_side_for_crop);
   module.def("usable_cpus", [] { return default_threads(); });
@@ -113,11 +136,12 @@ PYBIND11_MODULE(_native, module) {
   py::class_<Measurement>(module, "Measurement")
       .def(py::init([](const std::string& name, const std::vector<std::string>& data, bool cold,
                        bool probe, int workers, double step_ms, std::uint64_t samples) {
+        static const PackageClock clock;
         const py::gil_scoped_release released;
         return std::make_unique<Measurement>(
-            MeasurementOptions{name, data, cold, probe, workers, step_ms, samples});
+            MeasurementOptions{name, data, cold, probe, workers, step_ms, samples, &clock});
       }))
-      .def("begin_trial", begin_trial, py::return_value_policy::reference_internal, WithoutGil())
+      .def("begin_trial", begin_trial, py::return_value_policy::reference_internal)
       .def("note", &Measurement::note)
       .def("begin_pass", &Measurement::begin_pass, py::return_value_policy::reference_internal,
            WithoutGil())

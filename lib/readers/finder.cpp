@@ -169,8 +169,7 @@ class Finder {
 
   void add_splits(const std::string& root, const ListedFolder& top, const SplitFolders& splits,
                   FolderPlace place) {
-    const bool takes_all =
-        options_.split.empty() ? options_.every_split : options_.split == kAllSplits;
+    const bool takes_all = found_.takes_all_splits();
     std::vector<std::string> names = {splits.chosen};
     if (takes_all) names.insert(names.end(), splits.others.begin(), splits.others.end());
     found_.take_split(splits.chosen, takes_all ? std::vector<std::string>() : splits.others);

@@ -113,6 +113,10 @@ void Findings::note(const std::string& text) {
     dataset.notes.push_back(text);
 }
 
+bool Findings::takes_all_splits() const {
+  return options.split.empty() ? options.every_split : options.split == kAllSplits;
+}
+
 std::string Findings::wanted_split(const std::string& usual) const {
   return options.split.empty() ? usual : options.split;
 }

@@ -48,6 +48,7 @@ struct Findings {
   void ignore(const std::string& kind, std::size_t count = 1);
   void note(const std::string& text);
 
+  bool takes_all_splits() const;
   /// The options' split, or else `usual`.
   std::string wanted_split(const std::string& usual = "train") const;
   /// Notes that `split` is read, and not the `others`.

@@ -1,8 +1,7 @@
-#include "report/cameras.h"
-
 #include <fmt/format.h>
 
 #include "feedbench/core/text.h"
+#include "report/content.h"
 
 namespace feedbench {
 

@@ -9,8 +9,6 @@
 #include "feedbench/core/text.h"
 #include "feedbench/diagnose/thresholds.h"
 #include "feedbench/readers/format.h"
-#include "report/cameras.h"
-#include "report/watched.h"
 
 namespace feedbench {
 namespace {
@@ -118,7 +116,7 @@ Section loading_section(const Result& result, const std::vector<Case>& cases) {
   if (video) table.columns.insert(table.columns.begin() + 5, {"decoded", true});
   if (mounts) table.columns.insert(table.columns.begin() + 1, {"mount"});
   std::vector<Case> rows = cases;
-  const Pass* pytorch = result.diagnostic(name_of(PassRole::pytorch), first.reader, first.mount);
+  const Pass* pytorch = result.diagnostic(PassRole::pytorch, first.reader, first.mount);
   if (pytorch != nullptr) rows.push_back({{pytorch}});
   double longest = 0;
   for (const Case& row : rows) longest = std::max(longest, row.typical().batch_ms());
@@ -325,13 +323,13 @@ Section stages_section(const Result& result, const Pass& pass) {
                                          format_seconds(result.data->list_seconds));
   section.table.columns = {
       {"stage"}, {"count", true}, {"p50 ms", true}, {"p99 ms", true}, {"busy", true}};
-  for (const std::string_view stage_name : kStageNames) {
-    const std::string name(stage_name);
-    const Histogram& stage = pass.stage(name);
+  for (const std::string_view name : kStageNames) {
+    const Stage which = *find_named<Stage>(name);
+    const Histogram& stage = pass.stage(which);
     if (stage.count == 0) continue;
     section.table.rows.push_back(
-        {name, count_of(stage.count), format_count(stage.percentile_ms(0.5)),
-         format_count(stage.percentile_ms(0.99)), format_percent(pass.busy(name))});
+        {name_of(which), count_of(stage.count), format_count(stage.percentile_ms(0.5)),
+         format_count(stage.percentile_ms(0.99)), format_percent(pass.busy(which))});
   }
   return section;
 }

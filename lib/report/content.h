@@ -20,4 +20,7 @@ std::vector<Fact> facts_of(const Result& result);
 /// Whether the passes read from more than one mount.
 bool has_several_mounts(const Result& result);
 
+Section cameras_section(const std::vector<LiveStreams>& cameras);
+std::vector<Section> watched_sections(const Result& result, const Watched& watched);
+
 }  // namespace feedbench

@@ -1,9 +1,8 @@
-#include "report/watched.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "feedbench/core/text.h"
+#include "report/content.h"
 
 namespace feedbench {
 namespace {

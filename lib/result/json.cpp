@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/preprocessor.hpp>
 #include <cerrno>
 #include <nlohmann/json.hpp>
 #include <numeric>
@@ -16,157 +17,86 @@ namespace {
 
 using Json = nlohmann::json;
 
-// Each `fields` lists a struct's JSON keys once, for reading and for writing.
-#define FIELD(name) visit(#name, value.name)
+// Lists a struct's JSON keys once, for reading and for writing. They are its members' names.
+#define VISIT(repetition, unused, name) visit(BOOST_PP_STRINGIZE(name), value.name);
+#define VISIT_ALL(...) BOOST_PP_SEQ_FOR_EACH(VISIT, , BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__))
+#define KEYS(Type, ...) \
+  void fields(Type& value, auto& visit) { VISIT_ALL(__VA_ARGS__) }
 
-void fields(Machine& value, auto& visit) {
-  FIELD(cpu), FIELD(simd), FIELD(cpus), FIELD(usable_cpus), FIELD(memory_bytes),
-      FIELD(usable_memory_bytes);
-  FIELD(kernel), FIELD(cloud), FIELD(build_type), FIELD(libraries);
-}
-void fields(NfsFacts& value, auto& visit) { FIELD(version), FIELD(rsize), FIELD(nconnect); }
-void fields(Capabilities& value, auto& visit) {
-  FIELD(is_cached_here), FIELD(takes_writes), FIELD(counts_requests), FIELD(charges_for_requests);
-}
-void fields(Mount& value, auto& visit) {
-  FIELD(label), FIELD(type), FIELD(point), FIELD(source), FIELD(options), FIELD(device_model),
-      FIELD(read_ahead_kb), FIELD(nfs), FIELD(is_object_store), FIELD(is_aws), FIELD(capabilities);
-}
-void fields(ProbeStep& value, auto& visit) {
-  FIELD(depth), FIELD(block_bytes), FIELD(iops), FIELD(latency_ms_p50), FIELD(latency_ms_p90),
-      FIELD(latency_ms_p99);
-}
-void fields(Burst& value, auto& visit) { FIELD(seconds), FIELD(iops_before), FIELD(iops_after); }
-void fields(RatePoint& value, auto& visit) { FIELD(seconds), FIELD(rate); }
-void fields(Probe& value, auto& visit) {
-  FIELD(mount), FIELD(engine), FIELD(method), FIELD(cached), FIELD(iops), FIELD(iops_spread),
-      FIELD(latency_ms_p50);
-  FIELD(knee_depth), FIELD(limit), FIELD(depths), FIELD(block_sizes), FIELD(bytes_per_s),
-      FIELD(bytes_per_s_spread);
-  FIELD(bandwidth_is_lower_bound), FIELD(files_per_s), FIELD(opens_per_s), FIELD(stats_per_s),
-      FIELD(listed_per_s);
-  FIELD(timeline), FIELD(sustained_seconds), FIELD(burst), FIELD(iops_after_passes), FIELD(tiers),
-      FIELD(open_ms), FIELD(data_share);
-  FIELD(first_byte_ms), FIELD(connection_bytes_per_s), FIELD(has_large_objects),
-      FIELD(refused_share), FIELD(threads);
-}
-void fields(RankFigures& value, auto& visit) {
-  FIELD(rank), FIELD(images), FIELD(seconds), FIELD(images_per_s);
-}
-void fields(Pass& value, auto& visit) {
-  FIELD(role), FIELD(reader), FIELD(engine), FIELD(decoder), FIELD(mount), FIELD(batch),
-      FIELD(threads_used), FIELD(depth);
-  FIELD(images), FIELD(skipped), FIELD(batches), FIELD(encoded_bytes), FIELD(bytes_read),
-      FIELD(files_opened);
-  FIELD(seconds), FIELD(cpu_seconds), FIELD(usable_cpus), FIELD(throttled_seconds),
-      FIELD(first_batch_ms), FIELD(stages), FIELD(timeline);
-  FIELD(cache), FIELD(storage_bytes), FIELD(storage_operations), FIELD(nfs_rpcs),
-      FIELD(nfs_round_trip_ms), FIELD(other_cpus), FIELD(other_bytes), FIELD(other_operations);
-  FIELD(requests), FIELD(retries), FIELD(refusals), FIELD(frames_decoded), FIELD(fetcher_busy),
-      FIELD(lock_wait_share);
-  FIELD(step_ms), FIELD(accelerator_utilization), FIELD(stall_seconds), FIELD(ranks);
-  FIELD(bottleneck), FIELD(rule), FIELD(figures), FIELD(evidence), FIELD(iops_share),
-      FIELD(bandwidth_share), FIELD(open_share), FIELD(warnings);
-}
-void fields(Conversion& value, auto& visit) {
-  FIELD(reader), FIELD(mount), FIELD(resized), FIELD(packed), FIELD(images), FIELD(distinct_images),
-      FIELD(bytes_per_image), FIELD(seconds_per_image), FIELD(shorter_side),
-      FIELD(keyframe_interval);
-}
-void fields(DataShape& value, auto& visit) {
-  FIELD(format), FIELD(synthetic), FIELD(mount), FIELD(files), FIELD(samples),
-      FIELD(samples_estimated), FIELD(classes), FIELD(ignored);
-  FIELD(mean_bytes), FIELD(mean_megapixels), FIELD(shuffle_run), FIELD(list_seconds),
-      FIELD(other_mounts), FIELD(label_file_per_image), FIELD(reads_per_epoch),
-      FIELD(list_requests);
-  FIELD(keyframe_interval), FIELD(frame_step), FIELD(clip);
-}
-void fields(Settings& value, auto& visit) {
-  FIELD(size), FIELD(fit), FIELD(dtype), FIELD(layout), FIELD(cache), FIELD(shuffle_buffer),
-      FIELD(ranks), FIELD(accelerator), FIELD(crop_share);
-}
-void fields(FrameTimes& value, auto& visit) {
-  FIELD(thread_wait_ms), FIELD(decode_ms), FIELD(resize_ms), FIELD(detector_wait_ms),
-      FIELD(step_ms);
-}
-void fields(LiveStreams& value, auto& visit) {
-  FIELD(reader), FIELD(streams), FIELD(fps), FIELD(frames), FIELD(late_frames),
-      FIELD(latency_ms_p50), FIELD(latency_ms_p99), FIELD(streams_held);
-  FIELD(batch), FIELD(seconds), FIELD(times), FIELD(limit);
-}
-void fields(Statement& value, auto& visit) { FIELD(id), FIELD(figures), FIELD(parts); }
-void fields(AdviceStep& value, auto& visit) { FIELD(kind), FIELD(text), FIELD(figures); }
-void fields(Trial& value, auto& visit) {
-  FIELD(reader), FIELD(steps), FIELD(how), FIELD(builds_on), FIELD(cold);
-}
-void fields(Advice& value, auto& visit) {
-  FIELD(kind), FIELD(change), FIELD(images_per_s), FIELD(measured), FIELD(speedup),
-      FIELD(epoch_seconds);
-  FIELD(conversion_seconds), FIELD(conversion_bytes), FIELD(pays_after_epochs), FIELD(needs),
-      FIELD(steps), FIELD(conditions), FIELD(loader), FIELD(recipe), FIELD(how);
-}
-void fields(PytorchVerdict& value, auto& visit) { FIELD(images_per_s), FIELD(bottleneck); }
-void fields(Verdict& value, auto& visit) {
-  FIELD(bottleneck), FIELD(rule), FIELD(figures), FIELD(statements), FIELD(sentences),
-      FIELD(epoch_seconds), FIELD(pytorch_workers), FIELD(pytorch), FIELD(fits_in_memory),
-      FIELD(later_epoch_seconds), FIELD(requests_per_epoch), FIELD(dollars_per_epoch);
-}
-void fields(Problem& value, auto& visit) {
-  FIELD(path), FIELD(offset), FIELD(reason), FIELD(skipped);
-}
+KEYS(Machine, cpu, simd, cpus, usable_cpus, memory_bytes, usable_memory_bytes, kernel, cloud,
+     build_type, libraries);
+KEYS(NfsFacts, version, rsize, nconnect);
+KEYS(Capabilities, is_cached_here, takes_writes, counts_requests, charges_for_requests);
+KEYS(Mount, label, type, point, source, options, device_model, read_ahead_kb, nfs, is_object_store,
+     is_aws, capabilities);
+KEYS(ProbeStep, depth, block_bytes, iops, latency_ms_p50, latency_ms_p90, latency_ms_p99);
+KEYS(Burst, seconds, iops_before, iops_after);
+KEYS(RatePoint, seconds, rate);
+KEYS(Probe, mount, engine, method, cached, iops, iops_spread, latency_ms_p50, knee_depth, limit,
+     depths, block_sizes, bytes_per_s, bytes_per_s_spread, bandwidth_is_lower_bound, files_per_s,
+     opens_per_s, stats_per_s, listed_per_s, timeline, sustained_seconds, burst, iops_after_passes,
+     tiers, open_ms, data_share, first_byte_ms, connection_bytes_per_s, has_large_objects,
+     refused_share, threads);
+KEYS(RankFigures, rank, images, seconds, images_per_s);
+KEYS(Pass, role, reader, engine, decoder, mount, batch, threads_used, depth, images, skipped,
+     batches, encoded_bytes, bytes_read, files_opened, seconds, cpu_seconds, usable_cpus,
+     throttled_seconds, first_batch_ms, stages, timeline, cache, storage_bytes, storage_operations,
+     nfs_rpcs, nfs_round_trip_ms, other_cpus, other_bytes, other_operations, requests, retries,
+     refusals, frames_decoded, fetcher_busy, lock_wait_share, step_ms, accelerator_utilization,
+     stall_seconds, ranks, bottleneck, rule, figures, evidence, iops_share, bandwidth_share,
+     open_share, warnings);
+KEYS(Conversion, reader, mount, resized, packed, images, distinct_images, bytes_per_image,
+     seconds_per_image, shorter_side, keyframe_interval);
+KEYS(DataShape, format, synthetic, mount, files, samples, samples_estimated, classes, ignored,
+     mean_bytes, mean_megapixels, shuffle_run, list_seconds, other_mounts, label_file_per_image,
+     reads_per_epoch, list_requests, keyframe_interval, frame_step, clip);
+KEYS(Settings, size, fit, dtype, layout, cache, shuffle_buffer, ranks, accelerator, crop_share);
+KEYS(FrameTimes, thread_wait_ms, decode_ms, resize_ms, detector_wait_ms, step_ms);
+KEYS(LiveStreams, reader, streams, fps, frames, late_frames, latency_ms_p50, latency_ms_p99,
+     streams_held, batch, seconds, times, limit);
+KEYS(Statement, id, figures, parts);
+KEYS(AdviceStep, kind, text, figures);
+KEYS(Trial, reader, steps, how, builds_on, cold);
+KEYS(Advice, kind, change, images_per_s, measured, speedup, epoch_seconds, conversion_seconds,
+     conversion_bytes, pays_after_epochs, needs, steps, conditions, loader, recipe, how);
+KEYS(PytorchVerdict, images_per_s, bottleneck);
+KEYS(Verdict, bottleneck, rule, figures, statements, sentences, epoch_seconds, pytorch_workers,
+     pytorch, fits_in_memory, later_epoch_seconds, requests_per_epoch, dollars_per_epoch);
+KEYS(Problem, path, offset, reason, skipped);
 void fields(WatchedMount& value, auto& visit) {
-  FIELD(mount), FIELD(operations_per_s), FIELD(bytes_per_s), FIELD(in_flight), FIELD(latency_ms),
-      FIELD(nfs_rpcs_per_s), FIELD(is_counted), visit("own_share", value.program_share);
+  VISIT_ALL(mount, operations_per_s, bytes_per_s, in_flight, latency_ms, nfs_rpcs_per_s,
+            is_counted);
+  visit("own_share", value.program_share);
 }
-void fields(MeanSize& value, auto& visit) { FIELD(shorter_side), FIELD(pixels); }
-void fields(SampleStep& value, auto& visit) {
-  FIELD(name), FIELD(ms_per_image), FIELD(cpu_ms_per_image), FIELD(blocked_ms_per_image),
-      FIELD(input), FIELD(output), FIELD(keeps_form);
-}
-void fields(TrainingRank& value, auto& visit) {
-  FIELD(rank), FIELD(images_per_s), FIELD(waiting_share), FIELD(step_ms);
-}
-void fields(WaitingPoint& value, auto& visit) { FIELD(seconds), FIELD(waiting_share); }
-void fields(Training& value, auto& visit) {
-  FIELD(loader), FIELD(dataset), FIELD(line), FIELD(versions), FIELD(batch), FIELD(workers),
-      FIELD(prefetch), FIELD(persistent_workers), FIELD(samples), FIELD(images_per_s),
-      FIELD(waiting_share), FIELD(step_ms), FIELD(batches), FIELD(seconds), FIELD(startup_seconds),
-      FIELD(epoch_starts), FIELD(epoch_start_share), FIELD(timeline), FIELD(ranks),
-      FIELD(slowest_rank), FIELD(steps), FIELD(ms_per_image), FIELD(cpu_ms_per_image),
-      FIELD(worker_cpu_ms_per_image), FIELD(loop_cpu_ms_per_image), FIELD(worker_cpus),
-      FIELD(worker_threads), FIELD(memory_bytes), FIELD(worker_growth_bytes), FIELD(batch_bytes),
-      FIELD(shm_bytes), FIELD(uses_gpu);
-}
-void fields(Gpu& value, auto& visit) { FIELD(name), FIELD(utilization), FIELD(used); }
+KEYS(MeanSize, shorter_side, pixels);
+KEYS(SampleStep, name, ms_per_image, cpu_ms_per_image, blocked_ms_per_image, input, output,
+     keeps_form);
+KEYS(TrainingRank, rank, images_per_s, waiting_share, step_ms);
+KEYS(WaitingPoint, seconds, waiting_share);
+KEYS(Training, loader, dataset, line, versions, batch, workers, prefetch, persistent_workers,
+     samples, images_per_s, waiting_share, step_ms, batches, seconds, startup_seconds, epoch_starts,
+     epoch_start_share, timeline, ranks, slowest_rank, steps, ms_per_image, cpu_ms_per_image,
+     worker_cpu_ms_per_image, loop_cpu_ms_per_image, worker_cpus, worker_threads, memory_bytes,
+     worker_growth_bytes, batch_bytes, shm_bytes, uses_gpu);
+KEYS(Gpu, name, utilization, used);
 void fields(Watched& value, auto& visit) {
-  FIELD(seconds), FIELD(samples), FIELD(processes), FIELD(cpus_busy), FIELD(usable_cpus),
-      FIELD(run_queue_wait), FIELD(throttled_share), FIELD(waiting_for_io);
-  FIELD(waiting_in_metadata), FIELD(busy_threads), FIELD(read_bytes_per_s),
-      FIELD(storage_bytes_per_s), FIELD(mounts), FIELD(exit_status),
-      visit("own_cpu_share", value.watcher_cpu_share);
-  FIELD(training), FIELD(validation), FIELD(gpus), FIELD(reads_are_visible), FIELD(idle_seconds);
+  VISIT_ALL(seconds, samples, processes, cpus_busy, usable_cpus, run_queue_wait, throttled_share,
+            waiting_for_io, waiting_in_metadata, busy_threads, read_bytes_per_s,
+            storage_bytes_per_s, mounts, exit_status, training, validation, gpus, reads_are_visible,
+            idle_seconds);
+  visit("own_cpu_share", value.watcher_cpu_share);
 }
-void fields(Result& value, auto& visit) {
-  FIELD(version), FIELD(command), FIELD(machine), FIELD(mounts), FIELD(settings), FIELD(data),
-      FIELD(probes), FIELD(conversions);
-  FIELD(live), FIELD(watched), FIELD(problems), FIELD(notes), FIELD(verdict), FIELD(advice),
-      FIELD(trials), FIELD(cameras);
-}
+KEYS(Result, version, command, machine, mounts, settings, data, probes, conversions, live, watched,
+     problems, notes, verdict, advice, trials, cameras);
 
-#undef FIELD
+#undef KEYS
+#undef VISIT_ALL
+#undef VISIT
 
-template <class Value>
-constexpr bool kIsOptional = false;
-template <class Value>
-constexpr bool kIsOptional<std::optional<Value>> = true;
-template <class Value>
-constexpr bool kIsVector = false;
-template <class Value>
-constexpr bool kIsVector<std::vector<Value>> = true;
-template <class Value>
-constexpr bool kIsMap = false;
-template <class Value>
-constexpr bool kIsMap<std::map<std::string, Value>> = true;
+template <template <class...> class Kind, class Value>
+constexpr bool kIs = false;
+template <template <class...> class Kind, class... Parts>
+constexpr bool kIs<Kind, Kind<Parts...>> = true;
 
 // Sparse: bucket, count, bucket, count...
 Json write(const Histogram& histogram) {
@@ -194,12 +124,12 @@ Json write(const Value& value) {
         value.value);
   } else if constexpr (std::is_arithmetic_v<Value> || std::is_same_v<Value, std::string>) {
     json = value;
-  } else if constexpr (kIsOptional<Value>) {
+  } else if constexpr (kIs<std::optional, Value>) {
     if (value) json = write(*value);
-  } else if constexpr (kIsVector<Value>) {
+  } else if constexpr (kIs<std::vector, Value>) {
     json = Json::array();
     for (const auto& item : value) json.push_back(write(item));
-  } else if constexpr (kIsMap<Value>) {
+  } else if constexpr (kIs<std::map, Value>) {
     json = Json::object();
     for (const auto& [key, item] : value) json[key] = write(item);
   } else {
@@ -230,11 +160,11 @@ template <class Value>
 void read(const Json& json, Value& value) {
   if constexpr (std::is_arithmetic_v<Value> || std::is_same_v<Value, std::string>) {
     json.get_to(value);
-  } else if constexpr (kIsOptional<Value>) {
+  } else if constexpr (kIs<std::optional, Value>) {
     if (!json.is_null()) read(json, value.emplace());
-  } else if constexpr (kIsVector<Value>) {
+  } else if constexpr (kIs<std::vector, Value>) {
     for (const Json& item : json.get_ref<const Json::array_t&>()) read(item, value.emplace_back());
-  } else if constexpr (kIsMap<Value>) {
+  } else if constexpr (kIs<std::map, Value>) {
     for (const auto& [key, item] : json.get_ref<const Json::object_t&>()) read(item, value[key]);
   } else {
     const auto& object = json.get_ref<const Json::object_t&>();
@@ -268,7 +198,9 @@ Json pass_row(const Pass& pass) {
       pass.storage_operations ? Json(ratio(*pass.storage_operations, pass.images)) : Json();
   for (const auto& [name, count] : pass.nfs_rpcs)
     row["nfs_rpcs_per_image"][name] = ratio(count, pass.images);
-  for (const auto& [name, histogram] : pass.stages) row["stages"][name]["busy"] = pass.busy(name);
+  for (const auto& [name, histogram] : pass.stages) {
+    if (const auto stage = find_named<Stage>(name)) row["stages"][name]["busy"] = pass.busy(*stage);
+  }
   if (!pass.accelerator_utilization) row.erase("accelerator_utilization");
   return row;
 }

@@ -22,24 +22,19 @@ void add(std::optional<double>& sum, const std::optional<double>& part) {
 
 }  // namespace
 
-const Histogram& Pass::stage(const std::string& name) const {
+const Histogram& Pass::stage(Stage which) const {
   static const Histogram none;
-  const auto found = stages.find(name);
+  const auto found = stages.find(name_of(which));
   return found == stages.end() ? none : found->second;
 }
 
-const Histogram& Pass::stage(Stage which) const { return stage(name_of(which)); }
-
-double Pass::busy(const std::string& name) const {
-  const auto which = find_named<Stage>(name);
+double Pass::busy(Stage which) const {
   const int consumers = std::max(1, static_cast<int>(ranks.size()));
   const int lanes = which == Stage::open || which == Stage::read ? depth
                     : which == Stage::wait_batch                 ? consumers
                                                                  : threads_used;
-  return ratio(stage(name).total_seconds(), seconds * lanes);
+  return ratio(stage(which).total_seconds(), seconds * lanes);
 }
-
-double Pass::busy(Stage which) const { return busy(name_of(which)); }
 
 double Pass::working_share() const {
   return std::min(busy(Stage::unpack) + busy(Stage::decode) + busy(Stage::resize), 1.0);
@@ -69,10 +64,10 @@ const Conversion* Result::conversion_of(const std::string& reader, const std::st
               [&](const Conversion& c) { return c.reader == reader && c.mount == mount; });
 }
 
-const Pass* Result::diagnostic(const std::string& role, const std::string& reader,
+const Pass* Result::diagnostic(PassRole role, const std::string& reader,
                                const std::string& mount) const {
   return find(passes, [&](const Pass& p) {
-    return p.role == role && p.reader == reader && p.mount == mount;
+    return p.has_role(role) && p.reader == reader && p.mount == mount;
   });
 }
 

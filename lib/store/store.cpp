@@ -19,18 +19,12 @@ std::unique_ptr<Engine> Store::make_engine(const EngineChoice& choice) const {
   return make_thread_pool_engine(choice.depth, [this](Read& one) { read(one); });
 }
 
-void Store::evict(const std::vector<std::string>& /*paths*/) const {}
-
 MountInfo Store::mount_of(const std::string& path) const {
   MountInfo mount{.backing = Backing::service};
   mount.facts.type = is_address(path) ? scheme_of(path) : "store";
   mount.facts.source = origin_of(path);
   mount.facts.point = mount.device_number = mount.facts.source;
   return mount;
-}
-
-std::optional<std::string> Store::local_path(const std::string& /*path*/) const {
-  return std::nullopt;
 }
 
 std::optional<std::string> read_whole(const Store& store, const std::string& path,

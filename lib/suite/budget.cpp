@@ -12,27 +12,9 @@ constexpr double kDefaultSeconds = 54;
 constexpr double kSlowStorageSeconds = 150;
 constexpr double kDefaultPasses = 24;
 
-// The fixed costs of a default run, in seconds. They scale with a budget that the user gives, up to
-// a point past which they would learn nothing more. Slow storage gets longer, so that a throttle's
-// first burst counts little.
+// Fixed costs scale with the user's budget, until they would learn nothing more.
 constexpr double kLargestScale = 4;
 constexpr double kProbe = 6;
-constexpr double kSampling = 0.7;
-constexpr double kCostlySampling = 2;
-constexpr double kCopying = 2;
-constexpr double kCopyingWithoutProbe = 4;  // The mount may be slow without our knowing.
-constexpr double kSlowCopying = 8;
-constexpr double kPilot = 0.25;
-constexpr double kSlowPilot = 0.8;
-constexpr double kRequestPilot = 2;  // Starting and ending take a few round trips.
-constexpr double kDecodePilot = 0.2;
-constexpr double kTellingPilot = 0.15;
-constexpr double kIoOnly = 0.3;
-constexpr double kNativeIoOnly = 0.6;
-constexpr double kSlowDiagnostic = 2;
-constexpr double kDeeper = 1.5;
-constexpr double kDecodeOnly = 1;
-constexpr double kPytorch = 1.5;
 
 // The verdict needs the ceilings, so a small budget gives the probe up to this share.
 constexpr double kProbeShare = 1.0 / 3;
@@ -84,36 +66,6 @@ double TimeBudget::scale() const {
 
 double TimeBudget::probe_seconds() const {
   return std::max(kProbe * scale(), std::min(kProbeShare * total_seconds(), kProbe));
-}
-
-double TimeBudget::sampling_seconds(bool costly) const {
-  return (costly ? kCostlySampling : kSampling) * scale();
-}
-
-double TimeBudget::copying_seconds(bool slow_storage) const {
-  return (slow_storage      ? kSlowCopying
-          : request_.probes ? kCopying
-                            : kCopyingWithoutProbe) *
-         scale();
-}
-
-double TimeBudget::pilot_seconds(bool slow_storage) const {
-  return (slow_storage ? kSlowPilot : kPilot) * scale();
-}
-double TimeBudget::request_pilot_seconds() const { return kRequestPilot * scale(); }
-double TimeBudget::decode_pilot_seconds() const { return kDecodePilot * scale(); }
-double TimeBudget::telling_pilot_seconds() const { return kTellingPilot * scale(); }
-
-double TimeBudget::io_only_seconds(bool slow_storage, bool native) const {
-  return (slow_storage ? kSlowDiagnostic : native ? kNativeIoOnly : kIoOnly) * scale();
-}
-
-double TimeBudget::deeper_seconds(bool slow_storage) const {
-  return (slow_storage ? kSlowDiagnostic : kDeeper) * scale();
-}
-double TimeBudget::decode_only_seconds() const { return kDecodeOnly * scale(); }
-double TimeBudget::pytorch_seconds(bool slow_storage) const {
-  return (slow_storage ? kSlowDiagnostic : kPytorch) * scale();
 }
 
 double TimeBudget::rate_of(const PassOutlook& pass) const {

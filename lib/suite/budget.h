@@ -4,6 +4,28 @@
 
 namespace feedbench {
 
+/// What a step takes in a default run. Slow storage gets longer, to outlast a first burst.
+struct FixedCost {
+  double seconds;
+  double slow_seconds = seconds;
+};
+
+namespace cost {
+inline constexpr FixedCost kSampling{0.7};
+inline constexpr FixedCost kResizing{2};  ///< Or synthesising.
+inline constexpr FixedCost kCopying{2, 8};
+inline constexpr FixedCost kCopyingWithoutProbe{4, 8};  ///< The mount may be slow, unknown to us.
+inline constexpr FixedCost kPilot{0.25, 0.8};
+inline constexpr FixedCost kRequestPilot{2};  ///< Starting and ending take a few round trips.
+inline constexpr FixedCost kDecodePilot{0.2};
+inline constexpr FixedCost kTellingPilot{
+    0.15};  ///< A shorter one cannot tell waiting from starting.
+inline constexpr FixedCost kIoOnly{0.3, 2};
+inline constexpr FixedCost kNativeIoOnly{0.6, 2};  ///< Of the data as the user has it.
+inline constexpr FixedCost kDecodeOnly{1};
+inline constexpr FixedCost kOtherDiagnostic{1.5, 2};
+}  // namespace cost
+
 /// How a run's time is shared out. Pure: it reads no clock, and is told what has been spent.
 class TimeBudget {
  public:
@@ -34,22 +56,9 @@ class TimeBudget {
   double seconds_left(double spent_seconds) const;
 
   double probe_seconds() const;
-  /// For making the samples in memory. Resizing and synthesising are `costly`.
-  double sampling_seconds(bool costly) const;
-  double copying_seconds(bool slow_storage) const;
-
-  /// For the passes that find a reader's rate, and the decoder's.
-  double pilot_seconds(bool slow_storage) const;
-  double request_pilot_seconds() const;
-  double decode_pilot_seconds() const;
-  /// A shorter pilot cannot tell waiting from starting up.
-  double telling_pilot_seconds() const;
-
-  /// For the diagnostic passes. `native`: of the data as the user has it.
-  double io_only_seconds(bool slow_storage, bool native) const;
-  double deeper_seconds(bool slow_storage) const;
-  double decode_only_seconds() const;
-  double pytorch_seconds(bool slow_storage) const;
+  double seconds_for(FixedCost cost, bool slow_storage = false) const {
+    return (slow_storage ? cost.slow_seconds : cost.seconds) * scale();
+  }
 
   /// How long the pass should take if there is time.
   double wanted_seconds(const PassOutlook& pass) const;

@@ -32,15 +32,14 @@ class Diagnostics {
     if (setup_.waits_for_storage && setup_.images_per_s < kDeeperBelowShare * storage_rate)
       read_deeper();
     if (!decodes) return;
-    // A PyTorch loader can read the data as it is, and resized files. There is no usual one for
-    // groups.
+    // A PyTorch loader can read the data as it is, and resized files. None is usual for groups.
     const bool is_resized =
         setup_.format == DatasetFormat::files && setup_.recoding == Recoding::resize;
     if ((is_native || is_resized) && run_.input.groups() == nullptr && why_no_opencv().empty())
       load_as_pytorch_does();
     if (!is_native) return;
     add(run_.readers.in_memory(setup_), spec_for(PassRole::decode_only),
-        run_.budget.decode_only_seconds(), setup_.images_per_s);
+        run_.budget.seconds_for(cost::kDecodeOnly), setup_.images_per_s);
   }
 
  private:
@@ -71,13 +70,15 @@ class Diagnostics {
   void read_without_decoding(bool is_native) {
     PassSpec spec = spec_for(PassRole::io_only);
     use(spec, DecoderKind::none);
-    add(setup_.source, spec, run_.budget.io_only_seconds(slow_, is_native), setup_.images_per_s);
+    add(setup_.source, spec,
+        run_.budget.seconds_for(is_native ? cost::kNativeIoOnly : cost::kIoOnly, slow_),
+        setup_.images_per_s);
   }
 
   void read_cold() {
     PassSpec spec = spec_for(PassRole::cold);
     spec.cold = true;
-    add(setup_.source, spec, run_.budget.deeper_seconds(true), 0);
+    add(setup_.source, spec, run_.budget.seconds_for(cost::kOtherDiagnostic, true), 0);
   }
 
   void read_deeper() {
@@ -92,14 +93,15 @@ class Diagnostics {
       if (setup_.source.depth == 0 && spec.loader.engine == run_.options.loader.engine) return;
       spec.loader.depth = 0;  // The engine finds it.
     }
-    add(setup_.source, spec, run_.budget.deeper_seconds(slow_), setup_.images_per_s);
+    add(setup_.source, spec, run_.budget.seconds_for(cost::kOtherDiagnostic, slow_),
+        setup_.images_per_s);
   }
 
   void load_as_pytorch_does() {
     PassSpec spec = spec_for(PassRole::pytorch);
     use(spec, DecoderKind::opencv);
     use(spec, EngineKind::sync);
-    add(setup_.source, spec, run_.budget.pytorch_seconds(slow_), 0);
+    add(setup_.source, spec, run_.budget.seconds_for(cost::kOtherDiagnostic, slow_), 0);
   }
 
   RunContext& run_;

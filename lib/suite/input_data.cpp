@@ -239,7 +239,9 @@ WorkLimit InputData::sampling_limit(Recoding recoding) const {
                                                  session_.team().size());
   if (asked_samples() > 0) return {asked_samples(), kNoLimit, memory};
   const TimeBudget budget({.seconds = options_.seconds});
-  return {kMostSampled, budget.sampling_seconds(recoding == Recoding::resize || synthetic_),
+  return {kMostSampled,
+          budget.seconds_for(recoding == Recoding::resize || synthetic_ ? cost::kResizing
+                                                                        : cost::kSampling),
           std::min(memory, kMostSampledBytes)};
 }
 

@@ -153,14 +153,12 @@ void Measurement::note(const std::string& line) { state_->session.note(line); }
 Result Measurement::result() {
   State& state = *state_;
   const Source& source = state.usual.source;
-  if (state.options.probe && source.mount && source.capabilities().counts_requests) {
-    state.session.probe_objects(*source.mount, *store_of(*source.reader), files_to_probe(source),
-                                {kMeasurementProbeSeconds});
-  } else if (state.options.probe && state.input && source.mount) {
+  if (state.options.probe && source.mount) {
     const std::vector<std::string>& roots = state.input->roots();
-    state.session.probe({*source.mount, "", 0, roots},
+    state.session.probe({*source.mount, "", 0,
+                         source.capabilities().counts_requests ? files_to_probe(source) : roots},
                         roots.empty() ? std::nullopt : find_place_beside(roots),
-                        {kMeasurementProbeSeconds});
+                        {kMeasurementProbeSeconds}, *store_of(*source.reader));
   }
   Result result = state.session.result;
   diagnose(result);

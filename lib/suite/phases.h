@@ -5,6 +5,10 @@
 /// The phases of a run around the table's passes, in their order.
 namespace feedbench {
 
+/// `options` with the defaults filled in. Throws UsageError now for what would fail only after the
+/// probe.
+RunOptions validated(RunOptions options);
+
 /// Makes each reader's copies, and finds its rate with a short pass. Returns the images that those
 /// passes loaded.
 std::uint64_t run_pilots(RunContext& run);

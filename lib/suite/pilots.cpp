@@ -16,7 +16,7 @@ class Pilots {
 
   void prepare(ReaderSetup& setup) {
     double copies = 0;
-    if (setup.origin == ReaderSetup::Origin::copies && setup.recoding != Recoding::video &&
+    if (setup.origin == ReaderSetup::Origin::copies && setup.recoding != Recoding::ycbcr &&
         run_.input.asked_samples() == 0) {
       auto outlook = run_.outlook_for(
           setup, *std::max_element(options_.batches.begin(), options_.batches.end()));
@@ -26,21 +26,23 @@ class Pilots {
       // The pilot starts low, since it grows but does not shrink.
       if (options_.probe) setup.images_per_s = outlook.images_per_s / 2;
     }
-    run_.readers.prepare(setup, copies,
-                         run_.budget.copying_seconds(run_.is_on_slow_storage(setup)));
+    run_.readers.prepare(
+        setup, copies,
+        run_.budget.seconds_for(options_.probe ? cost::kCopying : cost::kCopyingWithoutProbe,
+                                run_.is_on_slow_storage(setup)));
   }
 
   std::uint64_t find_rate(ReaderSetup& setup) {
     run_.progress("trying " + setup.source.name);
-    const double seconds = setup.source.capabilities().counts_requests
-                               ? run_.budget.request_pilot_seconds()
-                               : run_.budget.pilot_seconds(run_.is_on_slow_storage(setup));
+    const double seconds = run_.budget.seconds_for(
+        setup.source.capabilities().counts_requests ? cost::kRequestPilot : cost::kPilot,
+        run_.is_on_slow_storage(setup));
     const Pass pilot =
         run_.runner.run_for(setup.source, spec_for(setup), seconds, setup.images_per_s);
     setup.images_per_s = pilot.images_per_s();
     setup.waits_for_storage =
         pilot.cache_state() != CacheState::warm &&
-        pilot.seconds > run_.budget.telling_pilot_seconds() &&
+        pilot.seconds > run_.budget.seconds_for(cost::kTellingPilot) &&
         pilot.working_share() < kBusyPilotShare &&
         pilot.cpu_seconds < kBusyPilotShare * pilot.seconds * pilot.usable_cpus;
     return pilot.images;
@@ -55,7 +57,7 @@ class Pilots {
     const auto [known, is_new] = decode_rates_.try_emplace(setup.recoding, kUnboundedRate);
     if (is_new && decodes_images(options_.loader.decoder)) {
       const Pass pilot = run_.runner.run_for(run_.readers.in_memory(setup), spec_for(setup),
-                                             run_.budget.decode_pilot_seconds());
+                                             run_.budget.seconds_for(cost::kDecodePilot));
       known->second = pilot.images_per_s();
     }
     return known->second;

@@ -65,7 +65,7 @@ Result run_probes(const ProbeRunOptions& options) {
     const MountInfo mount = session.mount_of(paths[0]);
     session.limit_requests(mount, *store, options.max_requests, options.sustain_seconds > 0,
                            options.seconds);
-    session.probe_objects(mount, *store, paths, {options.seconds, options.sustain_seconds});
+    session.probe({mount, "", 0, paths}, {}, {options.seconds, options.sustain_seconds}, *store);
   }
   diagnose(session.result);
   return session.result;

@@ -129,7 +129,7 @@ std::string ReaderSet::why_left_out(const std::string& reader, const std::string
 void ReaderSet::add(const std::string& reader, const std::string& on) {
   const auto built_in = find_named<BuiltInReader>(reader);
   const auto shards = find_format(reader);
-  if (!built_in && !shards) throw_unknsplit_name("reader", reader, reader_names());
+  if (!built_in && !shards) throw_unknown_name("reader", reader, reader_names());
   if (const std::string why = why_left_out(reader, on); !why.empty()) return session_.note(why);
   const bool in_memory =
       built_in == BuiltInReader::memory || built_in == BuiltInReader::memory_decoded;
@@ -146,7 +146,7 @@ void ReaderSet::add(const std::string& reader, const std::string& on) {
   setup.format = shards.value_or(DatasetFormat::files);
   if (is_video_copy(built_in)) {
     const GroupFacts& facts = input_.groups()->facts();
-    setup.recoding = Recoding::video;
+    setup.recoding = Recoding::ycbcr;
     setup.format = input_.format();
     setup.keyframe_interval = built_in == BuiltInReader::video_keyframes
                                   ? close_keyframe_interval(facts)
@@ -188,11 +188,9 @@ void ReaderSet::probe(const ProbeOptions& options) {
       if (parent && !is_here(*parent)) parent.reset();
     }
     try {
-      if (setup.source.capabilities().counts_requests) {
-        session_.probe_objects(site.mount, *store_of(*setup.source.reader), site.existing, options);
-      } else {
-        session_.probe(site, parent, options);
-      }
+      session_.probe(
+          site, parent, options,
+          *(setup.source.reader ? store_of(*setup.source.reader) : store_of(setup.parent)));
     } catch (const UsageError&) {
       session_.note(site.mount.facts.label +
                     " was not probed: it has no room to write, and no file of 4 KiB or more.");
@@ -254,7 +252,7 @@ void ReaderSet::prepare_videos(ReaderSetup& setup) {
     session_.progress(fmt::format("writing {} copies on {}", source.name, source.mount_label()));
     const Scratch& scratch = session_.scratch_in(setup.parent);
     const WorkLimit limit{input_.most_copies(),
-                          TimeBudget({.seconds = options_.seconds}).sampling_seconds(true),
+                          TimeBudget({.seconds = options_.seconds}).seconds_for(cost::kResizing),
                           session_.room_in(scratch) / 2};
     made.keyframe_interval = setup.keyframe_interval;
     source.reader = write_video_copies(*videos_of(*input_.source().reader), input_.loading(),
@@ -277,7 +275,7 @@ void ReaderSet::prepare(ReaderSetup& setup, double samples, double seconds) {
     return;
   }
   if (input_.groups() != nullptr &&
-      (setup.recoding == Recoding::keep || setup.recoding == Recoding::video))
+      (setup.recoding == Recoding::keep || setup.recoding == Recoding::ycbcr))
     return prepare_videos(setup);
 
   const SampleSet& set = input_.samples_as(setup.recoding);

@@ -49,7 +49,7 @@ bool RunContext::is_on_slow_storage(const ReaderSetup& setup) const {
 
 double RunContext::storage_rate(const ReaderSetup& setup) {
   const double sample_bytes = team_mean(
-      setup.recoding == Recoding::video             ? setup.source.file_bytes_per_record
+      setup.recoding == Recoding::ycbcr             ? setup.source.file_bytes_per_record
       : setup.origin == ReaderSetup::Origin::copies ? input.samples_as(setup.recoding).mean_bytes()
                                                     : session.result.data->mean_bytes);
   const Probe* probe = session.result.probe_of(setup.source.mount_label());

@@ -1,5 +1,3 @@
-#include "suite/run_options.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include "feedbench/host/machine.h"
 #include "feedbench/readers/memory_reader.h"
 #include "suite/pass_counters.h"
+#include "suite/phases.h"
 
 namespace feedbench {
 namespace {

@@ -80,10 +80,16 @@ ProbeOptions Session::for_team(const std::string& label, ProbeOptions options) {
   return options;
 }
 
-void Session::probe(ProbeSite site, const std::optional<std::string>& parent,
-                    ProbeOptions options) {
+void Session::probe(ProbeSite site, const std::optional<std::string>& parent, ProbeOptions options,
+                    const Store& store) {
   const std::string label = site.mount.facts.label;
   if (result.probe_of(label) != nullptr) return;
+  if (site.mount.facts.capabilities.counts_requests) {
+    result.probes.push_back(
+        probe_objects(store, site.existing, for_team(label, std::move(options))));
+    result.probes.back().mount = label;
+    return;
+  }
   if (site.mount.backing == Backing::service)
     return note(label + " was not probed: it is not a mounted file system.");
   if (parent) {
@@ -97,15 +103,6 @@ void Session::probe(ProbeSite site, const std::optional<std::string>& parent,
   probers_[result.probes.size() - 1] = std::move(prober);
 }
 
-void Session::probe_objects(const MountInfo& mount, const Store& store,
-                            const std::vector<std::string>& paths, ProbeOptions options) {
-  const std::string& label = mount.facts.label;
-  if (result.probe_of(label) != nullptr) return;
-  result.probes.push_back(
-      feedbench::probe_objects(store, paths, for_team(label, std::move(options))));
-  result.probes.back().mount = label;
-}
-
 void Session::limit_requests(const MountInfo& mount, const Store& store, std::uint64_t asked,
                              bool is_open_ended, double seconds) {
   RequestMeter& meter = *store.meter();
@@ -116,10 +113,10 @@ void Session::limit_requests(const MountInfo& mount, const Store& store, std::ui
   if (has_limit) meter.limit = meter.sent + most;
   if (team_.rank() != 0) return;
   const double total = static_cast<double>(most) * team_.size();
-  const std::string price = mount.facts.capabilities.charges_for_requests
-                                ? fmt::format(" ({} at AWS's list price)",
-                                              format_dollars(kS3Prices.dollars_for_gets(total)))
-                                : "";
+  const std::string price =
+      mount.facts.capabilities.charges_for_requests
+          ? fmt::format(" ({} at AWS's list price)", format_dollars(dollars_for_gets(total)))
+          : "";
   say(fmt::format(
       "listing sent {} requests to {}; {}", format_count(static_cast<double>(meter.sent)),
       mount.facts.label,

@@ -33,12 +33,10 @@ class Session {
   /// What this rank may still write into it.
   std::uint64_t room_in(const Scratch& scratch) const;
 
-  /// Probes `site`, in a scratch folder under `parent` if there is one, and adds the Probe to the
-  /// Result.
-  void probe(ProbeSite site, const std::optional<std::string>& parent, ProbeOptions options);
-  /// Likewise for an object store, from `paths`.
-  void probe_objects(const MountInfo& mount, const Store& store,
-                     const std::vector<std::string>& paths, ProbeOptions options);
+  /// Adds a Probe of `site` to the Result: by requests through `store` where those are counted, and
+  /// else in a scratch folder under `parent`, if there is one.
+  void probe(ProbeSite site, const std::optional<std::string>& parent, ProbeOptions options,
+             const Store& store = *store_of(""));
   /// Lets `store` send that many more requests, and says so. See RunOptions::max_requests.
   void limit_requests(const MountInfo& mount, const Store& store, std::uint64_t asked,
                       bool is_open_ended, double seconds);

@@ -10,7 +10,6 @@
 #include "suite/benchmark_driver.h"
 #include "suite/pass_counters.h"
 #include "suite/phases.h"
-#include "suite/run_options.h"
 #include "suite/table_passes.h"
 
 namespace feedbench {
@@ -54,9 +53,9 @@ void prepare_for_table(RunContext& run) {
 Settings settings_of(const RunOptions& options) {
   const Transform& transform = options.loader.transform;
   return {fmt::format("{}x{}", transform.width, transform.height),
-          std::string(name_of(transform.fit)),
-          std::string(name_of(transform.type)),
-          std::string(name_of(transform.layout)),
+          name_of(transform.fit),
+          name_of(transform.type),
+          name_of(transform.layout),
           name_of(options.cold ? CacheState::cold : CacheState::warm),
           options.loader.shuffle_buffer,
           options.team->size(),

@@ -10,7 +10,7 @@ namespace {
 Result bucket_run() {
   Result result;
   result.machine.usable_memory_bytes = 1e12;
-  result.mounts = {{.label = "s3-1", .type = "s3", .is_object_store = true}};
+  result.mounts = {{.label = "s3-1", .type = "s3", .capabilities = capabilities_of_objects(false)}};
   result.data = {.format = "files",
                  .mount = "s3-1",
                  .samples = 1000000,
@@ -102,7 +102,8 @@ TEST_CASE("an epoch's requests leave retries out, and have a price only on AWS",
   const Verdict elsewhere = diagnosed_bucket(throttle).verdict;
   CHECK((elsewhere.requests_per_epoch == 1e6 && !elsewhere.dollars_per_epoch));
   CHECK(elsewhere.later_epoch_seconds == 5000);
-  const Result aws = diagnosed_bucket([](Result& result) { result.mounts[0].is_aws = true; });
+  const Result aws = diagnosed_bucket(
+      [](Result& result) { result.mounts[0].capabilities.charges_for_requests = true; });
   CHECK(aws.verdict.dollars_per_epoch == 0.4);
   CHECK_THAT(markdown_report(result_from_json(to_json_text(aws), "saved")), says("0.40"));
 }

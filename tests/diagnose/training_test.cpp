@@ -43,14 +43,13 @@ using Kinds = std::vector<std::string>;
 TEST_CASE("with full CPUs the advice is less work or more cores, and never workers", "[diagnose]") {
   Result result = augmenting();
   CHECK(kinds_after_diagnosing(result) == Kinds{"transform", "resize", "cores"});
-  CHECK(result.verdict.bottleneck == "cpu");
-  CHECK(result.verdict.sentences.at(0) ==
-        "Training waited for data 75% of the time: 200 images/s, where the step could take 800.");
-  CHECK(result.verdict.sentences.at(1) == "Both CPUs are full.");
-  CHECK_THAT(result.verdict.sentences.at(2), says("Jitter 5.0 ms, decoding 3.0, Crop 1.5"));
-  CHECK_THAT(result.verdict.sentences.back(), says("more than 4.0 times"));
+  CHECK(
+      (result.verdict.rule == "cpus-full" && number_in(result.verdict.figures, "full_cpus") == 2));
+  CHECK(number_in(stated(result.verdict, "waiting").figures, "demand") == 800);
+  CHECK(stated(result.verdict, "costliest-steps").parts.at(2).figures.at("step") == Figure("Crop"));
+  CHECK(number_in(stated(result.verdict, "largest-gain").figures, "speedup") == 4);
   CHECK(result.advice[0].images_per_s.value() == Approx(400));
-  CHECK_THAT(result.advice[1].how, says("--shorter 256"));
+  CHECK(number_in(result.advice[1].recipe.figures, "shorter") == 256);
   CHECK(result.advice[2].needs.at("cpus") == 8);
 }
 
@@ -114,7 +113,7 @@ TEST_CASE("of the trials, only those whose last step helped are advice", "[diagn
   add("more", 4, 420, {{"workers", "use 4"}, {"prefetch", "prefetch"}}, "four");
   CHECK(kinds_after_diagnosing(result) == Kinds{"workers"});
   CHECK(result.advice[0].change == "Use 4");
-  CHECK(result.verdict.bottleneck == "latency");
+  CHECK(result.verdict.rule == "workers-help");
 }
 
 TEST_CASE("a disk is blamed only if the workers wait for it", "[diagnose]") {
@@ -156,8 +155,8 @@ TEST_CASE("an all-clear for our loader is none for PyTorch's", "[diagnose]") {
     if (pass.role == "pytorch") pass.images /= 3;
   }
   diagnose(result);
-  CHECK(result.verdict.bottleneck == "accelerator");
-  CHECK_THAT(result.verdict.sentences.at(0), says("feedbench's loader keeps up"));
+  CHECK((result.verdict.rule == "consumer-fed" &&
+         result.verdict.figures.at("users_loader") == Figure(false)));
   CHECK(result.verdict.pytorch.value().bottleneck != "accelerator");
   REQUIRE(result.advice.size() == 1);
   CHECK((result.advice[0].kind == "loader" && result.advice[0].loader == "pytorch" &&

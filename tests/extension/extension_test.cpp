@@ -122,7 +122,7 @@ TEST_CASE("the suite measures the new format where it lies, and as copies") {
   const Result in_place = run_suite(options);
   CHECK(row_names(in_place) ==
         std::vector<std::string>{"toy in the store", "resized", "tfrecord", "memory"});
-  const Pass first = baseline_of(in_place).value().typical();
+  const Pass first = cases_of(in_place).at(0).typical();
   CHECK((first.images > 0 && first.skipped == 0 && first.depth == 7));
   CHECK(first.cache == "unproven");
   CHECK(toy_store().evicted > evicted);

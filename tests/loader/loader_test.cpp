@@ -3,7 +3,6 @@
 #include <thread>
 
 #include "feedbench/core/random.h"
-#include "feedbench/readers/tfrecord.h"
 #include "support/catch.h"
 #include "support/fixtures.h"
 
@@ -113,7 +112,8 @@ TEST_CASE("an epoch resumes after any batch", "[loader]") {
   LoaderOptions options = small_options();
   options.shuffle_buffer = GENERATE(0, 6);
   options.transform.fit = Fit::random_crop;
-  Plan plan = make_plan(count_records(*reader), {.seed = 1, .rank = 1, .world_size = 2});
+  Plan plan =
+      make_plan(count_records(*reader, *store_of("")), {.seed = 1, .rank = 1, .world_size = 2});
   const Epoch whole = load(reader, options, plan);
   for (std::size_t batch = 0; batch < whole.positions.size(); ++batch) {
     plan.resume_at = whole.positions[batch];
@@ -135,7 +135,7 @@ TEST_CASE("a shuffle buffer mixes a stream and loses nothing", "[loader]") {
 
 TEST_CASE("failed and short reads of a shard are named once, and counted", "[loader]") {
   const Folder folder;
-  const auto writer = make_tfrecord_writer(folder.path("shard"));
+  const auto writer = format_of(DatasetFormat::tfrecord).make_writer(folder.path("shard"));
   for (int i = 0; i < 30; ++i) writer->add("k", as_bytes(jpeg(i) + std::string(100000, 'x')), i);
   writer->finish(false);
   const bool indexed = GENERATE(false, true);

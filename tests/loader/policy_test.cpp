@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "feedbench/core/random.h"
+#include "feedbench/core/stall.h"
 #include "feedbench/host/mount.h"
 #include "feedbench/readers/memory_reader.h"
 #include "support/catch.h"
@@ -59,6 +60,35 @@ class LineReader final : public Reader {
 };
 
 }  // namespace
+
+TEST_CASE("a read is named once it has taken 5 s, and only once", "[loader]") {
+  struct Stuck final : Engine {
+    explicit Stuck(std::atomic<bool>& flag) : has_begun(flag) {}
+    void submit(Read& /*read*/) override { has_begun = true, has_begun.notify_all(); }
+    void wait(std::vector<Read*>& /*finished*/, Duration /*timeout*/) override {
+      std::this_thread::yield();
+    }
+    std::atomic<bool>& has_begun;
+  };
+  const Folder folder;
+  const std::string path = folder.write("a.jpg", jpeg(1));
+  TestClock clock;
+  std::atomic<bool> has_begun = false;
+  std::vector<std::string> named;
+  LoaderOptions options = small_options();
+  options.clock = &clock;
+  options.make_engine = [&](auto...) { return std::make_unique<Stuck>(has_begun); };
+  options.on_stall = [&](const std::string& stalled) { named.push_back(stalled); };
+  Loader loader(open_dataset({path}).reader, options);
+  loader.start();
+  has_begun.wait(false);
+  for (const auto& [passing, count] :
+       {std::pair(kStallTime, 0U), {Duration(1), 1U}, {kStallTime, 1U}}) {
+    clock.spend(passing);
+    CHECK_FALSE(loader.wait({}));
+    CHECK(named == std::vector(count, path));
+  }
+}
 
 TEST_CASE("depth 0 is the one that suits the mount", "[loader]") {
   const Folder folder;

@@ -2,8 +2,6 @@
 #include <random>
 
 #include "feedbench/readers/memory_reader.h"
-#include "feedbench/readers/tar.h"
-#include "feedbench/readers/tfrecord.h"
 #include "support/catch.h"
 #include "support/fixtures.h"
 
@@ -31,8 +29,9 @@ std::shared_ptr<const Reader> reader_of(const std::string& kind, const Folder& f
       folder.write(std::to_string(1000 + i) + "/a.jpg", padded_image(i));
     return open_dataset({folder.path()}).reader;
   }
-  const auto writer =
-      (kind.starts_with("tar") ? make_tar_writer : make_tfrecord_writer)(folder.path("shard"));
+  const auto writer = (kind.starts_with("tar")
+                           ? format_of(DatasetFormat::tar).make_writer
+                           : format_of(DatasetFormat::tfrecord).make_writer)(folder.path("shard"));
   for (int i = 0; i < kSamples; ++i)
     writer->add("name.with.dots.jpg", as_bytes(padded_image(i)), i);
   writer->finish(false);
@@ -73,7 +72,7 @@ TEST_CASE("every reader gives the same samples, on every engine", "[readers]") {
     CHECK((epoch.tensors == expected.tensors));
   }
 
-  const std::vector<Unit> counted = count_records(*reader);
+  const std::vector<Unit> counted = count_records(*reader, *store_of(""));
   CHECK(total_records(counted) == kSamples);
   std::vector<std::int64_t> shared;
   for (int rank = 0; rank < 4; ++rank) {

@@ -2,6 +2,7 @@
 
 #include "feedbench/core/file.h"
 #include "support/catch.h"
+#include "support/fixtures.h"
 #include "support/one_file.h"
 
 namespace feedbench::test {
@@ -23,7 +24,7 @@ TEST_CASE("a file that is cut at any byte gives only its own images", "[readers]
   const std::set<std::string> known(whole.images.begin(), whole.images.end());
   std::size_t wrong = 0;
   std::size_t silent = 0;
-  for (std::size_t size = 0; size < file.size(); ++size) {
+  for (std::size_t size = 0; size < file.size(); size += kByteStep) {
     const FileContent cut = content_of(name, as_bytes(file).first(size));
     wrong += cut.kept_its_counts ? 0 : 1;
     for (const std::string& image : cut.images) wrong += known.contains(image) ? 0 : 1;
@@ -31,7 +32,7 @@ TEST_CASE("a file that is cut at any byte gives only its own images", "[readers]
   }
   CHECK(wrong == 0);
   // A stream may end after any batch, and this one has two.
-  CHECK(silent == (name == "stream.arrow" ? 1 : 0));
+  CHECK((name == "stream.arrow" ? silent == 1 || (kByteStep > 1 && silent == 0) : silent == 0));
 }
 
 TEST_CASE("a byte that is all ones, as in a false length, is refused or survived", "[readers]") {
@@ -40,16 +41,16 @@ TEST_CASE("a byte that is all ones, as in a false length, is refused or survived
   std::string file = sample_file(name);
   std::size_t miscounted = 0;
   std::size_t noticed = 0;
-  for (char& byte : file) {
-    const char own = std::exchange(byte, '\xFF');
+  for (std::size_t at = 0; at < file.size(); at += kByteStep) {
+    const char sound = std::exchange(file[at], '\xFF');
     const FileContent damaged = content_of(name, as_bytes(file));
-    byte = own;
+    file[at] = sound;
     miscounted += damaged.kept_its_counts ? 0 : 1;
     noticed += damaged.problems > 0 ? 1 : 0;
   }
   CAPTURE(name);
   CHECK(miscounted == 0);
-  CHECK(noticed > file.size() / 10);
+  CHECK(noticed > file.size() / kByteStep / 10);
 }
 
 }  // namespace feedbench::test

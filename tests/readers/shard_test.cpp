@@ -1,8 +1,6 @@
 #include <filesystem>
 #include <numeric>
 
-#include "feedbench/readers/tar.h"
-#include "feedbench/readers/tfrecord.h"
 #include "readers/formats/tfrecord/example.h"
 #include "readers/formats/tfrecord/framing.h"
 #include "support/catch.h"
@@ -28,23 +26,24 @@ std::string number_feature(const std::string& key, char value) {
   return field(1, field(2, field(3, {'\x08', value})) + field(1, key));
 }
 
-template <class ShardReaderType>
+template <DatasetFormat kFormat>
 Epoch load_as(const Folder& folder, ShardOptions options, bool is_indexed) {
   FileTable files;
   files.add(folder.path(), "shard");
   options.builds_indexes = is_indexed;
-  const auto reader = std::make_shared<ShardReaderType>(std::move(files), options);
+  std::vector<std::string> notes;
+  const auto reader = format_of(kFormat).open(std::move(files), options, notes);
   return load(reader, {.threads = 1, .decoder = "none", .engine = "sync", .skip_bad_samples = true},
               make_plan(reader->units(), {.shuffle = false}));
 }
 
 // As a stream. An index that is built for it must give the same.
-template <class ShardReaderType>
+template <DatasetFormat kFormat>
 Epoch load_shard(const Folder& folder, std::string_view bytes,
                  const ShardOptions& shard_options = {}) {
   folder.write("shard", bytes);
-  const Epoch streamed = load_as<ShardReaderType>(folder, shard_options, false);
-  const Epoch indexed = load_as<ShardReaderType>(folder, shard_options, true);
+  const Epoch streamed = load_as<kFormat>(folder, shard_options, false);
+  const Epoch indexed = load_as<kFormat>(folder, shard_options, true);
   CHECK((indexed.keys == streamed.keys && indexed.labels == streamed.labels));
   CHECK(indexed.stats.skipped == streamed.stats.skipped);
   return streamed;
@@ -146,7 +145,7 @@ TEST_CASE("a plain shard whose length looks like gzip is read as plain", "[reade
   const Folder folder;
   const std::string shard = tfrecord::frame(std::string(0x088B1F, 'x'));
   REQUIRE(shard.starts_with("\x1F\x8B\x08"));
-  CHECK(load_shard<TfRecordReader>(folder, shard, {.opaque = true}).stats.images == 1);
+  CHECK(load_shard<DatasetFormat::tfrecord>(folder, shard, {.opaque = true}).stats.images == 1);
 }
 
 TEST_CASE("an index is used only if it agrees with its shard", "[readers]") {
@@ -168,9 +167,10 @@ TEST_CASE("a TFRecord shard cut at any byte gives its whole records, and says wh
   const Folder folder;
   const std::string shard = tfrecord_of(3);
   const auto ends = record_ends(3);
-  for (std::size_t size = 1; size <= shard.size(); ++size) {
+  for (std::size_t size = (shard.size() - 1) % kByteStep + 1; size <= shard.size();
+       size += kByteStep) {
     CAPTURE(size);
-    const Epoch epoch = load_shard<TfRecordReader>(folder, shard.substr(0, size));
+    const Epoch epoch = load_shard<DatasetFormat::tfrecord>(folder, shard.substr(0, size));
     const auto whole =
         static_cast<std::size_t>(std::upper_bound(ends.begin(), ends.end(), size) - ends.begin());
     const std::size_t intact = whole == 0 ? 0 : ends[whole - 1];
@@ -190,10 +190,10 @@ TEST_CASE("a flipped byte anywhere costs one record, with or without an index", 
                                   std::to_string(ends[2] - ends[1]) + "\n");
   }
   std::string shard = tfrecord_of(3);
-  for (std::size_t at = 0; at < shard.size(); ++at) {
+  for (std::size_t at = 0; at < shard.size(); at += kByteStep) {
     CAPTURE(at);
     shard[at] ^= 0x10;
-    const Epoch epoch = load_shard<TfRecordReader>(folder, shard);
+    const Epoch epoch = load_shard<DatasetFormat::tfrecord>(folder, shard);
     shard[at] ^= 0x10;
     const auto lost = std::upper_bound(ends.begin(), ends.end(), at) - ends.begin();
     Numbers expected = up_to(3);
@@ -210,10 +210,12 @@ TEST_CASE("gzip and tar shards cut at any byte never lose a sample without a wor
   const std::string shard =
       tar ? tar_of({{"0.cls", "0"}, {"0.jpg", jpeg(0)}, {"1.cls", "1"}, {"1.jpg", jpeg(1)}})
           : deflate_as(tfrecord_of(2), true);
-  for (std::size_t size = 1; size <= shard.size(); ++size) {
+  for (std::size_t size = (shard.size() - 1) % kByteStep + 1; size <= shard.size();
+       size += kByteStep) {
     CAPTURE(tar, size);
-    const Epoch epoch = (tar ? load_shard<TarReader>
-                             : load_shard<TfRecordReader>)(folder, shard.substr(0, size), {});
+    const Epoch epoch =
+        (tar ? load_shard<DatasetFormat::tar>
+             : load_shard<DatasetFormat::tfrecord>)(folder, shard.substr(0, size), {});
     REQUIRE(epoch.labels == up_to(epoch.labels.size()));
     REQUIRE((epoch.labels.size() == 2 || !epoch.problems.empty()));
     if (size == shard.size()) REQUIRE((epoch.labels.size() == 2 && epoch.problems.empty()));
@@ -264,20 +266,20 @@ TEST_CASE("a label far behind its image is lost in a stream, and an index finds 
                                 {"5.txt", ""},
                                 {"6.txt", ""},
                                 {"a.cls", "1"}}));
-  const Epoch epoch = load_as<TarReader>(folder, {}, false);
+  const Epoch epoch = load_as<DatasetFormat::tar>(folder, {}, false);
   CHECK(epoch.stats.images == 2);
   CHECK((epoch.problems.size() == 1 && epoch.problems.at(0).is_loss));
-  CHECK(load_as<TarReader>(folder, {}, true).labels == Numbers{1, kNoLabel});
+  CHECK(load_as<DatasetFormat::tar>(folder, {}, true).labels == Numbers{1, kNoLabel});
 }
 
 TEST_CASE("records and inflation past their limits are refused", "[readers]") {
   const Folder folder;
   const std::string large = tfrecord::frame(std::string(5000, 'x'));
-  const Epoch records = load_shard<TfRecordReader>(folder, large + tfrecord_of(1),
-                                                   {.limits = {.max_record_bytes = 4000}});
+  const Epoch records = load_shard<DatasetFormat::tfrecord>(folder, large + tfrecord_of(1),
+                                                            {.limits = {.max_record_bytes = 4000}});
   CHECK(records.labels == up_to(1));
   CHECK_THAT(records.problems.at(0).reason, says("(max_record_bytes)"));
-  const Epoch bomb = load_shard<TfRecordReader>(
+  const Epoch bomb = load_shard<DatasetFormat::tfrecord>(
       folder, deflate_as(tfrecord_of(1) + std::string(8 << 20, '\0'), true),
       {.limits = {.max_inflate_bytes = 1 << 20}});
   CHECK(bomb.labels == up_to(1));

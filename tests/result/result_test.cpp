@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include <nlohmann/json.hpp>
+
 #include "feedbench/core/file.h"
 #include "support/catch.h"
 #include "support/saved.h"
@@ -17,6 +19,22 @@ TEST_CASE("a result of schema version 1 opens whole", "[result]") {
   for (const json& change : json::diff(json::parse(text), json::parse(to_json_text(result)))) {
     if (change["op"] != "add") FAIL("lost: " << change.dump());
   }
+}
+
+TEST_CASE("an unknown figure is null, and stays unknown", "[result]") {
+  Result result{.probes = {{.iops_spread = NAN}},
+                .passes = {{.engine = kUsersLoader}},
+                .watched = Watched{.mounts = {{.is_counted = false}}}};
+  const auto json = nlohmann::json::parse(to_json_text(result));
+  for (const char* path :
+       {"/probes/0/iops_spread", "/probes/0/files_per_s", "/benchmarks/0/bytes_read",
+        "/benchmarks/0/fetcher_busy", "/benchmarks/0/stall_seconds", "/benchmarks/0/other_bytes",
+        "/benchmarks/0/batch_ms_p99", "/watched/read_bytes_per_s",
+        "/watched/mounts/0/bytes_per_s"}) {
+    CAPTURE(path);
+    CHECK(json.at(nlohmann::json::json_pointer(path)).is_null());
+  }
+  CHECK_FALSE(result_from_json(json.dump(), "saved").probes.at(0).files_per_s);
 }
 
 TEST_CASE("what is not a result is refused by name", "[result]") {

@@ -43,10 +43,14 @@ TEST_CASE("the passes end within the budget at any rate", "[suite]") {
 TEST_CASE("the fixed costs leave most of any budget to the table", "[suite]") {
   const double seconds = GENERATE(30, 54, 300, 3600);
   const TimeBudget budget({.seconds = seconds, .passes = 24});
-  const double fixed = budget.probe_seconds() + budget.sampling_seconds(true) +
-                       2 * budget.copying_seconds(false) + 4 * budget.pilot_seconds(false) +
-                       3 * budget.io_only_seconds(false, true) + budget.decode_only_seconds() +
-                       budget.pytorch_seconds(false);
+  double fixed = budget.probe_seconds();
+  for (const auto& [times, step] : {std::pair(1, cost::kResizing),
+                                    {2, cost::kCopying},
+                                    {4, cost::kPilot},
+                                    {3, cost::kNativeIoOnly},
+                                    {1, cost::kDecodeOnly},
+                                    {1, cost::kOtherDiagnostic}})
+    fixed += times * budget.seconds_for(step);
   CHECK(fixed < 0.45 * seconds);
 }
 

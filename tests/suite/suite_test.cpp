@@ -39,7 +39,6 @@ TEST_CASE("a reader that sleeps in its own I/O is not called CPU-bound", "[suite
     std::span<const Unit> units() const override { return units_; }
     std::string path(std::size_t /*unit*/) const override { return "sleepy"; }
     Bytes supply(std::size_t /*unit*/, Buffer& /*buffer*/) const override {
-      // Far longer than decoding takes, even unoptimised.
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
       return as_bytes(image_);
     }
@@ -51,19 +50,20 @@ TEST_CASE("a reader that sleeps in its own I/O is not called CPU-bound", "[suite
   const Result result = run_suite({.readers = {},
                                    .own_readers = {{"mine", std::make_shared<Sleepy>()}},
                                    .batches = {4},
+                                   .loader = {.decoder = "none"},
                                    .samples = 16,
                                    .repetitions = 1,
                                    .probe = false});
-  CHECK(result.verdict.bottleneck == "latency");
-  CHECK_THAT(result.verdict.sentences.at(0), says("reader's own I/O"));
+  CHECK(result.verdict.rule == "reader-sleeps");
 }
 
 TEST_CASE("a loader that is not ours gets our statistics", "[suite]") {
-  Measurement measurement({.name = "theirs"});
+  TestClock clock;
+  Measurement measurement({.name = "theirs", .clock = &clock});
   WaitProbe& probe = measurement.begin_pass();
   for (int i = 0; i < 3; ++i) {
-    probe.count(probe.time([] {
-      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    probe.count(probe.time([&] {
+      clock.spend(std::chrono::milliseconds(10));
       return std::size_t{8};
     }));
   }
@@ -71,7 +71,7 @@ TEST_CASE("a loader that is not ours gets our statistics", "[suite]") {
   const Pass pass = measurement.result().passes.at(0);
   CHECK(pass.name() == "load/theirs/batch:8/mount:unknown");
   CHECK(pass.images == 24);
-  CHECK(pass.stage(Stage::wait_batch).percentile_ms(0.5) > 9.8);
+  CHECK((pass.images_per_s() == Approx(800) && pass.first_batch_ms == Approx(10)));
   CHECK(pass.cache == "unproven");
 }
 

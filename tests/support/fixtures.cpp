@@ -23,9 +23,13 @@ const Folder cache_folder;
 
 }  // namespace
 
-Folder::Folder() : path_(std::filesystem::temp_directory_path() / "feedbench-test-XXXXXX") {
+Folder::Folder(const std::filesystem::path& parent) : path_(parent / "feedbench-test-XXXXXX") {
   if (mkdtemp(path_.data()) == nullptr) throw_errno(path_, "create");
 }
+
+// The indexes that tests build stay out of the user's cache, and need not wait for a disk.
+const Folder kCacheHome("/dev/shm");
+const int kCacheHomeIsSet = setenv("XDG_CACHE_HOME", kCacheHome.path().c_str(), 1);
 
 Folder::~Folder() {
   std::error_code ignored;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -13,7 +15,7 @@ namespace feedbench::test {
 /// A folder that goes away with its contents.
 class Folder {
  public:
-  Folder();
+  explicit Folder(const std::filesystem::path& parent = std::filesystem::temp_directory_path());
   Folder(const Folder&) = delete;
   ~Folder();
 
@@ -23,6 +25,30 @@ class Folder {
 
  private:
   std::string path_;
+};
+
+/// For tests that try each byte of a file. The sanitizers' builds are not optimised, and there
+/// they take every 13th.
+#ifndef __OPTIMIZE__
+inline constexpr std::size_t kByteStep = 13;
+#else
+inline constexpr std::size_t kByteStep = 1;
+#endif
+
+/// Time passes only when somebody sleeps, or spends some.
+class TestClock final : public TimeSource {
+ public:
+  Instant now() const override { return Instant(Duration(ticks_)); }
+  void sleep_until(Instant instant) override {
+    const Duration::rep wanted = instant.time_since_epoch().count();
+    for (Duration::rep seen = ticks_;
+         seen < wanted && !ticks_.compare_exchange_weak(seen, wanted);) {
+    }
+  }
+  void spend(Duration duration) { ticks_ += duration.count(); }
+
+ private:
+  std::atomic<Duration::rep> ticks_ = 1;
 };
 
 /// A textured picture that differs for every seed.

@@ -37,14 +37,14 @@ std::optional<Enum> find_named(std::string_view name) {
 }
 
 /// Throws UsageError("unknown WHAT 'name': use a, b or c").
-[[noreturn]] void throw_unknsplit_name(std::string_view what, std::string_view name,
-                                       std::span<const std::string> known);
+[[noreturn]] void throw_unknown_name(std::string_view what, std::string_view name,
+                                     std::span<const std::string> known);
 
 template <NamedEnum Enum>
 Enum parse_named(std::string_view what, std::string_view name) {
   if (const auto value = find_named<Enum>(name)) return *value;
   const auto& names = NamesOf<Enum>::kNames;
-  throw_unknsplit_name(what, name, std::vector<std::string>(names.begin(), names.end()));
+  throw_unknown_name(what, name, std::vector<std::string>(names.begin(), names.end()));
 }
 
 /// How a message names an option to its reader: by its name in C++ and Python, such as

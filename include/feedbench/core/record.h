@@ -30,8 +30,7 @@ struct Unit {
 
 inline constexpr std::int64_t kNoLabel = -1;
 
-/// The whole number in `text`, which spreadsheets may have written as "3", +3, 3.0, 3,0 or
-/// 3E+00.
+/// The whole number in `text`, which spreadsheets may have written as "3", +3, 3.0, 3,0 or 3E+00.
 std::optional<std::int64_t> parse_label(std::string_view text);
 
 /// Why a sample has no image.

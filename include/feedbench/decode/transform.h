@@ -3,7 +3,8 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
+
+#include "feedbench/core/names.h"
 
 namespace feedbench {
 
@@ -17,6 +18,19 @@ enum class Fit : std::uint8_t {
 
 enum class DataType : std::uint8_t { float32, uint8 };
 enum class Layout : std::uint8_t { nchw, nhwc };
+
+template <>
+struct NamesOf<Fit> {
+  static constexpr std::array kNames = {"stretch", "crop", "pad", "random-crop"};
+};
+template <>
+struct NamesOf<DataType> {
+  static constexpr std::array kNames = {"float32", "uint8"};
+};
+template <>
+struct NamesOf<Layout> {
+  static constexpr std::array kNames = {"nchw", "nhwc"};
+};
 
 /// The tensor that each image becomes. Channels are R, G, B, and resizing is antialiased.
 struct Transform {
@@ -52,13 +66,5 @@ struct Transform {
 
 /// The shorter side that a stored copy needs to leave room for a crop of `side`: 256 for 224.
 inline int shorter_side_for_crop(int side) { return (side * 8 + 6) / 7; }
-
-/// The names that flags and reports use. Parsing throws UsageError.
-std::string_view name_of(Fit fit);
-std::string_view name_of(DataType type);
-std::string_view name_of(Layout layout);
-Fit parse_fit(std::string_view name);
-DataType parse_data_type(std::string_view name);
-Layout parse_layout(std::string_view name);
 
 }  // namespace feedbench

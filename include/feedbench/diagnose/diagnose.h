@@ -11,9 +11,6 @@ void diagnose(Result& result);
 /// Whether a watched program waits for storage, and only its busiest mount's ceilings can say why.
 bool needs_ceilings(const Result& result);
 
-/// The row that stands for the data as the user has it; unset if the Result has no passes.
-std::optional<Case> baseline_of(const Result& result);
-
 /// Whether the page cache can hold the whole data set beside a training run. Unset without one.
 std::optional<bool> fits_in_memory(const Result& result);
 

@@ -7,8 +7,7 @@ namespace feedbench {
 /// Throws std::out_of_range if its id has no phrase, or it lacks a figure that the phrase needs.
 std::string words_for(const Statement& statement);
 
-/// Writes the sentences of the passes, the trials, the advice and the verdict, from their ids and
-/// figures.
+/// Writes the sentences of the passes, trials, advice and verdict, from their ids and figures.
 void put_into_words(Result& result);
 
 }  // namespace feedbench

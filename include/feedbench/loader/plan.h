@@ -79,9 +79,9 @@ struct Plan {
   /// If not empty: for each of `units`, the records of it that the plan has.
   std::vector<Slice> slices;
 
-  /// Of the unit at this place in the plan; 0 for a stream that nobody has counted.
-  std::uint32_t records_at(std::size_t place, std::span<const Unit> all) const {
-    return slices.empty() ? all[units[place]].records : slices[place].records;
+  /// Of the unit at this place in the plan. A stream that nobody has counted has no records.
+  Slice slice_at(std::size_t place, std::span<const Unit> all) const {
+    return slices.empty() ? Slice{0, all[units[place]].records} : slices[place];
   }
 };
 
@@ -92,7 +92,6 @@ Plan make_plan(std::span<const Unit> units, const PlanOptions& options = {});
 
 /// The reader's units with every stream's `records` filled in, which takes reading the streams
 /// once: see `scan_once`.
-std::vector<Unit> count_records(const Reader& reader);
 std::vector<Unit> count_records(const Reader& reader, const Store& store,
                                 const std::function<void()>& on_wait = {});
 

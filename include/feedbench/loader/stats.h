@@ -22,13 +22,12 @@ enum class Stage : std::uint8_t {
   wait_batch,   ///< The consumer waits in Loader::next.
 };
 
-inline constexpr std::array<std::string_view, 8> kStageNames = {
-    "open", "read", "unpack", "decode", "resize", "wait_input", "wait_output", "wait_batch"};
-
 template <>
 struct NamesOf<Stage> {
-  static constexpr auto kNames = kStageNames;
+  static constexpr std::array kNames = {"open",   "read",       "unpack",      "decode",
+                                        "resize", "wait_input", "wait_output", "wait_batch"};
 };
+inline constexpr auto kStageNames = NamesOf<Stage>::kNames;
 
 struct TraceEvent {
   static constexpr int kConsumer = -1;

@@ -11,15 +11,16 @@ enum class Recoding : std::uint8_t {
   keep_if_good,  ///< The bytes as they are, once they have decoded. Bare pixels become a BMP.
   resize,        ///< JPEG of the output size, upright, at quality 90 and 4:2:0.
   pixels,        ///< Three planes of the output size.
-  video,  ///< As `resize`, but what a VideoWriter takes, with its even size as the Decoded one.
+  rgb,           ///< Interleaved pixels of the output size.
+  ycbcr,         ///< Planes of 4:2:0, with their even size as the Decoded one.
 };
 
-/// `options` with such a decoder, and with batches that suit converting. A random crop becomes a
-/// stretch, since a copy must keep the whole picture.
-LoaderOptions recoding_options(LoaderOptions options, Recoding recoding);
-/// With a `shorter_side` above 0, `resize` and `video` keep each image's shape instead: see
-/// RgbDecoder. An upright JPEG that is small enough keeps its bytes.
-LoaderOptions recoding_options(LoaderOptions options, Recoding recoding, int shorter_side);
+/// A random crop becomes a stretch, but for `rgb`, since a copy must keep the whole picture. With a
+/// `shorter_side` above 0, `resize`, `rgb` and `ycbcr` keep each image's shape: see RgbDecoder. For
+/// `resize`, an upright JPEG that is small enough then keeps its bytes.
+DecoderFactory recoder(Recoding recoding, int shorter_side = 0);
+/// `options` with such a decoder, and with batches that suit converting.
+LoaderOptions recoding_options(LoaderOptions options, Recoding recoding, int shorter_side = 0);
 
 /// The shorter side of copies that `transform` can still crop from; 0 if it does not crop.
 int shorter_side_of_copies(const Transform& transform);

@@ -7,7 +7,7 @@
 
 namespace feedbench {
 
-/// Encodes frames that a Loader gives in order, with Recoding::video, into one new file for each of
+/// Encodes frames that a Loader gives in order, with Recoding::ycbcr, into one new file for each of
 /// the reader's. Calls throw Error.
 class VideoCopier {
  public:

@@ -60,7 +60,4 @@ std::optional<Burst> find_burst(const std::vector<RatePoint>& timeline);
 /// Published cloud limits that agree with both figures, such as "Azure Standard HDD S4 to S50".
 std::vector<std::string> matching_tiers(double iops, double bytes_per_s);
 
-/// When the table behind `matching_tiers` was last compared with the vendors' pages.
-inline constexpr const char* kTierTableDate = "November 2025";
-
 }  // namespace feedbench

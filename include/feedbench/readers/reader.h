@@ -79,8 +79,7 @@ class Reader {
   /// `bytes` is short if the file was. By default they are one image without a label.
   virtual void unpack(std::size_t unit, Bytes bytes, std::vector<Record>& records) const;
 
-  /// Null unless the unit only stands for a part of a shard that cannot be read. Such a unit is not
-  /// unpacked.
+  /// Null unless the unit stands for an unreadable part of a shard. It is then not unpacked.
   virtual const Gap* gap_of(std::size_t /*unit*/) const { return nullptr; }
 
   /// The part of a range unit that holds `count` records from number `first` on, so that a rank

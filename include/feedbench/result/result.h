@@ -53,7 +53,7 @@ struct Capabilities {
   /// Reads are requests, which we count and it may refuse. They find their depth themselves, and a
   /// pass begins and ends with round trips.
   bool counts_requests = false;
-  bool charges_for_requests = false;  ///< At kS3Prices.
+  bool charges_for_requests = false;  ///< At
 };
 
 /// Those of a bucket or a web server.
@@ -237,11 +237,9 @@ struct Pass {
   bool decodes() const;
 
   /// Empty if the pass had no such stage.
-  const Histogram& stage(const std::string& name) const;
   const Histogram& stage(Stage which) const;
   /// The share of the time that it was at work: of the decode threads, the reads in flight (open
   /// and read) or the consumer (wait_batch).
-  double busy(const std::string& name) const;
   double busy(Stage which) const;
   /// The share of the decode threads' time that went to unpacking, decoding and resizing.
   double working_share() const;
@@ -453,8 +451,7 @@ struct Result {
   const Probe* probe_of(const std::string& mount) const;
   const Mount* mount_of(const std::string& label) const;
   const Conversion* conversion_of(const std::string& reader, const std::string& mount) const;
-  const Pass* diagnostic(const std::string& role, const std::string& reader,
-                         const std::string& mount) const;
+  const Pass* diagnostic(PassRole role, const std::string& reader, const std::string& mount) const;
 
   Capabilities capabilities_of(const std::string& mount) const;
 };

@@ -63,7 +63,7 @@ class Store {
   virtual std::unique_ptr<Engine> make_engine(const EngineChoice& choice) const;
 
   /// Drops these files from any cache that this machine keeps. By default there is none.
-  virtual void evict(const std::vector<std::string>& paths) const;
+  virtual void evict(const std::vector<std::string>& /*paths*/) const {}
 
   /// What reports call the place of `path`. By default a service whose type is the path's scheme.
   virtual MountInfo mount_of(const std::string& path) const;
@@ -72,7 +72,7 @@ class Store {
   virtual int suited_depth(const std::string& path) const { return mount_of(path).default_depth(); }
 
   /// `path` as an absolute path without links, if it lies in this machine's file systems.
-  virtual std::optional<std::string> local_path(const std::string& path) const;
+  virtual std::optional<std::string> local_path(const std::string& /*path*/) const { return {}; }
 
   /// The path for an address as a user gives it. The store keeps what is secret in it, such as a
   /// signed query, so that the path can be shown. By default the address itself.

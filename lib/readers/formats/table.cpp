@@ -6,13 +6,8 @@
 #include "feedbench/core/mutex.h"
 #include "feedbench/core/text.h"
 #include "feedbench/readers/format.h"
-#include "feedbench/readers/tar.h"
-#include "feedbench/readers/tfrecord.h"
 #include "feedbench/readers/video.h"
-#include "readers/formats/arrow/arrow.h"
-#include "readers/formats/lmdb/lmdb.h"
-#include "readers/formats/parquet/parquet.h"
-#include "readers/formats/zip/zip.h"
+#include "readers/formats/built_in.h"
 
 namespace feedbench {
 namespace {

@@ -1,10 +1,9 @@
-#include "readers/formats/arrow/arrow.h"
-
 #include <fmt/format.h>
 
 #include <map>
 
 #include "readers/formats/arrow/batch.h"
+#include "readers/formats/built_in.h"
 #include "readers/formats/columnar/column_reader.h"
 
 namespace feedbench {

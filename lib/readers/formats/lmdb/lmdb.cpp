@@ -1,5 +1,3 @@
-#include "readers/formats/lmdb/lmdb.h"
-
 #include <fmt/format.h>
 
 #include <numeric>
@@ -11,6 +9,7 @@
 #include "feedbench/readers/dataset.h"
 #include "feedbench/readers/range_reader.h"
 #include "feedbench/readers/scan.h"
+#include "readers/formats/built_in.h"
 #include "readers/formats/label_list.h"
 #include "readers/formats/lmdb/key_kinds.h"
 #include "readers/formats/lmdb/value.h"

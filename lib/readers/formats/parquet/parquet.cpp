@@ -1,7 +1,6 @@
-#include "readers/formats/parquet/parquet.h"
-
 #include <fmt/format.h>
 
+#include "readers/formats/built_in.h"
 #include "readers/formats/columnar/column_reader.h"
 #include "readers/formats/parquet/pages.h"
 

@@ -37,8 +37,7 @@ struct IndexedSample {
   std::vector<Member> members;  ///< The image first.
 };
 
-/// Calls one of the three for each line. False if a line is none of them, or names bytes past the
-/// shard's end.
+/// Calls one for each line. False for any other line, or one that names bytes past the end.
 bool parse_index(
     std::string_view lines, std::uint64_t shard_bytes,
     const std::function<void(const IndexedSample&)>& on_sample,

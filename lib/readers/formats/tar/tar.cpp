@@ -1,9 +1,9 @@
-#include "feedbench/readers/tar.h"
-
 #include <fmt/format.h>
 
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/text.h"
+#include "feedbench/readers/range_reader.h"
+#include "readers/formats/built_in.h"
 #include "readers/formats/tar/sample_table.h"
 #include "readers/formats/tar/stream.h"
 #include "readers/indexing.h"
@@ -68,75 +68,79 @@ void build_missing_tar_indexes(const FileTable& shards, const std::vector<Unit>&
   }
 }
 
-}  // namespace
+class TarReader final : public RangeReader {
+ public:
+  TarReader(FileTable shards, ShardOptions options, std::vector<std::string>& notes)
+      : RangeReader(std::move(shards), std::move(options)) {
+    std::vector<Unit> whole(shards_.size());
+    std::vector<ShardIndex> indexes(shards_.size());
+    // Each look for an index would be a request, and where the first shard has none, few have one.
+    const bool has_indexes =
+        shards_.size() > 0 && options_.store->status(shards_.path(0) + ".idx").error == 0;
+    parallel_for(whole.size(), waiting_threads(), [&](std::size_t file) {
+      whole[file] = stream_unit(file);
+      if (has_indexes)
+        indexes[file] = {index_beside(shards_.path(file), whole[file].size, options_),
+                         whole[file].size};
+    });
+    if (options_.builds_indexes) build_missing_tar_indexes(shards_, whole, options_, indexes);
 
-TarReader::TarReader(FileTable shards, ShardOptions options)
-    : RangeReader(std::move(shards), std::move(options)) {
-  std::vector<Unit> whole(shards_.size());
-  std::vector<ShardIndex> indexes(shards_.size());
-  // Each look for an index would be a request, and where the first shard has none, few have one.
-  const bool has_indexes =
-      shards_.size() > 0 && options_.store->status(shards_.path(0) + ".idx").error == 0;
-  parallel_for(whole.size(), waiting_threads(), [&](std::size_t file) {
-    whole[file] = stream_unit(file);
-    if (has_indexes)
-      indexes[file] = {index_beside(shards_.path(file), whole[file].size, options_),
-                       whole[file].size};
-  });
-  if (options_.builds_indexes) build_missing_tar_indexes(shards_, whole, options_, indexes);
-
-  const auto samples = std::make_shared<tar::SampleTable>();
-  for (const Unit& shard : whole) {
-    const ShardIndex index = std::move(indexes[shard.file]);
-    if (index.text.empty() && shard.size > 0) add_stream(shard);
-    const auto add_sample = [&](const tar::IndexedSample& sample) {
-      const tar::Place place = tar::place_to_read(sample, index.seek_points != nullptr);
-      samples->add(shard.file, sample, place);
-      const auto size = static_cast<std::uint32_t>(place.size);
-      index.seek_points ? add_inflated_record(shard.file, index.seek_points, place.offset, size)
-                        : add_record(shard.file, place.offset, size);
-    };
-    tar::parse_index(
-        index.text, index.shard_bytes, add_sample,
-        [&](Record bad) { add_bad_record(shard.file, std::move(bad)); },
-        [&](Gap gap) {
-          if (gap.is_loss) return add_damage(shard.file, std::move(gap.reason), gap.offset);
-          notices_.push_back({shards_.key(shard.file), gap.offset, gap.reason, false});
-        });
+    std::size_t notices = 0;
+    const auto samples = std::make_shared<tar::SampleTable>();
+    for (const Unit& shard : whole) {
+      const ShardIndex index = std::move(indexes[shard.file]);
+      if (index.text.empty() && shard.size > 0) add_stream(shard);
+      const auto add_sample = [&](const tar::IndexedSample& sample) {
+        const tar::Place place = tar::place_to_read(sample, index.seek_points != nullptr);
+        samples->add(shard.file, sample, place);
+        const auto size = static_cast<std::uint32_t>(place.size);
+        index.seek_points ? add_inflated_record(shard.file, index.seek_points, place.offset, size)
+                          : add_record(shard.file, place.offset, size);
+      };
+      tar::parse_index(
+          index.text, index.shard_bytes, add_sample,
+          [&](Record bad) { add_bad_record(shard.file, std::move(bad)); },
+          [&](Gap gap) {
+            if (gap.is_loss) return add_damage(shard.file, std::move(gap.reason), gap.offset);
+            if (++notices <= kNoticesQuoted)
+              notes.push_back(fmt::format("In {} at byte {}, {}.",
+                                          quoted_name(shards_.key(shard.file)),
+                                          gap.offset.value_or(0), gap.reason));
+          });
+    }
+    if (notices > kNoticesQuoted)
+      notes.push_back(fmt::format("{} more members of the shards have such problems.",
+                                  notices - kNoticesQuoted));
+    samples_ = samples;
   }
-  samples_ = samples;
-}
 
-Record TarReader::parse_record(std::size_t number, Bytes bytes) const {
-  return samples_->parse(number, bytes, shards_, options_);
-}
+  Record parse_record(std::size_t number, Bytes bytes) const override {
+    return samples_->parse(number, bytes, shards_, options_);
+  }
 
-std::unique_ptr<RecordStream> TarReader::open_stream(std::size_t /*unit*/,
-                                                     ChunkSource& source) const {
-  return make_tar_stream(source, options_);
-}
+  std::unique_ptr<RecordStream> open_stream(std::size_t /*unit*/,
+                                            ChunkSource& source) const override {
+    return make_tar_stream(source, options_);
+  }
 
-std::unique_ptr<const Reader> TarReader::with_fields(const FieldChoice& wanted) const {
-  auto twin = std::make_unique<TarReader>(*this);
-  twin->options_.fields = wanted;
-  return twin;
-}
+  std::unique_ptr<const Reader> with_fields(const FieldChoice& wanted) const override {
+    auto twin = std::make_unique<TarReader>(*this);
+    twin->options_.fields = wanted;
+    return twin;
+  }
 
-std::string TarReader::counting_recipe() const { return parsing_recipe("tar", options_); }
+  std::string counting_recipe() const override { return parsing_recipe("tar", options_); }
+
+ private:
+  std::shared_ptr<const tar::SampleTable> samples_;
+};
+
+}  // namespace
 
 Format tar_format() {
   const auto open = [](FileTable shards, const ShardOptions& options,
                        std::vector<std::string>& notes) {
-    auto reader = std::make_shared<TarReader>(std::move(shards), options);
-    const std::vector<Problem>& notices = reader->notices();
-    for (std::size_t i = 0; i < std::min(notices.size(), kNoticesQuoted); ++i) {
-      notes.push_back(fmt::format("In {} at byte {}, {}.", quoted_name(notices[i].path),
-                                  notices[i].offset.value_or(0), notices[i].reason));
-    }
-    if (notices.size() > kNoticesQuoted)
-      notes.push_back(fmt::format("{} more members of the shards have such problems.",
-                                  notices.size() - kNoticesQuoted));
-    return reader;
+    return std::make_shared<TarReader>(std::move(shards), options, notes);
   };
   return {.name = "tar",
           .title = "tar",

@@ -1,5 +1,3 @@
-#include "feedbench/readers/tar.h"
-
 #include <archive.h>
 #include <archive_entry.h>
 #include <fmt/format.h>
@@ -11,6 +9,7 @@
 #include "feedbench/core/file.h"
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/text.h"
+#include "readers/formats/built_in.h"
 #include "readers/formats/tar/index.h"
 #include "readers/formats/tar/sample_join.h"
 

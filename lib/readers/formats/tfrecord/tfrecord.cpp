@@ -1,11 +1,11 @@
-#include "feedbench/readers/tfrecord.h"
-
 #include <fmt/format.h>
 
 #include <numeric>
 
 #include "feedbench/core/file.h"
 #include "feedbench/core/parallel.h"
+#include "feedbench/readers/range_reader.h"
+#include "readers/formats/built_in.h"
 #include "readers/formats/tfrecord/example.h"
 #include "readers/formats/tfrecord/framing.h"
 #include "readers/formats/tfrecord/index_place.h"
@@ -76,6 +76,7 @@ void build_missing_indexes(const FileTable& files, const ShardOptions& options,
   }
 }
 
+// With the DALI index `path`.idx. A label of -1 stands for none.
 class TfRecordWriter final : public ShardWriter {
  public:
   explicit TfRecordWriter(const std::string& path) : shard_(path), index_(path + ".idx") {}
@@ -107,75 +108,74 @@ class TfRecordWriter final : public ShardWriter {
   AtomicFile index_;
 };
 
-}  // namespace
-
-TfRecordReader::TfRecordReader(FileTable shards, ShardOptions options)
-    : RangeReader(std::move(shards), std::move(options)) {
-  const std::string index_folder = tfrecord::find_index_folder(shards_, options_);
-  std::vector<Shard> found(shards_.size());
-  parallel_for(found.size(), waiting_threads(), [&](std::size_t file) {
-    found[file].whole = stream_unit(file);
-    read_index(shards_.path(file), index_folder, options_, found[file]);
-  });
-  stale_indexes_ = std::count_if(found.begin(), found.end(), [](const Shard& shard) {
-    return shard.has_index && !shard.sizes && shard.whole.size > 0;
-  });
-  if (options_.builds_indexes) build_missing_indexes(shards_, options_, found);
-  for (const Shard& shard : found) {
-    if (shard.sizes) {
-      std::uint64_t offset = 0;
-      for (const std::uint32_t size : *shard.sizes) {
-        shard.seek_points ? add_inflated_record(shard.whole.file, shard.seek_points, offset, size)
-                          : add_record(shard.whole.file, offset, size);
-        offset += size;
+class TfRecordReader final : public RangeReader {
+ public:
+  TfRecordReader(FileTable shards, ShardOptions options, std::vector<std::string>& notes)
+      : RangeReader(std::move(shards), std::move(options)) {
+    const std::string index_folder = tfrecord::find_index_folder(shards_, options_);
+    std::vector<Shard> found(shards_.size());
+    parallel_for(found.size(), waiting_threads(), [&](std::size_t file) {
+      found[file].whole = stream_unit(file);
+      read_index(shards_.path(file), index_folder, options_, found[file]);
+    });
+    const auto stale = std::count_if(found.begin(), found.end(), [](const Shard& shard) {
+      return shard.has_index && !shard.sizes && shard.whole.size > 0;
+    });
+    if (stale > 0)
+      notes.push_back(
+          fmt::format("{} indexes disagree with their shards and were not used.", stale));
+    if (options_.builds_indexes) build_missing_indexes(shards_, options_, found);
+    for (const Shard& shard : found) {
+      if (shard.sizes) {
+        std::uint64_t offset = 0;
+        for (const std::uint32_t size : *shard.sizes) {
+          shard.seek_points ? add_inflated_record(shard.whole.file, shard.seek_points, offset, size)
+                            : add_record(shard.whole.file, offset, size);
+          offset += size;
+        }
+      } else if (shard.whole.size > 0) {
+        add_stream(shard.whole);
       }
-    } else if (shard.whole.size > 0) {
-      add_stream(shard.whole);
     }
   }
-}
 
-Record TfRecordReader::parse_record(std::size_t /*number*/, Bytes bytes) const {
-  if (tfrecord::read_header(bytes) != bytes.size() - kFramingBytes)
-    return Record::bad({}, "the record's header is damaged, or the index is stale");
-  return parse_tfrecord_body(bytes.subspan(kHeaderBytes), options_);
-}
+  Record parse_record(std::size_t /*number*/, Bytes bytes) const override {
+    if (tfrecord::read_header(bytes) != bytes.size() - kFramingBytes)
+      return Record::bad({}, "the record's header is damaged, or the index is stale");
+    return parse_tfrecord_body(bytes.subspan(kHeaderBytes), options_);
+  }
 
-std::unique_ptr<RecordStream> TfRecordReader::open_stream(std::size_t /*unit*/,
-                                                          ChunkSource& source) const {
-  return make_tfrecord_stream(source, options_);
-}
+  std::unique_ptr<RecordStream> open_stream(std::size_t /*unit*/,
+                                            ChunkSource& source) const override {
+    return make_tfrecord_stream(source, options_);
+  }
 
-std::unique_ptr<const Reader> TfRecordReader::with_fields(const FieldChoice& wanted) const {
-  auto twin = std::make_unique<TfRecordReader>(*this);
-  twin->options_.fields = wanted;
-  return twin;
-}
+  std::unique_ptr<const Reader> with_fields(const FieldChoice& wanted) const override {
+    auto twin = std::make_unique<TfRecordReader>(*this);
+    twin->options_.fields = wanted;
+    return twin;
+  }
 
-std::string TfRecordReader::counting_recipe() const { return parsing_recipe("tfrecord", options_); }
+  std::string counting_recipe() const override { return parsing_recipe("tfrecord", options_); }
+};
 
-std::unique_ptr<ShardWriter> make_tfrecord_writer(const std::string& path) {
-  return std::make_unique<TfRecordWriter>(path);
-}
+}  // namespace
 
 Format tfrecord_format() {
   const auto open = [](FileTable shards, const ShardOptions& options,
                        std::vector<std::string>& notes) {
-    auto reader = std::make_shared<TfRecordReader>(std::move(shards), options);
-    if (reader->stale_indexes() > 0)
-      notes.push_back(fmt::format("{} indexes disagree with their shards and were not used.",
-                                  reader->stale_indexes()));
-    return reader;
+    return std::make_shared<TfRecordReader>(std::move(shards), options, notes);
   };
-  return {.name = "tfrecord",
-          .title = "TFRecord",
-          .name_marks = {".tfrec", ".record", "-of-0"},
-          .recognise = [](Bytes head) { return tfrecord::read_header(head).has_value(); },
-          .open = open,
-          .make_writer = make_tfrecord_writer,
-          .written_image_key = "image/encoded",
-          .written_overhead_bytes = 150,
-          .builds_indexes = true};
+  return {
+      .name = "tfrecord",
+      .title = "TFRecord",
+      .name_marks = {".tfrec", ".record", "-of-0"},
+      .recognise = [](Bytes head) { return tfrecord::read_header(head).has_value(); },
+      .open = open,
+      .make_writer = [](const std::string& path) { return std::make_unique<TfRecordWriter>(path); },
+      .written_image_key = "image/encoded",
+      .written_overhead_bytes = 150,
+      .builds_indexes = true};
 }
 
 }  // namespace feedbench

@@ -1,11 +1,10 @@
-#include "readers/formats/zip/zip.h"
-
 #include <fmt/format.h>
 
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/text.h"
 #include "feedbench/readers/range_reader.h"
 #include "readers/finder.h"
+#include "readers/formats/built_in.h"
 #include "readers/formats/label_list.h"
 #include "readers/formats/zip/archive_store.h"
 

@@ -117,8 +117,7 @@ std::optional<Declaration> declared_by_prepared_list(const std::string& root,
   const auto splits =
       find_split_folders(findings.store, root, top.subfolders, findings.options.split);
   return Declaration{[root, splits](Findings& found) {
-    const bool takes_all = found.options.split == kAllSplits ||
-                           (found.options.every_split && found.options.split.empty());
+    const bool takes_all = found.takes_all_splits();
     if (splits && !takes_all) found.take_split(splits->chosen, splits->others);
     add_file_list(
         root + kLabelList, found,

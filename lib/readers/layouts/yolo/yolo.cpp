@@ -100,8 +100,7 @@ class YoloLoader {
     }
     std::vector<const YoloSplit*> chosen = {first == all.end() ? all.data() : &*first};
     for (const YoloSplit& split : all) {
-      if ((options_.split.empty() ? options_.every_split : options_.split == kAllSplits) &&
-          &split != chosen[0] && find(split.entries[0]))
+      if (findings_.takes_all_splits() && &split != chosen[0] && find(split.entries[0]))
         chosen.push_back(&split);
     }
     return chosen;

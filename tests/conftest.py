@@ -4,7 +4,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from helpers import feedbench
+import rigs
+from helpers import feedbench, need_rig
+from mock_store import bucket, objects_in
+from object_sets import write_set
 
 os.environ["FEEDBENCH_CACHE"] = os.environ.get("XDG_CACHE_HOME", f"{Path.home()}/.cache") + "/feedbench"
 
@@ -41,3 +44,23 @@ def small(lasting, photos):
     for copy in range(8):
         shutil.copytree(lasting / "resized", lasting / f"small/set/{copy}")
     return lasting / "small/set"
+
+
+@pytest.fixture(scope="module")
+def slow_disk(small):
+    """`small` as set/, at 500 IOPS and 60 MB/s."""
+    need_rig("cloud-disk")
+    with rigs.cloud_disk(small.parent, 500, 60e6) as disk:
+        yield disk
+
+
+@pytest.fixture(scope="session")
+def local(tmp_path_factory):
+    return write_set(tmp_path_factory.mktemp("objects"))
+
+
+@pytest.fixture
+def store(local):
+    """A mock bucket that holds `local`."""
+    with bucket(objects_in(local)) as mock:
+        yield mock

@@ -78,6 +78,11 @@ def rows(result):
     return [row for row in result["benchmarks"] if row["run_type"] == "iteration"]
 
 
+def stated(result):
+    """The figures of each statement of the verdict, by its id."""
+    return {statement["id"]: statement["figures"] for statement in result["verdict"]["statements"]}
+
+
 def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 

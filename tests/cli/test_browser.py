@@ -8,6 +8,8 @@ import pytest
 from helpers import ROOT, feedbench, need_program, run
 from PIL import Image
 
+pytestmark = pytest.mark.slow
+
 # The report runs no script, so a page around it measures it in a frame of a phone's width.
 FRAME = """<iframe src="report.html" width="360" height="800" onload="
 const page = this.contentDocument, outside = [];

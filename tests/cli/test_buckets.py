@@ -11,6 +11,8 @@ from helpers import ONE_CASE, contents, feedbench, need_rig, put, result_of, row
 from object_sets import image, loaded, refusal, write_set
 from yolo_sets import write_yolo
 
+pytestmark = pytest.mark.measures
+
 
 @pytest.fixture(scope="module")
 def local(lasting):
@@ -104,7 +106,7 @@ class TestFarAndThrottled:
         assert row["requests"] == 400 + row["retries"] and row["cache"] == "unproven"
         assert result["verdict"]["pytorch"]["bottleneck"] == "latency"
         assert "An epoch sends 1,600 requests" in " ".join(text.split())
-        in_store = [one for one in result["advice"] if "in the store" in one["change"]]
+        in_store = [one for one in result["advice"] if one["recipe"]["figures"].get("upload")]
         assert in_store and not any(one["measured"] for one in in_store)
         (copy,) = [one for one in result["advice"] if one["kind"] == "move"]
         assert copy["pays_after_epochs"] > 0.5

@@ -7,6 +7,8 @@ import shutil
 import pytest
 from helpers import BUILD, ROOT, need_program, run
 
+pytestmark = pytest.mark.slow
+
 
 def cached(name):
     found = re.search(f"^{name}:[A-Z]+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.M)
@@ -33,12 +35,19 @@ def configure(source, *flags):
     )
 
 
-@pytest.mark.parametrize("folder", ["examples", "tests/released/0.1.0/examples"])
-def test_the_examples_run_against_the_installed_and_moved_package(prefix, photos, work, folder):
-    source = shutil.copytree(ROOT / folder, work / "examples")
+def test_the_examples_run(photos, work):
+    check_examples(BUILD / "examples", photos, work)
+
+
+def test_those_of_the_release_run_against_the_installed_and_moved_package(prefix, photos, work):
+    source = shutil.copytree(ROOT / "tests/released/0.2.0/examples", work / "examples")
     configure(source, f"-DCMAKE_PREFIX_PATH={prefix};{cached('CMAKE_PREFIX_PATH')}")
     run("cmake", "--build", source / "out")
-    out = source / "out"
+    check_examples(source / "out", photos, work)
+    assert run(prefix / "bin/feedbench", "--version").stdout.startswith("feedbench ")
+
+
+def check_examples(out, photos, work):
     files = list(photos.glob("*.jpg"))
     assert run(out / "training_loop", photos).stdout.count("200 images") == 2
     assert re.match(r"64 images, 1\d% black", run(out / "own_decoder", photos).stdout)
@@ -49,7 +58,6 @@ def test_the_examples_run_against_the_installed_and_moved_package(prefix, photos
         r"^pack .* cold.*^raw .*Verdict", run(out / "own_reader", photos, work / "pack").stdout, re.S | re.M
     )
     assert re.search(r"^mine +16 .* cold", run(out / "own_loader", photos).stdout, re.M)
-    assert run(prefix / "bin/feedbench", "--version").stdout.startswith("feedbench ")
 
 
 def test_pkg_config_finds_the_installed_package(prefix, photos, work):
@@ -74,7 +82,9 @@ def test_pkg_config_finds_the_installed_package(prefix, photos, work):
     assert "mine" in run(work / "program", photos).stdout
 
 
-@pytest.mark.parametrize("how", ["FetchContent", "add_subdirectory"])
+@pytest.mark.parametrize(
+    "how", [pytest.param("FetchContent", marks=pytest.mark.release_check), "add_subdirectory"]
+)
 def test_as_part_of_another_build_it_adds_only_libraries(photos, work, how):
     need_program("git")
     source = work / "project"

@@ -17,6 +17,7 @@ from helpers import (
     need_rig,
     put,
     result_of,
+    stated,
 )
 from PIL import Image
 from yolo_sets import NAMES, box_of, boxed_image, white_box, write_split, write_yolo
@@ -190,6 +191,7 @@ def test_coco_files_as_people_have_them(tmp_path):
     assert "a.json: it cannot be read" in refusal(put(tmp_path / "a.json", path.read_text()[:-200]))
 
 
+@pytest.mark.measures
 def test_label_files_are_mentioned_where_opening_them_takes_time(small, work):
     need_rig("cloud-disk")
     shutil.copytree(small, work / "disk/set/images/train")
@@ -197,6 +199,6 @@ def test_label_files_are_mentioned_where_opening_them_takes_time(small, work):
     path = put(work / "disk/set/data.yaml", "train: images/train\n" + NAMES)
     with rigs.cloud_disk(work / "disk", 300, 60e6) as disk:
         slow = result_of("run", disk / "set", *ONE_CASE, "--seconds", 20)
-    assert "label file per image, which takes" in " ".join(slow["verdict"]["sentences"])
+    assert stated(slow)["label-files"]["files_per_s"] == slow["probes"][0]["files_per_s"]
     fast = result_of("run", path, *ONE_CASE, "--seconds", 2, "--cache", "warm", "--no-probe")
-    assert "label file" not in " ".join(fast["verdict"]["sentences"])
+    assert "label-files" not in stated(fast)

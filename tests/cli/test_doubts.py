@@ -18,22 +18,14 @@ from helpers import (
     result_of,
     rows,
     run,
+    stated,
     strict_json,
     write_tar,
 )
 
+pytestmark = pytest.mark.measures
+
 BRIEF = [*ONE_CASE, "--no-probe", "--samples", 64]
-
-
-def sentences(result):
-    return " ".join(result["verdict"]["sentences"])
-
-
-@pytest.fixture(scope="module")
-def slow_disk(small):
-    need_rig("cloud-disk")
-    with rigs.cloud_disk(small.parent, 500, 60e6) as disk:
-        yield disk
 
 
 def test_a_short_pass_does_not_clear_a_disk_that_is_too_slow_for_the_step(slow_disk):
@@ -58,7 +50,7 @@ def test_a_short_pass_does_not_clear_a_disk_that_is_too_slow_for_the_step(slow_d
 def test_a_few_images_give_no_advice_and_no_epoch(photos):
     result = result_of("run", photos, "--batch", 4, "--repetitions", 1, "--samples", 7, "--no-probe")
     assert (result["advice"], result["verdict"]["epoch_seconds"]) == ([], None)
-    assert "7 images is too small" in sentences(result)
+    assert stated(result)["tiny-pass"] == {"images": 7}
 
 
 def test_a_memory_limit_that_cuts_the_samples_is_noted(small):
@@ -96,7 +88,7 @@ def test_data_on_two_mounts_is_not_set_beside_the_ceilings_of_one(slow_disk, sma
     (work / "set/b").symlink_to(slow_disk / "set")
     result = result_of("run", work / "set", *ONE_CASE, "--seconds", 4)
     assert (result["bottleneck"], rows(result)[0]["cache"]) == ("unclear", "cold")
-    assert "several mounts" in sentences(result) and result["data"]["other_mounts"] == ["ext4-2"]
+    assert result["verdict"]["rule"] == "several-mounts" and result["data"]["other_mounts"] == ["ext4-2"]
 
 
 def test_a_neighbours_small_reads_are_not_counted_as_ours(slow_disk):

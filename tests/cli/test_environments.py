@@ -26,6 +26,8 @@ from helpers import (
     strict_json,
 )
 
+pytestmark = pytest.mark.measures
+
 ONE_PASS = [*ONE_CASE, "--no-probe", "--samples", "all"]
 
 
@@ -109,7 +111,7 @@ def test_threads_follow_affinity_and_quota(photos):
     need_rig("cgroup-limit")
     row = rows(result_of("run", photos, *ONE_PASS, under=rigs.command("cgroup-limit", "cpu", 0.25)))[0]
     assert (row["threads_used"], row["usable_cpus"], row["bottleneck"]) == (1, 0.25, "cpu")
-    assert "quota" in row["evidence"]
+    assert row["figures"]["quota"] == 0.25
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,10 @@ from urllib.parse import quote
 
 import pytest
 from helpers import ONE_CASE, contents, feedbench, put, result_of, rows
-from mock_store import bucket, error, objects_in, serving
+from mock_store import error, serving
 from object_sets import image, loaded, refusal, write_set
+
+pytestmark = pytest.mark.measures
 
 SIGNED = "?X-Amz-Credential=hush%2F1&X-Amz-Signature=hush"
 
@@ -19,12 +21,6 @@ def local(tmp_path_factory):
     names = sorted(str(path.relative_to(root)) for path in root.glob("set/*/*"))
     put(root / "table.csv", "file,label\n" + "".join(f'"{name}",{n % 3}\n' for n, name in enumerate(names)))
     return root
-
-
-@pytest.fixture
-def store(local):
-    with bucket(objects_in(local)) as mock:
-        yield mock
 
 
 def only_signed(request):

@@ -11,7 +11,9 @@ from urllib.parse import quote
 import pytest
 from helpers import ONE_CASE, feedbench, result_of, rows
 from mock_store import bucket, error, objects_in
-from object_sets import image, loaded, refusal, write_set
+from object_sets import image, loaded, refusal
+
+pytestmark = pytest.mark.measures
 
 FAULTS = {
     "503": error(503, "SlowDown"),
@@ -20,17 +22,6 @@ FAULTS = {
     "reset": "reset",
     "cut": "cut",
 }
-
-
-@pytest.fixture(scope="module")
-def local(tmp_path_factory):
-    return write_set(tmp_path_factory.mktemp("objects"))
-
-
-@pytest.fixture
-def store(local):
-    with bucket(objects_in(local)) as mock:
-        yield mock
 
 
 @pytest.mark.parametrize("fault", FAULTS)

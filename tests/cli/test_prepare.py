@@ -211,6 +211,7 @@ def test_a_file_that_was_mended_is_added_by_a_rerun(work):
 
 
 @pytest.mark.parametrize("command", ["check", "prepare"])
+@pytest.mark.slow
 def test_a_memory_limit_is_kept_to(work, command):
     need_rig("cgroup-limit")
     large = encoded(Image.new("RGB", (5000, 4000), "teal"), "png")

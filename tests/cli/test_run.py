@@ -21,8 +21,11 @@ from helpers import (
     rows,
     run,
     snapshot,
+    stated,
     strict_json,
 )
+
+pytestmark = pytest.mark.measures
 
 ROW_KEYS = """reader engine decoder mount short batch threads_used images skipped images_per_s cpu_ms_per_image
 batch_ms_p50 batch_ms_p99 first_batch_ms cache storage_bytes bottleneck"""
@@ -68,10 +71,9 @@ def test_four_readers_at_two_batch_sizes_cold_with_ceilings(main_job):
 def test_it_says_whose_loader_each_figure_is_about(main_job):
     out, done, result = main_job
     assert result["verdict"]["pytorch"]["images_per_s"] > 0 and result["verdict"]["pytorch"]["bottleneck"]
-    verdict = " ".join(result["verdict"]["sentences"])
-    assert all(
-        words in verdict for words in ("feedbench's loader feeds", "without augmentation", "feedbench watch")
-    )
+    assert {"pytorch", "try-watch"} <= stated(result).keys() and not stated(result)["feeds-yardstick"][
+        "users_loader"
+    ]
     assert "\npytorch " in done.stdout
     assert all(advice["loader"] in ("feedbench", "pytorch") and advice["how"] for advice in result["advice"])
     assert "What to change" in (out / "markdown").read_text().split("<details>")[0]
@@ -93,7 +95,7 @@ def test_for_a_crop_the_advice_is_a_shorter_side_and_its_command_works(work):
     ]
     advice = result_of("run", work / "set", *flags, "--seconds", 5)["advice"]
     resizing = {one["loader"]: one for one in advice if one["kind"] == "resize"}
-    assert {one["change"] for one in resizing.values()} == {"Resize to a shorter side of 64"}
+    assert {step["figures"]["shorter"] for one in resizing.values() for step in one["steps"]} == {64}
     words = (
         resizing["pytorch"]["how"]
         .replace("DATA", str(work / "set"))

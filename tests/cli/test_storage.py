@@ -6,14 +6,9 @@ import pytest
 import rigs
 from helpers import FEEDBENCH, ONE_CASE, feedbench, need_program, need_rig, result_of, rows, run, strict_json
 
+pytestmark = pytest.mark.measures
+
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", 4]
-
-
-@pytest.fixture(scope="module")
-def slow_disk(small):
-    need_rig("cloud-disk")
-    with rigs.cloud_disk(small.parent, 500, 60e6) as disk:
-        yield disk
 
 
 def test_probe_finds_the_caps_and_the_tier(slow_disk):

@@ -10,6 +10,8 @@ from helpers import dump, feedbench, put, result_of, run, samples
 from mock_store import bucket, objects_in
 from video_sets import H264, assert_alike, ffmpeg, frames_of, numbers_in, packets_of, write_video
 
+pytestmark = pytest.mark.slow
+
 SIZE = ["--size", "48x32"]
 HEVC = "-c:v libx265 -preset ultrafast -crf 16 -pix_fmt yuv420p -x265-params log-level=none:keyint=12"
 KINDS = {

@@ -4,8 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
-from helpers import feedbench, result_of, rows
+from helpers import feedbench, result_of, rows, stated
 from video_sets import write_video
+
+pytestmark = pytest.mark.measures
 
 ONE_ROW = ["--readers", "video", "--batch", 16, "--repetitions", 1, "--no-probe", "--size", 32]
 
@@ -39,7 +41,7 @@ def test_the_advice_is_measured_and_can_be_followed(videos, work):
         "video-keyframes",
         "tfrecord",
     ]
-    assert "Keyframes are 60 frames apart" in " ".join(result["verdict"]["sentences"])
+    assert stated(result)["group-cost"]["interval"] == 60
     assert "secret" not in Path("a.md").read_text() and result["verdict"]["pytorch"] is None
     advice = {one["kind"]: one for one in result["advice"]}
     for kind in ["resize", "keyframes", "pack"]:
@@ -67,6 +69,6 @@ def test_cameras_meet_the_detectors_limit_at_each_batch_size(videos):
     assert alone["late_frames"] > 12 and alone["times"]["detector_wait_ms"] > 100
     assert together["times"]["step_ms"] == pytest.approx(110) and together["times"]["decode_ms"] > 0
     assert together["latency_ms_p50"] < alone["latency_ms_p50"] and 2 <= together["streams_held"] <= 6
-    assert "2 at batch 1 (limited by the detector)" in result["verdict"]["sentences"][-1]
+    assert (alone["streams_held"], alone["limit"], result["verdict"]["rule"]) == (2, "accelerator", "cameras")
     Path("a.json").write_text(json.dumps(result))
     assert "Cameras: 3 at 4 fps" in feedbench("report", "a.json").stdout

@@ -8,19 +8,7 @@ import feedbench
 import numpy as np
 import pytest
 import torch
-from mock_store import bucket, error, objects_in
-from object_sets import write_set
-
-
-@pytest.fixture(scope="module")
-def local(tmp_path_factory):
-    return write_set(tmp_path_factory.mktemp("objects"))
-
-
-@pytest.fixture
-def store(local):
-    with bucket(objects_in(local)) as mock:
-        yield mock
+from mock_store import error
 
 
 def epoch_of(loader):

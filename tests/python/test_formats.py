@@ -201,6 +201,7 @@ def test_each_is_measured_cold_where_it_lies_and_left_as_it_was(name, source):
     assert rows(result)[0]["cache"] == "cold" and snapshot(path) == before
 
 
+@pytest.mark.measures
 def test_a_slow_disk_is_named_and_not_the_format(work):
     need_rig("cloud-disk")
     large = LabelledSet(work / "files", 300, 100_000)
@@ -503,5 +504,12 @@ def test_each_format_loads_from_a_bucket_as_from_a_disk(source, name):
     with bucket(objects_in(path.parent)) as store:
         far = loaded(f"s3://data/{name}")
     assert far == loaded(path)
-    # A table's images are fetched one by one, after a search for where they lie.
-    assert len(store.requests) < (len(far[0]) + 300 if path.suffix in (".csv", ".json") else 120)
+    if path.suffix not in (".csv", ".json"):
+        assert len(store.requests) <= 14
+        return
+    # The search for a table's images asks for one byte of a path, and lists it if that is missing.
+    searches = [one for one in store.requests if one.is_listing or one.headers["Range"] == "bytes=0-0"]
+    fetched = [one.path for one in store.requests if one not in searches and one.path.endswith(".jpg")]
+    assert len(fetched) == len(set(fetched)) == len(far[0])
+    # 32 rows are tried at once from each of two folders. After that, a row costs one request.
+    assert len(searches) <= 32 * 2 * 2 + len(fetched) + 14

@@ -5,7 +5,7 @@ if(FEEDBENCH_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   execute_process(COMMAND ${Python_EXECUTABLE} -c "import sys; print(sys.prefix, end='')" OUTPUT_VARIABLE prefix)
   # Its process loads the environment's libraries, which the system's would clash with.
-  if(EXISTS ${prefix}/conda-meta AND NOT FEEDBENCH_MANYLINUX)
+  if(EXISTS ${prefix}/conda-meta AND NOT FEEDBENCH_MANYLINUX AND NOT FEEDBENCH_SYSTEM_LIBRARIES)
     set(FEEDBENCH_CONDA_PREFIX ${prefix})
   endif()
 endif()

@@ -14,6 +14,8 @@ test_packages=(python3-pytest python3-pil python3-numpy python3-scipy libbenchma
   fuse3 libfuse3-dev e2fsprogs qemu-system-common qemu-system-x86 qemu-user busybox-static cpio kmod
   nfs-kernel-server fio iproute2 chromium openmpi-bin openssl ffmpeg)
 
+checking_packages=(catch2 clang lld libclang-rt-dev clang-format shellcheck libfuse3-dev pybind11-dev python3-dev git)
+
 declare -A conda_packages=(
   [peers/torch]="python=3.12 pytorch-cpu>=2.13 torchvision=*=cpu* pillow opencv>=5 lightning accelerate transformers torchdata webdataset pycocotools ultralytics datasets pyarrow python-lmdb pip scikit-build-core pybind11 pytest benchmark cli11 ffmpeg fmt isa-l libarchive libboost-headers libcurl libdeflate libhwy libpng libtiff liburing libutf8proc libwebp-base lz4-c nlohmann_json pugixml simdjson snappy yaml-cpp zlib zstd cmake ninja"
   [peers/tf]="python=3.12 tensorflow-cpu"

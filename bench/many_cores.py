@@ -6,8 +6,8 @@ import statistics
 from functools import partial
 from pathlib import Path
 
-from common import FEEDBENCH, Targets, image_set, recoded, run
-from release import LATEST_RELEASE, add_ratio, build_of, rate_of
+from common import FEEDBENCH, Targets, image_set, run
+from release import add_ratio, rate_of
 
 
 def check_many_cores(targets: Targets, work: Path, source: Path | None, pairs: int) -> None:
@@ -20,7 +20,6 @@ def check_many_cores(targets: Targets, work: Path, source: Path | None, pairs: i
     shards = sorted((work / "shards").glob("*.tar"))
     (work / "gzip").mkdir()
     run("gzip", "-1", *(shard.rename(work / "gzip" / shard.name) for shard in shards))
-    cifar = recoded(photos, work / "cifar", 30_000, "cifar")
     os.sync()
 
     runs = [
@@ -43,7 +42,3 @@ def check_many_cores(targets: Targets, work: Path, source: Path | None, pairs: i
     undecoded = ["--readers", "tar", "--decoder", "none", "--repetitions", 3, "--threads"]
     two, one = (partial(rate_of, FEEDBENCH, work / "gzip", [*undecoded, count]) for count in (2, 1))
     add_ratio(targets, f"{len(shards)} gzip shards, not decoded: two threads over one", 1.7, pairs, two, one)
-    ours, theirs = (
-        partial(rate_of, binary, cifar, ["--size", 32]) for binary in (FEEDBENCH, build_of(LATEST_RELEASE))
-    )
-    add_ratio(targets, f"32 x 32 PNGs, over {LATEST_RELEASE}", 2, pairs, ours, theirs)

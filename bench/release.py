@@ -10,9 +10,9 @@ from pathlib import Path
 
 from common import FEEDBENCH, PEERS, ROOT, Targets, image_set, rate, recoded, run, work_folder
 
-LATEST_RELEASE = "62e8566"
-# Two runs of one build differ by about this much.
-NOISE = 0.03
+LATEST_RELEASE = "a6a5e4f"
+# The least share of its rate. Two runs of one build differ by about 3%.
+FLOOR = 0.95
 
 
 def build_of(commit: str) -> str:
@@ -22,8 +22,7 @@ def build_of(commit: str) -> str:
         source.mkdir(parents=True, exist_ok=True)
         run("git", "-C", ROOT, "archive", "--output", source / "source.tar", commit)
         run("tar", "-xf", source / "source.tar", "-C", source)
-        # 0.1.0 does not configure where Open MPI is installed without its headers.
-        run("env", "-u", "BUILD", "CMAKE_FLAGS=-DFEEDBENCH_MPI=OFF", source / "dev", "build")
+        run("env", "-u", "BUILD", source / "dev", "build")
     return str(binary)
 
 
@@ -66,29 +65,24 @@ def main() -> None:
         for kind in ("tfrecord", "tar"):
             run(FEEDBENCH, "prepare", resized, work / kind, "--format", kind)
         camera = image_set(work / "camera", 64, "camera", args.camera)
-        # With what each should gain over 0.1.0.
-        loads: dict[str, tuple[Path, list[object], float]] = {
-            "pre-resized": (resized, [], 1.2),
-            "pre-resized TFRecord": (work / "tfrecord", ["--readers", "tfrecord"], 1.2),
-            "pre-resized tar": (work / "tar", ["--readers", "tar"], 1.2),
+        loads: dict[str, tuple[Path, list[object]]] = {
+            "pre-resized": (resized, []),
+            "pre-resized TFRecord": (work / "tfrecord", ["--readers", "tfrecord"]),
+            "pre-resized tar": (work / "tar", ["--readers", "tar"]),
         }
-        for name, (data, flags, _) in list(loads.items()):
-            loads[f"{name}, not decoded"] = (
-                data,
-                [*flags, "--decoder", "none", "--repetitions", 9],
-                1 - NOISE,
-            )
+        for name, (data, flags) in list(loads.items()):
+            loads[f"{name}, not decoded"] = data, [*flags, "--decoder", "none", "--repetitions", 9]
         loads |= {
-            "photos": (photos, [], 1.2),
-            "camera": (camera, [], 1 - NOISE),
-            "photos as PNG": (recoded(photos, work / "png", 320, "png"), [], 2.5),
-            "photos as WebP": (recoded(photos, work / "webp", 640, "webp"), [], 1.3),
-            "progressive camera": (recoded(camera, work / "progressive", 16, "progressive"), [], 3),
+            "photos": (photos, []),
+            "camera": (camera, []),
+            "photos as PNG": (recoded(photos, work / "png", 320, "png"), []),
+            "photos as WebP": (recoded(photos, work / "webp", 640, "webp"), []),
+            "progressive camera": (recoded(camera, work / "progressive", 16, "progressive"), []),
         }
         os.sync()
-        for name, (data, flags, gain) in loads.items():
+        for name, (data, flags) in loads.items():
             ours, theirs = (partial(rate_of, binary, data, flags) for binary in (FEEDBENCH, released))
-            add_ratio(targets, f"{name}, over {args.commit}", gain, args.pairs, ours, theirs)
+            add_ratio(targets, f"{name}, over {args.commit}", FLOOR, args.pairs, ours, theirs)
     targets.finish()
 
 

@@ -9,7 +9,6 @@ from PIL import Image
 
 KINDS: dict[str, tuple[str, dict[str, Any]]] = {
     "png": ("png", {}),
-    "cifar": ("png", {}),
     "webp": ("webp", {"quality": 80}),
     "progressive": ("jpeg", {"quality": 90, "progressive": True}),
 }
@@ -25,7 +24,7 @@ def main(images: Path, out: Path, count: int, kind: str) -> None:
         if original not in made:
             image = Image.open(io.BytesIO(original)).convert("RGB")
             saved = io.BytesIO()
-            (image.resize((32, 32)) if kind == "cifar" else image).save(saved, extension, **options)
+            image.save(saved, extension, **options)
             made[original] = saved.getvalue()
         (out / f"{number:07}.{extension}").write_bytes(made[original])
 

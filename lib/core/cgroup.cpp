@@ -74,6 +74,17 @@ Cgroup::Cgroup(const std::string& root, const std::string& pid) {
   const std::string membership = read_text(root + "/proc/" + pid + "/cgroup").value_or("");
   cpu_folders_ = folders_of(root, mountinfo, membership, "cpu");
   memory_folders_ = folders_of(root, mountinfo, membership, "memory");
+  io_folders_ = folders_of(root, mountinfo, membership, "blkio");
+}
+
+std::string Cgroup::io_folder() const {
+  for (const std::string& folder : io_folders_) {
+    for (const char* file : {"/io.stat", "/blkio.throttle.io_serviced_recursive"}) {
+      // Each line of a device starts with its number.
+      if (read_text(folder + file).value_or("").find(':') != std::string::npos) return folder;
+    }
+  }
+  return "";
 }
 
 std::optional<double> Cgroup::cpu_quota() const {

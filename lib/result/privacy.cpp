@@ -60,6 +60,7 @@ Result redacted(Result result) {
   for (Mount& mount : result.mounts) {
     mount.point.clear();
     mount.source.clear();
+    mount.folders.clear();
     mount.options = public_options(mount.options);
   }
   if (result.watched) {

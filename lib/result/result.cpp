@@ -118,6 +118,27 @@ std::vector<Case> cases_of(const Result& result) {
   return cases;
 }
 
+std::vector<const Pass*> first_rows_by_mount(const Result& result) {
+  std::vector<const Pass*> rows;
+  for (const Case& row : cases_of(result)) {
+    const Pass& pass = row.typical();
+    if (rows.empty() || (pass.reader == rows[0]->reader && pass.batch == rows[0]->batch))
+      rows.push_back(&pass);
+  }
+  return rows;
+}
+
+std::vector<StorageVerdict> storage_by_mount(const Result& result) {
+  const Verdict& verdict = result.verdict;
+  return verdict.ranking.empty() && verdict.storage ? std::vector{*verdict.storage}
+                                                    : verdict.ranking;
+}
+
+Checkpoint typical_of(std::vector<Checkpoint> checkpoints) {
+  std::ranges::sort(checkpoints, {}, &Checkpoint::bytes_per_s);
+  return checkpoints.at((checkpoints.size() - 1) / 2);
+}
+
 Pass merge_ranks(const std::vector<Pass>& ranks) {
   Pass all = ranks.at(0);
   if (ranks.size() == 1) return all;
@@ -137,6 +158,7 @@ Pass merge_ranks(const std::vector<Pass>& ranks) {
       all.*longest = std::max(all.*longest, pass.*longest);
     for (const auto largest : {&Pass::stall_seconds, &Pass::fetcher_busy, &Pass::lock_wait_share})
       all.*largest = std::max(all.*largest, pass.*largest);
+    all.is_cut = all.is_cut || pass.is_cut;
     all.threads_used += pass.threads_used;
     all.depth += pass.depth;
     for (const auto& [name, histogram] : pass.stages) all.stages[name].merge(histogram);

@@ -19,10 +19,13 @@ class Cgroup {
   /// The total length of the quota's periods in which it ran out. The kernel's own throttled time
   /// is summed over CPUs, and so is no share of wall time.
   double throttled_seconds() const;
+  /// The folder of the nearest group whose block I/O is counted; empty if there is none.
+  std::string io_folder() const;
 
  private:
   std::vector<std::string> cpu_folders_;
   std::vector<std::string> memory_folders_;
+  std::vector<std::string> io_folders_;
 };
 
 }  // namespace feedbench

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <ctime>
+#include <limits>
 #include <thread>
 
 namespace feedbench {
@@ -34,6 +35,27 @@ class TimeSource {
     static TimeSource source;
     return source;
   }
+};
+
+/// The time by which a job must be over, if there is one.
+class Deadline {
+ public:
+  Deadline() = default;
+  /// With 0 seconds there is none.
+  explicit Deadline(double seconds, const TimeSource& clock = TimeSource::real())
+      : clock_(seconds != 0 ? &clock : nullptr), start_(clock.now()), seconds_(seconds) {}
+
+  explicit operator bool() const { return clock_ != nullptr; }
+  /// Infinite without one, and negative once it has passed.
+  double seconds_left() const {
+    return *this ? seconds_ - clock_->seconds_since(start_)
+                 : std::numeric_limits<double>::infinity();
+  }
+
+ private:
+  const TimeSource* clock_ = nullptr;
+  Instant start_;
+  double seconds_ = 0;
 };
 
 /// CPU time of the calling thread, or with CLOCK_PROCESS_CPUTIME_ID of all threads.

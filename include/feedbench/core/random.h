@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -25,6 +27,21 @@ class Random {
   /// In [low, high).
   double between(double low, double high) {
     return low + (high - low) * static_cast<double>(next() >> 11) * 0x1p-53;
+  }
+
+  /// With noise, which no layer below can store in less than it is given.
+  void fill(std::span<std::uint8_t> bytes) {
+    std::size_t at = 0;
+    for (; at + 8 <= bytes.size(); at += 8) {
+      const std::uint64_t word = next();
+      std::memcpy(&bytes[at], &word, 8);
+    }
+    for (; at < bytes.size(); ++at) bytes[at] = static_cast<std::uint8_t>(next());
+  }
+
+  /// Gives each page of noise a new first word. That is far quicker, and still no two are the same.
+  void renew_pages(std::span<std::uint8_t> pages) {
+    for (std::size_t at = 0; at + 8 <= pages.size(); at += 4096) fill(pages.subspan(at, 8));
   }
 
   template <class Sequence>

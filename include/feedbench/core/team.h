@@ -19,6 +19,8 @@ class Team {
 
   void barrier() { exchange({}); }
   double sum(double value);
+  /// Whether `holds` is true on any rank.
+  bool any(bool holds) { return sum(holds ? 1 : 0) > 0; }
 
   static Team& alone();
 };

@@ -13,11 +13,12 @@ enum class PassRole : std::uint8_t {
   pytorch,      ///< The sync engine with the opencv decoder.
   pilot,        ///< Sizes the others, and is not kept.
   cold,         ///< In a warm run, of data that does not fit in memory.
+  storage,      ///< Without decoding, and with the engine and the depth that suit the mount.
 };
 template <>
 struct NamesOf<PassRole> {
   static constexpr std::array kNames = {"load",    "io-only", "decode-only", "deeper",
-                                        "pytorch", "pilot",   "cold"};
+                                        "pytorch", "pilot",   "cold",        "storage"};
 };
 
 /// The readers of a run that are no Format's.
@@ -67,11 +68,33 @@ struct NamesOf<LoaderKind> {
   static constexpr std::array kNames = {"own", "pytorch", "feedbench"};
 };
 
-/// What ended a probe's sweep of depths.
-enum class ProbeLimit : std::uint8_t { latency, cap, cpu };
+/// What a probe's IOPS are. All but `cap` are lower bounds.
+enum class ProbeLimit : std::uint8_t {
+  latency,  ///< They still grew with the depth.
+  cap,
+  cpu,
+  shared,    ///< Other programs used the mount.
+  unsteady,  ///< They changed too much from moment to moment.
+};
 template <>
 struct NamesOf<ProbeLimit> {
-  static constexpr std::array kNames = {"latency", "cap", "cpu"};
+  static constexpr std::array kNames = {"latency", "cap", "cpu", "shared", "unsteady"};
+};
+
+enum class Direction : std::uint8_t {
+  read,
+  write,
+  fsync,  ///< A buffered write and an fsync, one at a time. Only the fsync is timed.
+};
+template <>
+struct NamesOf<Direction> {
+  static constexpr std::array kNames = {"read", "write", "fsync"};
+};
+
+enum class Pattern : std::uint8_t { random, sequential };
+template <>
+struct NamesOf<Pattern> {
+  static constexpr std::array kNames = {"random", "sequential"};
 };
 
 /// What one step of a piece of advice does.

@@ -12,6 +12,7 @@
 #include "feedbench/result/kinds.h"
 #include "feedbench/result/statement.h"
 #include "feedbench/result/training.h"
+#include "feedbench/result/workload.h"
 
 /// Everything that was measured, as plain data. docs/json.md and docs/figures.md define each field.
 namespace feedbench {
@@ -53,7 +54,7 @@ struct Capabilities {
   /// Reads are requests, which we count and it may refuse. They find their depth themselves, and a
   /// pass begins and ends with round trips.
   bool counts_requests = false;
-  bool charges_for_requests = false;  ///< At
+  bool charges_for_requests = false;  ///< At the prices in diagnose/prices.h.
 };
 
 /// Those of a bucket or a web server.
@@ -73,6 +74,12 @@ struct Mount {
   bool is_object_store = false;  ///< A bucket, or a web server.
   bool is_aws = false;           ///< Amazon S3, by its host's name.
   Capabilities capabilities;
+  std::vector<std::string> folders;  ///< Those on it that the user gave. `redacted` removes them,
+  std::vector<int> folder_numbers;   ///< and leaves their places among all that were given, from 1.
+  /// What other programs wrote to it during a run, if that is enough to matter.
+  std::optional<double> others_bytes_per_s;
+
+  bool is_memory() const { return type == "tmpfs" || type == "ramfs"; }
 };
 
 struct ProbeStep {
@@ -82,6 +89,10 @@ struct ProbeStep {
   double latency_ms_p50 = 0;
   double latency_ms_p90 = 0;
   double latency_ms_p99 = 0;
+  std::string direction = "read";  ///< A Direction.
+  std::string pattern = "random";  ///< A Pattern.
+
+  double bytes_per_s() const { return iops * block_bytes; }
 };
 
 struct Burst {
@@ -112,10 +123,14 @@ struct Probe {
 
   double bytes_per_s = 0;
   double bytes_per_s_spread = 0;
-  bool bandwidth_is_lower_bound = false;  ///< Only small files were there to read.
+  bool bandwidth_is_lower_bound = false;
+  /// Of fast storage: the same reads into ordinary pages. The others go into huge ones.
+  std::optional<double> bytes_per_s_small_pages;
 
   // Unset without small files.
-  std::optional<double> files_per_s;
+  std::optional<double> files_per_s;  ///< Whole ones: the data's if they are small, else new ones.
+  std::optional<double> file_bytes;   ///< Their mean size.
+  std::optional<double> tiny_files_per_s;  ///< Of 16 KiB.
   std::optional<double> opens_per_s;
   std::optional<double> stats_per_s;
   std::optional<double> listed_per_s;
@@ -137,11 +152,21 @@ struct Probe {
   bool has_large_objects = false;
   double refused_share = 0;  ///< Of the requests at `iops`.
 
-  int threads = 1;  ///< That sent the reads, on each rank.
+  int threads = 1;                   ///< That sent the reads, on each rank.
+  std::optional<double> span_bytes;  ///< Of the files that the jobs ran on.
+  std::vector<ProbeStep> jobs;       ///< What each ProbeJob gave, but for the `block_sizes`.
+
+  std::optional<double> write_bytes_per_s;
+  std::optional<double> write_iops;
+  std::optional<double> fsync_ms_p50;
 
   /// Whether more depth and more CPU would have given no more IOPS.
   bool reached_iops() const {
     return find_named<ProbeLimit>(limit).value_or(ProbeLimit::cap) == ProbeLimit::cap;
+  }
+  /// Other programs took a part, so nothing here is a ceiling.
+  void mark_as_shared() {
+    limit = name_of(ProbeLimit::shared), bandwidth_is_lower_bound = true, tiers.clear();
   }
 };
 
@@ -201,6 +226,7 @@ struct Pass {
   std::optional<double> iops_share;
   std::optional<double> bandwidth_share;
   std::optional<double> open_share;
+  std::optional<double> accelerator_busy;  ///< The utilisation that the whole pass bears out.
   std::vector<std::string> warnings;
 
   std::optional<double> other_operations;  ///< Other programs' reads on the device meanwhile.
@@ -216,6 +242,8 @@ struct Pass {
   std::optional<double>
       fetcher_busy;  ///< The busiest fetching thread's CPU time, as a share of the pass.
   std::optional<double> lock_wait_share;  ///< Of the decode threads' time.
+
+  bool is_cut = false;  ///< The time limit ended it early.
 
   double images_per_s() const { return ratio(images, seconds); }
   double batch_ms() const { return ratio(seconds * 1e3 * batch, images); }
@@ -297,6 +325,24 @@ struct Settings {
   int ranks = 1;
   std::string accelerator;  ///< Such as "one H100 on ResNet-50"; empty without one.
   double crop_share = 1;
+  int accelerators = 0;  ///< That the step stands for, on all ranks.
+  int shrunk_by = 1;     ///< A workload's samples, and with them its step, to fit the time.
+};
+
+/// One checkpoint of all ranks, written beside the first row's loading.
+struct Checkpoint {
+  std::string mount;
+  double bytes = 0;
+  double seconds = 0;  ///< Until the last rank's fsync returned.
+  double bytes_per_s = 0;
+  double images_per_s = 0;         ///< Of the loader meanwhile,
+  double images_per_s_before = 0;  ///< and before the first checkpoint.
+  bool is_whole = true;            ///< False if the time limit cut it short.
+
+  /// The loading time that it cost.
+  double lost_seconds() const {
+    return seconds * std::max(1 - ratio(images_per_s, images_per_s_before), 0.0);
+  }
 };
 
 /// Where a camera's frame spends its latency, on average.
@@ -388,8 +434,9 @@ struct Advice {
   std::vector<AdviceStep> steps;
   std::vector<Statement> conditions;
   std::string loader;  ///< The LoaderKind that it applies to, and that `speedup` starts from.
-  Statement recipe;    ///< What applies it,
-  std::string how;     ///< as a command or a line of code for that loader. It holds no names.
+  std::optional<double> fed_share;  ///< Of what the accelerators take, if it stays below that.
+  Statement recipe;                 ///< What applies it,
+  std::string how;  ///< as a command or a line of code for that loader. It holds no names.
 };
 
 /// A change to the user's own loader that was tried. Its passes have this `reader`.
@@ -406,6 +453,22 @@ struct PytorchVerdict {
   std::string bottleneck = "unclear";
 };
 
+/// What one mount delivers of the data, whatever the CPUs can decode.
+struct StorageVerdict {
+  std::string mount;
+  double delivers_images_per_s = 0;
+  double delivers_bytes_per_s = 0;
+  std::string limit = "unclear";  ///< The Bottleneck of reading alone.
+  bool measured = true;           ///< Else it follows from the probe's ceilings.
+  bool is_lower_bound = false;
+
+  // Unset without an accelerator.
+  std::optional<double> needs_bytes_per_s;
+  std::optional<double> needs_iops;
+  std::optional<double> accelerators_fed;
+  std::optional<bool> passes;
+};
+
 struct Verdict {
   std::string bottleneck = "unclear";
   std::string rule;  ///< As in a Pass. Empty if nothing was loaded.
@@ -419,6 +482,8 @@ struct Verdict {
   std::optional<double> later_epoch_seconds;
   std::optional<double> requests_per_epoch;
   std::optional<double> dollars_per_epoch;  ///< For those, on Amazon S3.
+  std::optional<StorageVerdict> storage;    ///< Of the first row's mount, with an accelerator.
+  std::vector<StorageVerdict> ranking;      ///< Of several mounts, best first.
 };
 
 struct Result {
@@ -447,6 +512,9 @@ struct Result {
   std::vector<Trial> trials;
   std::vector<LiveStreams> cameras;  ///< At each batch size. `live` is the one of the verdict.
 
+  std::optional<Workload> workload;  ///< Unset only in results of earlier releases.
+  std::vector<Checkpoint> checkpoints;
+
   /// Null if there is none.
   const Probe* probe_of(const std::string& mount) const;
   const Mount* mount_of(const std::string& label) const;
@@ -472,6 +540,18 @@ struct Case {
 
 /// The load passes by row, in the order in which the rows first appear.
 std::vector<Case> cases_of(const Result& result);
+
+/// The first row, and its like on each other mount.
+std::vector<const Pass*> first_rows_by_mount(const Result& result);
+
+/// The verdict's ranking, or else its one StorageVerdict, if it has one.
+std::vector<StorageVerdict> storage_by_mount(const Result& result);
+
+/// The one of median bandwidth, of one or more.
+Checkpoint typical_of(std::vector<Checkpoint> checkpoints);
+
+/// The workload that the figures of `result` imply, with one kind of sample.
+Workload implied_workload(const Result& result);
 
 /// The sample standard deviation of `values` over their mean; 0 for fewer than two.
 double relative_spread(const std::vector<double>& values);

@@ -1,5 +1,5 @@
 #include "feedbench/probe/probe.h"
-#include "probe/workload.h"
+#include "probe/traffic.h"
 
 namespace feedbench {
 

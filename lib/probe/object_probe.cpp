@@ -6,7 +6,7 @@
 #include "feedbench/core/random.h"
 #include "feedbench/diagnose/thresholds.h"
 #include "feedbench/probe/probe.h"
-#include "probe/workload.h"
+#include "probe/traffic.h"
 
 namespace feedbench {
 namespace {
@@ -21,13 +21,19 @@ constexpr int kDepthFactor = 4;
 constexpr double kLeastGain = 1.3;
 // A step lasts for at least so many round trips, or it would count bunches of replies.
 constexpr double kFewestRoundTrips = 6;
+// The steps' shares add up to more than the budget.
+constexpr double kPlannedShareOfObjects = 0.65;
 // There are at most a dozen steps.
 constexpr std::uint64_t kStepsInAllRequests = 3 * 12;
 
 class ObjectProber {
  public:
   ObjectProber(const Store& store, const ProbeOptions& options)
-      : store_(store), options_(options), team_(*options.team) {
+      : store_(store),
+        options_(options),
+        team_(*options.team),
+        deadline_(options.ends_in_time ? options.seconds + options.sustain_seconds : 0) {
+    if (deadline_) options_.seconds *= kPlannedShareOfObjects;
     const RequestMeter& meter = *store.meter();
     requests_per_step_ =
         (meter.limit - std::min<std::uint64_t>(meter.limit, meter.sent)) / kStepsInAllRequests;
@@ -103,6 +109,13 @@ class ObjectProber {
     return run_on_team(team_, engine_.name, {depth, seconds, intervals, true, next, &store_});
   }
 
+  // For one more step, and for `later` ones.
+  bool has_time(int later) {
+    const double step = std::max(options_.seconds / 10,
+                                 (kFewestRoundTrips + 1) * probe_.first_byte_ms.value_or(0) / 1e3);
+    return !team_.any((1 + later) * step > deadline_.seconds_left());
+  }
+
   // One at a time, for at most `seconds` past the first.
   void read_singly(std::uint64_t bytes, int most, double seconds,
                    const std::function<void(const Read&)>& each) {
@@ -154,7 +167,8 @@ class ObjectProber {
     ProbeLimit limit = ProbeLimit::latency;
     double best = 0;
     int best_depth = 1;
-    for (std::optional<int> depth = 1; depth && limit == ProbeLimit::latency;
+    for (std::optional<int> depth = 1;
+         depth && limit == ProbeLimit::latency && (*depth == 1 || has_time(3));
          depth = next_depth(*depth, engine_.depth)) {
       announce(fmt::format("requests, {} in flight", *depth));
       const Throughput rate = run(*depth, kSmallRequestBytes, options_.seconds / 16);
@@ -200,7 +214,8 @@ class ObjectProber {
         std::min(are_large ? kMostBulkConnections : 2 * kMostBulkConnections, engine_.depth);
     double so_far = probe_.connection_bytes_per_s.value_or(0);
     probe_.bandwidth_is_lower_bound = true;
-    for (std::optional<int> depth = std::min(kDepthFactor, deepest); depth;
+    for (std::optional<int> depth = std::min(kDepthFactor, deepest);
+         depth && (probe_.block_sizes.empty() || has_time(0));
          depth = next_depth(*depth, deepest)) {
       announce(fmt::format("bandwidth, {} connections", *depth));
       // On a slow link, what is in flight must arrive in about a second.
@@ -222,8 +237,9 @@ class ObjectProber {
   }
 
   const Store& store_;
-  const ProbeOptions& options_;
+  ProbeOptions options_;
   Team& team_;
+  Deadline deadline_;
   EngineChoice engine_;
   std::uint64_t requests_per_step_ = 0;
   std::vector<Object> objects_;  // The largest first.

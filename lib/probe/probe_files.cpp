@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 #include <filesystem>
 
 #include "feedbench/core/parallel.h"
@@ -22,14 +21,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kBlock = 4096;
-
-// Distinct and incompressible, so that no layer below can store less than it is given.
-void fill_with_noise(Buffer& buffer, Random& random) {
-  for (std::size_t at = 0; at < buffer.size(); at += 8) {
-    const std::uint64_t word = random.next();
-    std::memcpy(buffer.data() + at, &word, 8);
-  }
-}
+constexpr double kFindingSeconds = 2;
 
 Descriptor create(const std::string& path) {
   Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
@@ -43,7 +35,7 @@ dev_t device_of(const std::string& path) {
 }
 
 // Breadth first and bounded: a probe must not take as long as listing a whole mount.
-std::vector<std::string> some_files_under(const std::vector<std::string>& roots) {
+std::vector<std::string> some_files_under(const std::vector<std::string>& roots, double seconds) {
   constexpr std::size_t kEnough = 4000;
   const Instant start = Clock::now();
   std::vector<std::string> files;
@@ -52,8 +44,8 @@ std::vector<std::string> some_files_under(const std::vector<std::string>& roots)
   for (const std::string& root : roots)
     (fs::is_directory(root, error) ? folders : files).push_back(root);
   const std::size_t given = folders.size();
-  for (std::size_t i = 0;
-       i < folders.size() && files.size() < kEnough && (files.empty() || seconds_since(start) < 2);
+  for (std::size_t i = 0; i < folders.size() && files.size() < kEnough &&
+                          (files.empty() || seconds_since(start) < seconds);
        ++i) {
     if (i >= given && device_of(folders[i]) != device_of(folders[0])) continue;
     for (fs::directory_iterator entry(folders[i], error);
@@ -70,14 +62,14 @@ std::vector<std::string> some_files_under(const std::vector<std::string>& roots)
 
 }  // namespace
 
-ProbeFiles::ProbeFiles(const ProbeSite& site, double write_seconds) : site_(site) {
-  if (site.scratch.empty() || site.max_scratch_bytes < 8 << 20) {
-    find_existing();
+ProbeFiles::ProbeFiles(const ProbeSite& site, double seconds, bool hurried) : site_(site) {
+  if (site.scratch.empty() || site.max_scratch_bytes < ProbeSite::kLeastScratchBytes) {
+    find_existing(hurried ? seconds / 2 : kFindingSeconds);
   } else {
     folder_ = site.scratch + "/probe";
     fs::create_directory(folder_);
     fs::create_directory(folder_ + "/small");
-    write_large(write_seconds);
+    write_large(seconds, hurried);
   }
   open_large();
 }
@@ -88,24 +80,25 @@ ProbeFiles::~ProbeFiles() {
   if (!folder_.empty()) fs::remove_all(folder_, ignored);
 }
 
-void ProbeFiles::write_large(double seconds) {
+void ProbeFiles::write_large(double seconds, bool hurried) {
   const std::uint64_t most = std::min<std::uint64_t>(site_.max_scratch_bytes / 2, 1 << 30);
   Large& large = large_.emplace_back();
   large.path = folder_ + "/large";
   const Descriptor file = create(large.path);
-  Buffer noise(4 << 20);
+  Buffer noise(1 << 20);
   Random random(static_cast<std::uint64_t>(Clock::now().time_since_epoch().count()));
   const Instant start = Clock::now();
-  while (large.size + noise.size() <= most &&
-         (large.size < 16 << 20 || seconds_since(start) < seconds)) {
-    fill_with_noise(noise, random);
-    write_all(file, noise.bytes(), large.path);
-    large.size += noise.size();
-    // Flushing as it goes makes the clock see the disk, and not the cache.
-    if (large.size % (16 << 20) == 0 && fdatasync(file.get()) != 0)
-      throw_errno(large.path, "write");
+  // In rounds that are flushed, so that the clock sees the disk and not the cache.
+  for (std::uint64_t round = hurried ? 1 << 20 : 16 << 20; large.size + noise.size() <= most;) {
+    for (const std::uint64_t end = std::min(large.size + round, most);
+         large.size + noise.size() <= end; large.size += noise.size()) {
+      random.fill({noise.data(), noise.size()});
+      write_all(file, noise.bytes(), large.path);
+    }
+    if (fdatasync(file.get()) != 0) throw_errno(large.path, "write");
+    if (seconds_since(start) > seconds * (round < 16 << 20 ? 0.7 : 1)) return;
+    round = std::min<std::uint64_t>(large.size, 16 << 20);
   }
-  if (fdatasync(file.get()) != 0) throw_errno(large.path, "write");
 }
 
 void ProbeFiles::prepare_small(double write_seconds) {
@@ -123,7 +116,7 @@ void ProbeFiles::prepare_small(double write_seconds) {
           Buffer noise(kSmallFileBytes);
           Random random(
               mix_seed(static_cast<std::uint64_t>(start.time_since_epoch().count()), first + i));
-          fill_with_noise(noise, random);
+          random.fill({noise.data(), noise.size()});
           write_all(create(small_[first + i]), noise.bytes(), small_[first + i]);
         });
     flush_file_system(folder_);
@@ -131,15 +124,15 @@ void ProbeFiles::prepare_small(double write_seconds) {
   Random(0).shuffle(small_);  // Or the block layer would merge the reads of neighbours.
 }
 
-void ProbeFiles::find_existing() {
-  const std::vector<std::string> paths = some_files_under(site_.existing);
+void ProbeFiles::find_existing(double seconds) {
+  const std::vector<std::string> paths = some_files_under(site_.existing, seconds);
   std::vector<Large> found(paths.size());
   const Instant start = Clock::now();
   parallel_for(paths.size(), waiting_threads(), [&](std::size_t i) {
     const StallGuard guard(paths[i]);
     struct stat status {};
-    if ((i > 256 && seconds_since(start) > 2) || stat(paths[i].c_str(), &status) != 0 ||
-        access(paths[i].c_str(), R_OK) != 0)
+    if ((i > (seconds < kFindingSeconds ? 8U : 256U) && seconds_since(start) > seconds) ||
+        stat(paths[i].c_str(), &status) != 0 || access(paths[i].c_str(), R_OK) != 0)
       return;
     // Holes are read without the disk. Compression saves less than this, and some mounts report no
     // blocks.
@@ -156,8 +149,9 @@ void ProbeFiles::find_existing() {
   std::sort(found.begin(), found.end(),
             [](const Large& a, const Large& b) { return a.size < b.size; });
   for (const Large& file : found) {
-    if (file.size <= 1 << 20 && small_.size() < std::max<std::size_t>(found.size() / 2, 512))
-      small_.push_back(file.path);
+    if (file.size > 1 << 20) break;
+    small_.push_back(file.path);
+    small_bytes_ += file.size;
   }
   Random(0).shuffle(small_);
   const auto most_open = static_cast<std::size_t>(std::clamp(spare_descriptors() / 4, 1, 64));
@@ -200,6 +194,13 @@ std::uint64_t ProbeFiles::large_bytes() const {
   std::uint64_t bytes = 0;
   for (const Large& large : large_) bytes += large.size;
   return bytes;
+}
+
+Descriptor ProbeFiles::open_to_write(int flags) const {
+  const std::string path = folder_ + "/large";
+  Descriptor file(are_written() ? open(path.c_str(), O_WRONLY | O_CLOEXEC | flags) : -1);
+  if (!file) throw_errno(path, "open");
+  return file;
 }
 
 std::string ProbeFiles::method() const {

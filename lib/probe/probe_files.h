@@ -16,8 +16,9 @@ class ProbeFiles {
     Descriptor file;
   };
 
-  /// Spends about `write_seconds` on writing a large file.
-  ProbeFiles(const ProbeSite& site, double write_seconds);
+  /// Spends about `seconds` on writing a large file. Unless it is `hurried`, it takes longer where
+  /// that gives a tiny file, and up to a few seconds for finding files.
+  ProbeFiles(const ProbeSite& site, double seconds, bool hurried);
   ~ProbeFiles();
 
   /// Comes apart from the large file, since writing spends the burst credit that is looked for
@@ -27,6 +28,10 @@ class ProbeFiles {
   const std::vector<Large>& large() const { return large_; }
   std::uint64_t large_bytes() const;
   const std::vector<std::string>& small() const { return small_; }
+  /// Of those that were found.
+  double mean_small_bytes() const { return ratio(small_bytes_, small_.size()); }
+  /// The large file that it wrote, with further flags for `open`. Throws Error.
+  Descriptor open_to_write(int flags) const;
 
   /// Whether the large files are open with O_DIRECT. If not, `evict_large` must come before each
   /// use.
@@ -36,14 +41,15 @@ class ProbeFiles {
   bool are_written() const { return !folder_.empty(); }
 
  private:
-  void write_large(double seconds);
-  void find_existing();
+  void write_large(double seconds, bool hurried);
+  void find_existing(double seconds);
   void open_large();
 
   const ProbeSite& site_;
   std::string folder_;  // Ours; empty if nothing is written.
   std::vector<Large> large_;
   std::vector<std::string> small_;
+  std::uint64_t small_bytes_ = 0;
   bool direct_ = true;
 };
 

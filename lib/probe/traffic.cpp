@@ -1,4 +1,4 @@
-#include "probe/workload.h"
+#include "probe/traffic.h"
 
 #include "feedbench/core/mutex.h"
 #include "feedbench/core/parallel.h"
@@ -13,8 +13,8 @@ constexpr double kBunchesPerInterval = 4;
 // Intervals run from one batch of completions to another, so that a few reads give a true rate.
 class Tally {
  public:
-  Tally(const Workload& workload, Instant start) : workload_(workload), start_(start) {
-    if (!workload.settle) opened_ = mark_ = start;
+  Tally(const Traffic& traffic, Instant start) : traffic_(traffic), start_(start) {
+    if (!traffic.settle) opened_ = mark_ = start;
   }
 
   void add(const std::vector<Read*>& finished, Instant now) {
@@ -26,8 +26,8 @@ class Tally {
     if (!opened_) {
       // The first reads are a burst, and did not wait in a full queue.
       const double waited = to_seconds(now - start_);
-      if (waited >= workload_.seconds / 4 &&
-          (seen_ >= static_cast<std::size_t>(workload_.depth) || waited > workload_.seconds))
+      if (waited >= traffic_.seconds / 4 &&
+          (seen_ >= static_cast<std::size_t>(traffic_.depth) || waited > traffic_.seconds))
         opened_ = mark_ = now;
       return;
     }
@@ -40,8 +40,8 @@ class Tally {
     const double window = to_seconds(now - *opened_);
     result_.operations_per_s = ratio(result_.latency.count, window);
     result_.bytes_per_s = ratio(bytes_, window);
-    const double wanted = workload_.seconds * (workload_.settle ? 0.75 : 1);
-    if (window < wanted * ratio(result_.timeline.size() + 1, workload_.intervals)) return;
+    const double wanted = traffic_.seconds * (traffic_.settle ? 0.75 : 1);
+    if (window < wanted * ratio(result_.timeline.size() + 1, traffic_.intervals)) return;
     result_.timeline.push_back({window, ratio(since_mark_, to_seconds(now - mark_))});
     since_mark_ = 0;
     mark_ = now;
@@ -52,27 +52,32 @@ class Tally {
 
   Throughput finish(double cpu_seconds) {
     const double elapsed = seconds_since(start_);
-    result_.cpu_share = ratio(cpu_seconds, elapsed * workload_.threads);
+    // An engine may work on further threads.
+    result_.cpu_share = std::max(ratio(cpu_seconds, elapsed * traffic_.threads),
+                                 ratio(cpu_seconds_used(CLOCK_PROCESS_CPUTIME_ID) - cpu_at_start_,
+                                       elapsed * cpus_for_this_rank()));
+    result_.total_operations = static_cast<double>(seen_);
     if (result_.latency.count == 0) {  // It ran out of work while settling.
       result_.operations_per_s = ratio(seen_, elapsed);
       result_.bytes_per_s = ratio(result_.total_bytes, elapsed);
-    } else if (workload_.settle) {
+    } else if (traffic_.settle) {
       // Little's law. Reads that take longer than the window end in bunches, which it may just
       // catch.
-      const double most = ratio(workload_.depth * static_cast<double>(result_.latency.count),
+      const double most = ratio(traffic_.depth * static_cast<double>(result_.latency.count),
                                 result_.latency.total_seconds());
       result_.bytes_per_s *= std::min(ratio(most, result_.operations_per_s), 1.0);
       result_.operations_per_s = std::min(result_.operations_per_s, most);
-      if (ratio(workload_.depth, most) >
-          workload_.seconds / static_cast<double>(workload_.intervals) / kBunchesPerInterval)
+      if (ratio(traffic_.depth, most) >
+          traffic_.seconds / static_cast<double>(traffic_.intervals) / kBunchesPerInterval)
         for (RatePoint& point : result_.timeline) point.rate = std::min(point.rate, most);
     }
     return result_;
   }
 
  private:
-  const Workload& workload_;
+  const Traffic& traffic_;
   Instant start_;
+  double cpu_at_start_ = cpu_seconds_used(CLOCK_PROCESS_CPUTIME_ID);
   std::optional<Instant> opened_;
   Instant mark_;
   std::size_t seen_ = 0;
@@ -82,15 +87,15 @@ class Tally {
   Throughput result_;
 };
 
-class WorkloadRun {
+class TrafficRun {
  public:
-  WorkloadRun(const std::string& engine, const Workload& workload)
-      : engine_(engine), workload_(workload) {}
+  TrafficRun(const std::string& engine, const Traffic& traffic)
+      : engine_(engine), traffic_(traffic) {}
 
   Throughput run() {
-    parallel_for(workload_.threads, workload_.threads, [&](std::size_t thread) {
+    parallel_for(traffic_.threads, traffic_.threads, [&](std::size_t thread) {
       try {
-        drive((workload_.depth + static_cast<int>(thread)) / workload_.threads);
+        drive((traffic_.depth + static_cast<int>(thread)) / traffic_.threads);
       } catch (...) {
         const MutexLock lock(mutex_);
         has_more_ = false;
@@ -104,7 +109,7 @@ class WorkloadRun {
  private:
   // The clock starts when the first engine is ready.
   Tally& tally() FEEDBENCH_REQUIRES(mutex_) {
-    return tally_ ? *tally_ : tally_.emplace(workload_, Clock::now());
+    return tally_ ? *tally_ : tally_.emplace(traffic_, Clock::now());
   }
 
   // Counts `finished`, and leaves of `reads` those that have been filled in again.
@@ -114,7 +119,7 @@ class WorkloadRun {
     has_more_ = has_more_ && !tally().done();
     std::size_t filled = 0;
     for (; has_more_ && filled < reads.size(); filled += has_more_ ? 1 : 0)
-      has_more_ = workload_.next(*reads[filled]);
+      has_more_ = traffic_.next(*reads[filled]);
     reads.resize(filled);
   }
 
@@ -123,11 +128,13 @@ class WorkloadRun {
     std::vector<Read> reads(depth);
     std::vector<std::optional<Instant>> submitted(depth);
     const EngineChoice choice{engine_, depth, ""};
-    const std::unique_ptr<Engine> engine =
-        workload_.store != nullptr ? workload_.store->make_engine(choice) : make_engine(choice);
+    const std::unique_ptr<Engine> engine = traffic_.make_engine ? traffic_.make_engine(depth)
+                                           : traffic_.store != nullptr
+                                               ? traffic_.store->make_engine(choice)
+                                               : make_engine(choice);
     // An object store works on a thread of its own.
     const clockid_t clock =
-        workload_.store != nullptr ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID;
+        traffic_.store != nullptr ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID;
     std::vector<Read*> idle;
     for (int i = 0; i < depth; ++i) {
       reads[i].buffer = &buffers[i];
@@ -149,7 +156,8 @@ class WorkloadRun {
       in_flight -= idle.size();
       for (const Read* read : idle) {
         submitted[read - reads.data()].reset();
-        if (read->error != 0) throw Error(read->path + ": cannot read: " + errno_text(read->error));
+        if (read->error != 0)
+          throw Error(read->path + ": the probe failed: " + errno_text(read->error));
       }
     }
     const MutexLock lock(mutex_);
@@ -157,7 +165,7 @@ class WorkloadRun {
   }
 
   const std::string& engine_;
-  const Workload& workload_;
+  const Traffic& traffic_;
   Mutex mutex_;
   std::optional<Tally> tally_ FEEDBENCH_GUARDED_BY(mutex_);
   bool has_more_ FEEDBENCH_GUARDED_BY(mutex_) = true;
@@ -177,6 +185,13 @@ double Throughput::median_rate() const {
   return timeline.size() < 3 ? operations_per_s : feedbench::median_rate(timeline);
 }
 
+bool Throughput::is_unsteady() const {
+  std::vector<RatePoint> sorted = timeline;
+  std::ranges::sort(sorted, {}, &RatePoint::rate);
+  const std::size_t quarter = sorted.size() / 4;
+  return quarter >= 2 && sorted[sorted.size() - 1 - quarter].rate > 2 * sorted[quarter].rate;
+}
+
 double median_rate(std::span<const RatePoint> timeline) {
   std::vector<double> rates(timeline.size());
   std::transform(timeline.begin(), timeline.end(), rates.begin(),
@@ -193,19 +208,19 @@ ProbeStep step_of(int depth, std::uint64_t block, const Throughput& rate) {
           rate.latency.percentile_ms(0.99)};
 }
 
-Throughput run_on_team(Team& team, const std::string& engine, const Workload& workload) {
+Throughput run_on_team(Team& team, const std::string& engine, const Traffic& traffic) {
   team.barrier();
-  Throughput rate = run_workload(engine, workload);
+  Throughput rate = run_traffic(engine, traffic);
   rate.operations_per_s = team.sum(rate.operations_per_s);
   rate.bytes_per_s = team.sum(rate.bytes_per_s);
   if (team.size() == 1) return rate;
-  rate.timeline.resize(workload.intervals, {workload.seconds, 0});
+  rate.timeline.resize(traffic.intervals, {traffic.seconds, 0});
   for (RatePoint& point : rate.timeline) point.rate = team.sum(point.rate);
   return rate;
 }
 
-Throughput run_workload(const std::string& engine, const Workload& workload) {
-  return WorkloadRun(engine, workload).run();
+Throughput run_traffic(const std::string& engine, const Traffic& traffic) {
+  return TrafficRun(engine, traffic).run();
 }
 
 }  // namespace feedbench

@@ -18,6 +18,34 @@ std::optional<DiskCounters> read_disk(const std::string& path) {
                       number_at(fields, 4), number_at(fields, 6) * 512};
 }
 
+// Of the device that the group has read most from: one that lies on others is listed beside them.
+DiskCounters read_group(const std::string& folder) {
+  std::map<std::string, DiskCounters> devices;
+  const auto add = [&](const char* file, std::string_view key, double DiskCounters::*field) {
+    const std::string text = read_value(folder + file);
+    for (const std::string_view line : split(text, "\n")) {
+      const auto words = split(line, " =");
+      const auto found = std::ranges::find(words, key);
+      if (found != words.end())
+        devices[std::string(words[0])].*field = number_at(words, found - words.begin() + 1);
+    }
+  };
+  add("/io.stat", "rios", &DiskCounters::reads);
+  add("/io.stat", "rbytes", &DiskCounters::read_bytes);
+  add("/io.stat", "wios", &DiskCounters::writes);
+  add("/io.stat", "wbytes", &DiskCounters::written_bytes);
+  add("/blkio.throttle.io_serviced_recursive", "Read", &DiskCounters::reads);
+  add("/blkio.throttle.io_service_bytes_recursive", "Read", &DiskCounters::read_bytes);
+  add("/blkio.throttle.io_serviced_recursive", "Write", &DiskCounters::writes);
+  add("/blkio.throttle.io_service_bytes_recursive", "Write", &DiskCounters::written_bytes);
+  DiskCounters busiest;
+  for (const auto& [number, device] : devices) {
+    if (device.read_bytes > busiest.read_bytes) busiest = device;
+  }
+  busiest.has_times = false;
+  return busiest;
+}
+
 std::optional<NfsCounters> read_nfs(const std::string& text, const std::string& point) {
   std::optional<NfsCounters> counters;
   bool ours = false;
@@ -76,6 +104,7 @@ StorageCounters read_storage_counters(const MountInfo& mount, const std::string&
   if (mount.backing == Backing::nfs)
     return {std::nullopt, read_nfs(read_value(root + "/proc/" + mount.seen_by + "/mountstats"),
                                    mount.facts.point)};
+  if (!mount.io_group.empty()) return {read_group(mount.io_group), std::nullopt};
   return {mount.disk_stat.empty() ? std::nullopt : read_disk(mount.disk_stat), std::nullopt};
 }
 
@@ -105,8 +134,11 @@ ProcessCounters read_process_counters(bool with_children) {
   counters.machine_busy_seconds = busy_seconds_of_our_cpus();
   counters.throttled_seconds = Cgroup().throttled_seconds();
   counters.cpu_seconds = cpu_seconds_used(CLOCK_PROCESS_CPUTIME_ID);
-  if (const auto io = read_text("/proc/self/io"))
+  if (const auto io = read_text("/proc/self/io")) {
     counters.storage_bytes = number_after(*io, "read_bytes");
+    counters.called_bytes = number_after(*io, "rchar");
+    counters.written_bytes = number_after(*io, "write_bytes");
+  }
   if (!with_children) return counters;
   const ProcessUsage tree = usage_of(process_tree(getpid()));
   counters.cpu_seconds = tree.cpu_seconds;

@@ -8,7 +8,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "feedbench/core/cgroup.h"
 #include "feedbench/host/processes.h"
+#include "host/overlay.h"
 #include "host/proc_text.h"
 
 namespace feedbench {
@@ -98,35 +100,76 @@ MountInfo with_device(MountInfo mount, const std::string& root) {
   return mount;
 }
 
-}  // namespace
-
-MountInfo find_mount(const std::string& path, const std::string& root) {
-  std::error_code ignored;
-  const std::string real =
-      (root.empty() ? fs::weakly_canonical(fs::absolute(path), ignored).string() : path) + "/";
-  MountInfo mount{{.type = "unknown"}};
+std::vector<MountInfo> listed_mounts(const std::string& root) {
+  std::vector<MountInfo> mounts;
   const std::string table = read_value(root + "/proc/self/mountinfo");
   for (const std::string_view line : split(table, "\n")) {
-    std::optional<MountInfo> listed = parse_mount(line);
-    if (!listed) continue;
-    const std::string& point = listed->facts.point;
+    if (std::optional<MountInfo> listed = parse_mount(line)) mounts.push_back(std::move(*listed));
+  }
+  return mounts;
+}
+
+std::string real_path(const std::string& path, const std::string& root) {
+  std::error_code ignored;
+  return root.empty() ? fs::weakly_canonical(fs::absolute(path), ignored).string() : path;
+}
+
+MountInfo mount_holding(const std::string& real, const std::string& root) {
+  MountInfo mount{{.type = "unknown"}};
+  for (MountInfo& listed : listed_mounts(root)) {
+    const std::string& point = listed.facts.point;
     // Of two mounts on one point, the later covers the earlier.
-    if (real.starts_with(point == "/" ? point : point + "/") &&
+    if ((real + "/").starts_with(point == "/" ? point : point + "/") &&
         point.size() >= mount.facts.point.size())
-      mount = std::move(*listed);
+      mount = std::move(listed);
   }
   if (mount.facts.point.empty() && root.empty()) describe_unlisted(real, mount);
   return with_device(std::move(mount), root);
 }
 
-std::optional<MountInfo> find_mount_of_process(int pid, int mount_id) {
+// overlayfs has a device number of its own, so the disk is sought in other ways, the surest first.
+MountInfo with_disk_below(MountInfo mount, const std::string& path, const std::string& root) {
+  if (mount.backing != Backing::stacked) return mount;
+  const std::string seen =
+      root + (mount.seen_by == "self" ? "" : "/proc/" + mount.seen_by + "/root");
+  const std::string layer = layer_holding(mount.facts, path, root);
+  MountInfo below = layer.empty() ? mount : mount_holding(real_path(layer, root), root);
+  if (below.backing == Backing::stacked && root.empty()) {
+    for (MountInfo& other : listed_mounts(root)) {
+      if (other.facts.source.starts_with("/dev/") &&
+          is_same_file_system(other.facts.point, seen + mount.facts.point))
+        below = with_device(std::move(other), root);
+    }
+  }
+  if (below.backing == Backing::stacked) {
+    mount.io_group = Cgroup(root, mount.seen_by).io_folder();
+    if (!mount.io_group.empty() || !root.empty()) return mount;
+    below = with_device({.device_number = only_disk_as_large_as(seen + mount.facts.point)}, root);
+  }
+  if (below.backing != Backing::device) return mount;
+  mount.backing = Backing::device;
+  mount.device_number += " on " + below.device_number;
+  mount.disk_stat = below.disk_stat;
+  mount.facts.device_model = below.facts.device_model;
+  mount.facts.read_ahead_kb = below.facts.read_ahead_kb;
+  return mount;
+}
+
+}  // namespace
+
+MountInfo find_mount(const std::string& path, const std::string& root) {
+  const std::string real = real_path(path, root);
+  return with_disk_below(mount_holding(real, root), real, root);
+}
+
+std::optional<MountInfo> find_mount_of_process(int pid, int mount_id, const std::string& path) {
   const std::string table = read_value(fmt::format("/proc/{}/mountinfo", pid));
   for (const std::string_view line : split(table, "\n")) {
     std::optional<MountInfo> mount =
         line.starts_with(fmt::format("{} ", mount_id)) ? parse_mount(line) : std::nullopt;
     if (!mount) continue;
     if (!root_of_process(pid).empty()) mount->seen_by = std::to_string(pid);
-    return with_device(std::move(*mount), "");
+    return with_disk_below(with_device(std::move(*mount), ""), path, "");
   }
   return std::nullopt;
 }

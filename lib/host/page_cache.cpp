@@ -13,11 +13,16 @@
 
 namespace feedbench {
 
-void flush_file_system(const std::string& path) {
-  if (const Descriptor file = open_to_read(path)) syncfs(file.get());
+bool flush_file_system(const std::string& path) {
+  Descriptor file;
+  {
+    const StallGuard guard(path);
+    file = open_to_read(path);
+  }
+  return file && syncfs(file.get()) == 0;
 }
 
-void evict_files(const std::vector<std::string>& paths) {
+void evict_files(const std::vector<std::string>& paths, bool flush) {
   Mutex flushing;  // Guards `flushed`, and holds the others back until a flush is done.
   std::set<dev_t> flushed;
   parallel_for(paths.size(), waiting_threads(), [&](std::size_t i) {
@@ -28,7 +33,7 @@ void evict_files(const std::vector<std::string>& paths) {
       file = open_to_read(paths[i]);
       if (!file || fstat(file.get(), &status) != 0) return;
     }
-    {
+    if (flush) {
       // Dirty pages are never dropped. One flush per file system costs far less than one per file.
       const MutexLock lock(flushing);
       if (flushed.insert(status.st_dev).second) syncfs(file.get());

@@ -8,6 +8,31 @@
 
 namespace feedbench::test {
 
+TEST_CASE("an overlay has the disk of the layer with the file, or else its cgroup's counters",
+          "[host]") {
+  const Folder root;
+  root.write("proc/self/mountinfo",
+             "1 0 8:0 / /upper rw - ext4 /dev/sda rw\n2 0 8:16 / /lower rw - ext4 /dev/sdb rw\n"
+             "3 0 0:40 / /both rw - overlay none rw,lowerdir=/lower/a\\040b,upperdir=/upper/u\n"
+             "4 0 0:41 / /hidden rw - overlay none rw,lowerdir=/host/l,upperdir=/host/u\n"
+             "5 0 0:26 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n");
+  root.write("proc/self/cgroup", "0::/\n");
+  for (const char* file : {"lower/a b/old.jpg", "upper/u/new.jpg", "sys/dev/block/8:0/stat",
+                           "sys/dev/block/8:16/stat"})
+    root.write(file, "");
+  root.write(
+      "sys/fs/cgroup/io.stat",
+      "8:0 rbytes=5 wbytes=6 rios=7 wios=8\n253:0 rbytes=50 wbytes=60 rios=70 wios=80 dbytes=0\n");
+  CHECK(find_mount("/both/old.jpg", root.path()).disk_stat.ends_with("8:16/stat"));
+  CHECK(find_mount("/both/new.jpg", root.path()).device_number ==
+        find_mount("/both", root.path()).device_number);
+  CHECK(find_mount("/both", root.path()).disk_stat.ends_with("8:0/stat"));
+  const DiskCounters counted =
+      read_storage_counters(find_mount("/hidden/a.jpg", root.path())).disk.value();
+  CHECK((counted.reads == 70 && counted.read_bytes == 50 && counted.written_bytes == 60 &&
+         !counted.has_times));
+}
+
 TEST_CASE("cgroup limits come from the lowest ancestor, in v1 and v2", "[host]") {
   const Folder root;
   if (GENERATE(1, 2) == 2) {

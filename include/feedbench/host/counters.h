@@ -15,6 +15,7 @@ struct DiskCounters {
   double read_ms = 0;
   double writes = 0;
   double written_bytes = 0;
+  bool has_times = true;  ///< A cgroup's counters lack `read_ms`.
 };
 
 /// An NFS mount's running totals, for all processes.
@@ -52,6 +53,8 @@ struct ProcessCounters {
   double machine_busy_seconds = 0;
   double throttled_seconds = 0;
   std::optional<double> storage_bytes;  ///< Unset on a kernel without /proc/self/io.
+  double called_bytes = 0;              ///< What its read calls returned, from a cache or not.
+  double written_bytes = 0;             ///< For storage, whether they have reached it or not.
 };
 
 /// With `with_children`, CPU time and bytes include those of all descendants, living or waited for.

@@ -10,7 +10,7 @@ namespace feedbench {
 /// How much the kernel's counters can prove about reads from a mount.
 enum class Backing : std::uint8_t {
   device,   ///< A block device: the process's counters show what it delivered.
-  stacked,  ///< overlayfs: the same, when they move at all.
+  stacked,  ///< overlayfs on what is not known to be one: the same, when they move at all.
   nfs,
   memory,   ///< tmpfs or a RAM disk: never cold.
   opaque,   ///< FUSE, ZFS, a buffered loop device and the like: a cache may hide below.
@@ -19,10 +19,11 @@ enum class Backing : std::uint8_t {
 
 struct MountInfo {
   Mount facts;                ///< Without a label.
-  std::string device_number;  ///< "major:minor", the same for every view of one file system.
+  std::string device_number;  ///< The same for every view of one file system on one disk.
   std::string disk_stat;      ///< The device's statistics file; empty if it has none.
   Backing backing = Backing::opaque;
   std::string seen_by = "self";  ///< The process in whose mount namespace its point lies.
+  std::string io_group;  ///< Without a `disk_stat`: the folder of a cgroup whose counters stand in.
 
   /// Whether every operation may be a round trip to a server.
   bool is_remote() const {
@@ -38,8 +39,9 @@ struct MountInfo {
 /// trees.
 MountInfo find_mount(const std::string& path, const std::string& root = "");
 
-/// The mount with that number in the mountinfo of the process `pid`; unset if it has none.
-std::optional<MountInfo> find_mount_of_process(int pid, int mount_id);
+/// The mount with that number in the mountinfo of the process `pid`, which has `path` open there;
+/// unset if it has none.
+std::optional<MountInfo> find_mount_of_process(int pid, int mount_id, const std::string& path);
 
 /// The label of `mount` among `known`, such as "nfs-2". A new file system is added.
 std::string label_mount(const MountInfo& mount, std::vector<MountInfo>& known);

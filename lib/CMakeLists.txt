@@ -64,9 +64,10 @@ if(FEEDBENCH_SUITE)
   feedbench_library(suite probe prepare result diagnose report suite watch)
   target_link_libraries(feedbench_suite
     PUBLIC feedbench::loader
-    PRIVATE feedbench_dep::benchmark feedbench_dep::fmt ${CMAKE_DL_LIBS}
+    PRIVATE feedbench_dep::benchmark feedbench_dep::fmt feedbench_dep::zlib ${CMAKE_DL_LIBS}
       $<BUILD_INTERFACE:feedbench_dep::json> $<BUILD_INTERFACE:feedbench_dep::boost>)
   include(watch/embed_hook.cmake)
+  include(suite/workloads/embed.cmake)
   set_property(SOURCE suite/describe.cpp APPEND PROPERTY COMPILE_DEFINITIONS
     FEEDBENCH_VERSION="${PROJECT_VERSION}" FEEDBENCH_BUILD_TYPE="$<CONFIG>")
 endif()

@@ -52,6 +52,8 @@ Size read_jpeg(Bytes image, const Limits& limits, ImageHeader& header) {
       if ((marker & 3) == 3) throw Error("lossless JPEG needs libjpeg-turbo 3");
 #endif
       header.progressive = (marker & 3) == 2;
+      header.channels = body[5];
+      if (body.size() > 7) header.chroma_step_x = body[7] >> 4, header.chroma_step_y = body[7] & 15;
       size = Size{load(body, 3, 2, true), load(body, 1, 2, true)};
     } else if (marker == JpegMarkers::kStartOfScan) {
       if (++scans > limits.max_scans) {
@@ -114,6 +116,7 @@ ImageHeader inspect_image(Bytes image, const Limits& limits) {
     case ImageFormat::png:
       size = {load(image, 16, 4, true), load(image, 20, 4, true)};
       header.orientation = exif_orientation(find_png_chunk(image, "eXIf"));
+      header.channels = std::array{1, 1, 3, 1, 2, 1, 4, 1}[load(image, 25, 1, true) % 8];
       break;
     case ImageFormat::bmp:
       size = read_bmp(image);
@@ -121,6 +124,7 @@ ImageHeader inspect_image(Bytes image, const Limits& limits) {
     case ImageFormat::webp:
       size = read_webp(image);
       header.orientation = exif_orientation(find_webp_chunk(image, "EXIF"));
+      header.lossless = as_text(image).substr(12).starts_with("VP8L");
       break;
     case ImageFormat::tiff:
       size = {find_tiff_tag(image, tiff::kWidth).value_or(0),

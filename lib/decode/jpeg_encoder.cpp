@@ -58,6 +58,7 @@ std::string encode_jpeg(Bytes rgb, int width, int height, const JpegOptions& opt
     jpeg_set_quality(&info, options.quality, TRUE);
     info.comp_info[0].h_samp_factor = options.chroma_step_x;
     info.comp_info[0].v_samp_factor = options.chroma_step_y;
+    if (options.grey) jpeg_set_colorspace(&info, JCS_GRAYSCALE);
     info.restart_interval = static_cast<unsigned>(options.restart_interval);
     if (options.progressive) jpeg_simple_progression(&info);
     jpeg_start_compress(&info, TRUE);

@@ -13,6 +13,7 @@
 #include "feedbench/core/error.h"
 #include "feedbench/core/mutex.h"
 #include "feedbench/core/parallel.h"
+#include "feedbench/core/text.h"
 #include "feedbench/host/mount.h"
 
 namespace feedbench {
@@ -162,6 +163,14 @@ std::uint64_t free_bytes(const std::string& folder) {
   struct statvfs status {};
   if (statvfs(folder.c_str(), &status) != 0) throw_errno(folder, "read the free space");
   return std::uint64_t{status.f_bavail} * status.f_frsize;
+}
+
+void require_room(const std::string& parent, double bytes, const std::string& job) {
+  const auto free = static_cast<double>(free_bytes(parent));
+  if (bytes > free / 10)
+    throw UsageError(parent + ": not enough space: " + job + " needs " + format_bytes(bytes) +
+                     ", and a scratch folder takes at most a tenth of the " + format_bytes(free) +
+                     " that are free");
 }
 
 }  // namespace feedbench

@@ -18,6 +18,9 @@ constexpr double kProbe = 6;
 
 // The verdict needs the ceilings, so a small budget gives the probe up to this share.
 constexpr double kProbeShare = 1.0 / 3;
+// With few readers, the copies of each can be large enough for fast storage.
+constexpr double kCopyingShare = 0.2;
+constexpr double kTableShare = 0.25;
 
 // A pass is well past being `short`, at 1 s and 8 batches. With an accelerator it has the 20
 // iterations that the verdict speaks of.
@@ -26,7 +29,7 @@ constexpr double kSlowPassSeconds = 3;
 constexpr int kPassBatches = 9;
 constexpr int kPassSteps = 21;
 
-// The least that a pass gets, even past the budget: enough for a rate, for a verdict on slow
+// The least that a pass gets, even past our own budget: enough for a rate, for a verdict on slow
 // storage, to fill every thread, and for an accelerator's utilisation to show.
 constexpr double kShortestPassSeconds = 0.1;
 constexpr double kShortestSlowPassSeconds = 1.6;
@@ -38,7 +41,7 @@ constexpr std::uint64_t kWholeBatchesFrom = 8;
 // Shares of the budget that are held back: for the last look at the ceilings, and at most for
 // removing the copies.
 constexpr double kClosingShare = 0.02;
-constexpr double kLargestRemovalShare = 0.1;
+constexpr double kLargestRemovalShare = 0.16;
 // The rest of a pass's time goes to evicting and starting.
 constexpr double kTimedShare = 0.92;
 
@@ -50,7 +53,7 @@ constexpr double kLongestPassShares = 4;
 }  // namespace
 
 double TimeBudget::total_seconds() const {
-  if (request_.seconds > 0) return request_.seconds;
+  if (request_.seconds > 0) return request_.seconds + request_.sustain_seconds;
   return (slow_storage_ ? kSlowStorageSeconds : kDefaultSeconds) *
              std::max(request_.passes / kDefaultPasses, 1.0) +
          request_.sustain_seconds;
@@ -65,8 +68,22 @@ double TimeBudget::scale() const {
 }
 
 double TimeBudget::probe_seconds() const {
-  return std::max(kProbe * scale(), std::min(kProbeShare * total_seconds(), kProbe));
+  return std::max(kProbe * scale(),
+                  std::min(kProbeShare * (total_seconds() - request_.sustain_seconds), kProbe));
 }
+
+double TimeBudget::copying_seconds(int readers, bool slow_storage) const {
+  return std::max(
+      seconds_for(request_.probes ? cost::kCopying : cost::kCopyingWithoutProbe, slow_storage),
+      ratio(kCopyingShare * (request_.seconds > 0 ? request_.seconds : kDefaultSeconds), readers));
+}
+
+double TimeBudget::closing_seconds(double writing_seconds) const {
+  return kClosingShare * total_seconds() +
+         std::min(writing_seconds, kLargestRemovalShare * total_seconds());
+}
+
+double TimeBudget::table_seconds() const { return kTableShare * request_.seconds; }
 
 double TimeBudget::rate_of(const PassOutlook& pass) const {
   if (pass.step_seconds <= 0) return pass.images_per_s;
@@ -94,9 +111,8 @@ double TimeBudget::copies_wanted(const PassOutlook& pass) const {
 
 double TimeBudget::seconds_per_pass(double spent_seconds, double writing_seconds,
                                     int passes_left) const {
-  const double reserved = kClosingShare * total_seconds() +
-                          std::min(writing_seconds, kLargestRemovalShare * total_seconds());
-  return kTimedShare * ratio(seconds_left(spent_seconds + reserved), passes_left);
+  return kTimedShare *
+         ratio(seconds_left(spent_seconds + closing_seconds(writing_seconds)), passes_left);
 }
 
 std::uint64_t TimeBudget::samples_for(const PassOutlook& pass, double allowed_seconds) const {

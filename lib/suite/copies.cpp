@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <filesystem>
 
@@ -31,7 +32,36 @@ void flush_in_steps(const std::string& path) {
   }
 }
 
+void compress_in_place(const std::string& path) {
+  const std::string plain = read_text(path).value_or("");
+  gzFile file = gzopen(path.c_str(), "wb1");
+  const bool is_written =
+      file != nullptr && gzfwrite(plain.data(), 1, plain.size(), file) == plain.size();
+  if (gzclose(file) != Z_OK || !is_written) throw_errno(path, "write");
+}
+
+// The copies from `first` up to `end`.
+void write_shard(const SampleSet& set, const Packing& packing, const std::string& path,
+                 std::uint64_t first, std::uint64_t end) {
+  const auto shard = format_of(packing.format).make_writer(path);
+  std::vector<std::uint8_t> room;
+  for (std::uint64_t i = first; i < end; ++i)
+    shard->add(std::to_string(i), set.content_of_copy(i, room),
+               set.samples->record(i % set.samples->size()).label);
+  shard->finish(false);
+  if (!packing.indexed || packing.gzip) unlink((path + ".idx").c_str());
+  if (packing.gzip) compress_in_place(path);
+}
+
 }  // namespace
+
+Bytes SampleSet::content_of_copy(std::uint64_t number, std::vector<std::uint8_t>& room) const {
+  const Bytes sample = samples->record(number % samples->size()).image;
+  if (!noise_seed) return sample;
+  room.resize(sample.size());
+  Random(mix_seed(*noise_seed, number)).fill(room);
+  return room;
+}
 
 SampleSet gather(const std::shared_ptr<const Reader>& reader, Plan plan,
                  const LoaderOptions& options, Recoding recoding, const WorkLimit& limit) {
@@ -75,33 +105,37 @@ SampleSet synthesise(SyntheticKind kind, std::uint64_t seed, int threads, const 
   return set;
 }
 
-bool reads_back_as_written(const Source& copies, const MemoryReader& samples,
-                           const EngineFactory& make_engine) {
+bool reads_back_as_written(const Source& copies, const SampleSet& set, const LoaderOptions& loading,
+                           double seconds) {
   Plan plan = make_plan(copies.reader->units(), {.shuffle = false});
   const Unit::Kind kind = copies.reader->units()[0].kind;
   plan.units.resize(std::min<std::size_t>(plan.units.size(), kind == Unit::Kind::file    ? 256
                                                              : kind == Unit::Kind::range ? 16
                                                                                          : 3));
-  set_cache(copies, plan, true, make_engine);
-  Loader loader(copies.reader,
-                recoding_options(
-                    {.depth = copies.depth, .make_engine = make_engine, .skip_bad_samples = true},
-                    Recoding::keep));
+  set_cache(copies, plan, true, loading.make_engine);
+  Loader loader(copies.reader, recoding_options({.limits = loading.limits,
+                                                 .depth = loading.depth,
+                                                 .make_engine = loading.make_engine,
+                                                 .read_ahead_bytes = loading.read_ahead_bytes,
+                                                 .skip_bad_samples = true},
+                                                Recoding::keep));
+  std::vector<std::uint8_t> room;
   loader.start(std::move(plan));
-  for (const Instant start = Clock::now(); seconds_since(start) < 0.5;) {
+  for (const Instant start = Clock::now(); seconds_since(start) < seconds;) {
     const auto batch = loader.next();
     if (!batch) break;
     const Sample& sample = batch->samples[0];
-    if (sample.decoded.attachment !=
-        as_text(samples.record(sample.position % samples.size()).image))
+    if (sample.decoded.attachment != as_text(set.content_of_copy(sample.position, room)))
       return false;
   }
   return loader.stats().skipped == 0;
 }
 
-Copies write_copies(const MemoryReader& samples, DatasetFormat format, const std::string& folder,
+Copies write_copies(const SampleSet& set, const Packing& packing, const std::string& folder,
                     const ShardOptions& options, const WorkLimit& limit, bool one_at_a_time) {
   std::filesystem::create_directory(folder);  // Not its parent, which Ctrl-C may just have removed.
+  const MemoryReader& samples = *set.samples;
+  const DatasetFormat format = packing.format;
   const Format& row = format_of(format);
   const int threads = find_mount(folder).is_remote() ? waiting_threads() : 1;
   const Instant start = Clock::now();
@@ -114,8 +148,12 @@ Copies write_copies(const MemoryReader& samples, DatasetFormat format, const std
   // In rounds that are flushed, so that the clock sees the disk and not the cache.
   while (!is_spent(limit, images, start, bytes)) {
     const std::uint64_t first = images;
+    const double spent = seconds_since(start);
+    const double in_time = bytes > 0 ? ratio(bytes, spent) * (limit.seconds - spent) : 0;
     const std::uint64_t round_end =
-        std::min(bytes + std::clamp<std::uint64_t>(bytes, 2 << 20, 32 << 20), limit.bytes);
+        std::min(bytes + static_cast<std::uint64_t>(std::clamp<double>(
+                             std::min(static_cast<double>(bytes), in_time), 1 << 20, 32 << 20)),
+                 limit.bytes);
     do {
       bytes += record(images++).image.size() +
                (format == DatasetFormat::files ? row.written_overhead_bytes : 0);
@@ -129,14 +167,16 @@ Copies write_copies(const MemoryReader& samples, DatasetFormat format, const std
         const std::string path = files.path(first + i);
         const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
         if (!file) throw_errno(path, "create");
-        write_all(file, record(first + i).image, path);
+        std::vector<std::uint8_t> room;
+        write_all(file, set.content_of_copy(first + i, room), path);
       });
     } else {
-      files.add(folder + "/", fmt::format("{}.{}", files.size(), name_of(format)));
-      const auto shard = row.make_writer(files.path(files.size() - 1));
-      for (std::uint64_t i = first; i < images; ++i)
-        shard->add(std::to_string(i), record(i).image, record(i).label);
-      shard->finish(false);
+      const auto each = static_cast<std::uint64_t>(
+          std::min(packing.samples_per_file, static_cast<double>(images - first)));
+      for (std::uint64_t i = first; i < images; i += each) {
+        files.add(folder + "/", fmt::format("{}.{}", files.size(), name_of(format)));
+        write_shard(set, packing, files.path(files.size() - 1), i, std::min(i + each, images));
+      }
     }
     for (std::size_t i = first_file; one_at_a_time && i < files.size(); ++i)
       flush_in_steps(files.path(i));

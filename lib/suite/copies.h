@@ -21,7 +21,13 @@ struct WorkLimit {
 struct SampleSet {
   std::shared_ptr<MemoryReader> samples = std::make_shared<MemoryReader>();
   double seconds_per_image = 0;
+  std::size_t repeats = 0;       ///< Those of them that hold the image of another.
+  bool is_evenly_mixed = false;  ///< See Source.
+  /// Set for opaque samples. They only give the sizes, and each copy is noise of its own.
+  std::optional<std::uint64_t> noise_seed;
 
+  /// What copy `number` holds, in `room` if need be.
+  Bytes content_of_copy(std::uint64_t number, std::vector<std::uint8_t>& room) const;
   double mean_bytes() const { return ratio(samples->held_bytes(), samples->size()); }
 };
 
@@ -38,13 +44,21 @@ struct Copies {
   double seconds = 0;  ///< Flushing included.
 };
 
-/// Writes `samples` into the new folder `folder`, over and over if more are allowed.
+/// How copies are stored.
+struct Packing {
+  DatasetFormat format = DatasetFormat::files;
+  double samples_per_file = kNoLimit;  ///< At most. No shard has more than 32 MiB, or one sample.
+  bool indexed = true;
+  bool gzip = false;
+};
+
+/// Writes `set` into the new folder `folder`, over and over if more are allowed.
 /// With `one_at_a_time`, storage gets a write only when the one before is done.
-Copies write_copies(const MemoryReader& samples, DatasetFormat format, const std::string& folder,
+Copies write_copies(const SampleSet& set, const Packing& packing, const std::string& folder,
                     const ShardOptions& options, const WorkLimit& limit, bool one_at_a_time);
 
 /// Whether storage returns the first of the copies as they were written.
-bool reads_back_as_written(const Source& copies, const MemoryReader& samples,
-                           const EngineFactory& make_engine);
+bool reads_back_as_written(const Source& copies, const SampleSet& set, const LoaderOptions& loading,
+                           double seconds);
 
 }  // namespace feedbench

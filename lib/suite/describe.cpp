@@ -39,25 +39,4 @@ Result describe_this_run() {
   return result;
 }
 
-Accelerator accelerator_preset(const std::string& name, int count) {
-  struct Preset {
-    const char* key;
-    const char* accelerator;
-    const char* model;
-    double batch;
-    double step_ms;
-  };
-  // From MLPerf Storage's workload configurations, v2.0 (ResNet-50) and v3.0 (RetinaNet).
-  constexpr std::array kPresets = {Preset{"a100", "A100", "ResNet-50", 400, 435},
-                                   Preset{"h100", "H100", "ResNet-50", 400, 224},
-                                   Preset{"b200", "B200", "RetinaNet", 24, 47.55}};
-  for (const Preset& preset : kPresets) {
-    if (name != preset.key) continue;
-    return {0, count * preset.batch * 1e3 / preset.step_ms,
-            count == 1 ? fmt::format("one {} on {}", preset.accelerator, preset.model)
-                       : fmt::format("{} {}s on {}", count, preset.accelerator, preset.model)};
-  }
-  throw UsageError("unknown accelerator '" + name + "': use a100, h100 or b200");
-}
-
 }  // namespace feedbench

@@ -42,6 +42,17 @@ class Diagnostics {
         run_.budget.seconds_for(cost::kDecodeOnly), setup_.images_per_s);
   }
 
+  void read_for_storage() {
+    PassSpec spec = spec_for(PassRole::storage);
+    use(spec, DecoderKind::none);
+    if (find_named<EngineKind>(spec.loader.engine) == EngineKind::sync)
+      use(spec, EngineKind::automatic);
+    const bool finds_depth = setup_.source.capabilities().counts_requests;
+    spec.loader.depth = finds_depth ? 0 : std::max(spec.loader.depth, suited_depth(setup_.source));
+    spec.cold = spec.is_quoted = true;
+    add(setup_.source, spec, run_.budget.seconds_for(cost::kStorage, slow_), setup_.images_per_s);
+  }
+
  private:
   static void use(PassSpec& spec, DecoderKind decoder) {
     spec.loader.decoder = name_of(decoder);
@@ -62,6 +73,8 @@ class Diagnostics {
   void add(const Source& source, const PassSpec& spec, double seconds, double rate_guess) {
     run_.progress(fmt::format("{} pass of {}", name_of(spec.role), setup_.source.name));
     if (source.capabilities().counts_requests) seconds = std::max(seconds, kShortestFarSeconds);
+    if (run_.spare_seconds() < seconds * run_.runner.time_factor(source))
+      return run_.session.note("Some diagnostic passes are left out, to keep the time limit.");
     Pass pass = run_.runner.run_for(source, spec, seconds, rate_guess);
     pass.mount = setup_.source.mount_label();
     run_.session.result.passes.push_back(std::move(pass));
@@ -111,10 +124,19 @@ class Diagnostics {
 
 }  // namespace
 
-void run_diagnostics(RunContext& run) {
-  for (const ReaderSetup& setup : run.readers.setups()) {
-    if (setup.source.mount) Diagnostics(run, setup).run_all();
-  }
+void run_storage_pass(RunContext& run, const ReaderSetup& setup) {
+  const std::vector<ReaderSetup>& setups = run.readers.setups();
+  const auto is_like_the_first = [&](const ReaderSetup& other) {
+    return other.source.name == setups[0].source.name;
+  };
+  const bool is_asked = run.options.accelerator.step_seconds(1) > 0 ||
+                        std::ranges::count_if(setups, is_like_the_first) > 1;
+  if (is_asked && run.options.streams == 0 && setup.source.mount && is_like_the_first(setup))
+    Diagnostics(run, setup).read_for_storage();
+}
+
+void run_diagnostics(RunContext& run, const ReaderSetup& setup) {
+  if (setup.source.mount) Diagnostics(run, setup).run_all();
 }
 
 }  // namespace feedbench

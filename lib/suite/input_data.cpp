@@ -7,9 +7,9 @@
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/random.h"
 #include "feedbench/core/text.h"
-#include "feedbench/decode/image_header.h"
 #include "feedbench/host/machine.h"
 #include "feedbench/readers/scan.h"
+#include "suite/workloads/twin.h"
 
 namespace feedbench {
 namespace {
@@ -34,23 +34,14 @@ double bytes_in(std::span<const Unit> units) {
   return bytes;
 }
 
-// With `--decoder none`, shards that hold no images can still be read.
-Dataset open_for_run(const RunOptions& options, bool& has_images) {
-  ShardOptions shards = options.shards;
-  shards.builds_indexes = false;  // That would take longer than the run.
-  if (!shards.store && options.loader.make_engine)
-    shards.store = with_engine(store_of(options.data[0]), options.loader.make_engine);
-  try {
-    return open_dataset(options.data, shards);
-  } catch (const UsageError&) {
-    if (decodes_images(options.loader.decoder)) throw;
-  }
-  has_images = false;
-  shards.opaque = true;
-  return open_dataset(options.data, shards);
-}
-
 }  // namespace
+
+std::string place_for_synthetic_data(const RunOptions& options) {
+  if (!options.work_dir.empty()) return options.work_dir;
+  // Synthetic images must not land among the user's own.
+  if (may_write_in(".") && !looks_like_dataset(".")) return ".";
+  return find_place_beside({std::filesystem::current_path()}).value_or(cache_folder());
+}
 
 Source users_source(const NamedReader& named, Session& session) {
   if (!named.reader || named.reader->units().empty())
@@ -87,29 +78,78 @@ bool gauge_streams(Source& source, const EngineFactory& make_engine) {
 InputData::InputData(const RunOptions& options, Session& session)
     : options_(options), session_(session) {
   if (!options.data.empty()) {
-    session.progress("listing the data");
-    data_ = open_for_run(options, has_images_);
-    source_ =
-        users_source({data_.format == DatasetFormat::files ? name_of(BuiltInReader::raw)
-                                                           : std::string(name_of(data_.format)),
-                      data_.reader},
-                     session);
-    for (const std::string& note : data_.notes) session.note(note);
-    if (source_.capabilities().is_cached_here) find_mounts();
+    open(options.data, options.shards);
   } else if (!options.own_readers.empty()) {
     source_ = users_source(options.own_readers[0], session);
     const std::string path = source_.reader->path(0);
     if (const auto local = source_.mount ? store_of(path)->local_path(path) : std::nullopt)
       data_.roots = {std::filesystem::path(*local).parent_path()};
+  } else if (const WorkloadData& data = options.workload.data.value(); data.keyframe_interval > 0) {
+    synthetic_ = true;
+    const std::string place = place_for_synthetic_data(options);
+    require_room(place, least_scratch_bytes(), "the synthetic data");
+    const Scratch& scratch = session.scratch_in(place);
+    session.progress("making synthetic data");
+    write_grouped_twin(data, scratch.path() + "/twin", session.room_in(scratch) / 4);
+    open({scratch.path() + "/twin"}, {.frame_step = data.frame_step, .clip = data.clip});
   } else {
     synthetic_ = true;
-    source_.name = name_of(BuiltInReader::raw);
+    has_images_ = data.has_images();
+    data_.format = container_of_twin(data);
+    source_.name = reader_of(data_.format);
   }
   if (!source_.capabilities().counts_requests) return;
   const std::shared_ptr<const Store> store = store_of(*source_.reader);
   list_requests_ = store->meter()->sent;
   session.limit_requests(*source_.mount, *store, options.max_requests,
                          options.samples > 0 || options.sustain_seconds > 0, options.seconds);
+}
+
+void InputData::open(const std::vector<std::string>& paths, ShardOptions shards) {
+  session_.progress("listing the data");
+  shards.builds_indexes = false;  // That would take longer than the run.
+  if (!shards.store && options_.loader.make_engine)
+    shards.store = with_engine(store_of(paths[0]), options_.loader.make_engine);
+  try {
+    data_ = open_dataset(paths, shards);
+  } catch (const UsageError&) {
+    // With `--decoder none`, shards that hold no images can still be read.
+    if (decodes_images(options_.loader.decoder)) throw;
+    has_images_ = false;
+    shards.opaque = true;
+    data_ = open_dataset(paths, shards);
+  }
+  source_ = users_source({reader_of(data_.format), data_.reader}, session_);
+  for (const std::string& note : data_.notes) session_.note(note);
+  if (source_.capabilities().is_cached_here) find_mounts();
+}
+
+double InputData::least_scratch_bytes() const {
+  const WorkloadData& data = options_.workload.data.value();
+  const double each = data.has_images() ? data.mean_bytes() : std::min(data.mean_bytes(), 2e6);
+  // Copies take half of the room.
+  return 2 * std::max(Pass::kFewestImages * each, 1e6) * options_.team->size();
+}
+
+Packing InputData::packing() const {
+  const WorkloadData& data = synthetic_ ? options_.workload.data.value() : description_;
+  return {data_.format, data.samples_per_file, data.indexed, data.gzip};
+}
+
+void InputData::make_synthetic_samples() {
+  session_.progress("making synthetic samples");
+  const WorkloadData& data = options_.workload.data.value();
+  const std::uint64_t seed = options_.seed + static_cast<std::uint64_t>(session_.team().rank());
+  WorkLimit limit = sampling_limit(Recoding::keep);
+  if (data.like.empty()) {
+    limit.seconds = TimeBudget({.seconds = options_.seconds}).seconds_for(cost::kResizing);
+    limit.bytes = std::min(limit.bytes, kMostSampledBytes);
+  }
+  const int threads = data.like.empty() ? default_threads() : options_.loader.threads;
+  sample_sets_[Recoding::keep] =
+      data.like.empty() ? make_twin_samples(data, seed, threads, limit)
+                        : synthesise(parse_synthetic_kind(data.like), seed, threads, limit);
+  source_.reader = sample_sets_[Recoding::keep].samples;
 }
 
 // Links may lead anywhere. One mount's counters and ceilings say nothing of data that lies on
@@ -144,19 +184,13 @@ void InputData::find_mounts() {
 
 void InputData::survey() {
   DataShape shape;
-  if (synthetic_) {
-    session_.progress("making synthetic images");
-    sample_sets_[Recoding::keep] = synthesise(
-        options_.like, options_.seed + static_cast<std::uint64_t>(session_.team().rank()),
-        options_.loader.threads, sampling_limit(Recoding::keep));
-    source_.reader = sample_sets_[Recoding::keep].samples;
-  }
+  if (is_in_memory()) make_synthetic_samples();
   session_.progress("looking at the data");
   const std::span<const Unit> units = source_.reader->units();
   const bool counted = gauge_streams(source_, options_.loader.make_engine);
   shape.format = options_.data.empty() && !synthetic_ ? source_.name : name_of(data_.format);
   shape.synthetic = synthetic_;
-  shape.mount = synthetic_ ? "" : source_.mount_label();
+  shape.mount = is_in_memory() ? "" : source_.mount_label();
   shape.files = data_.files;
   shape.samples = samples_ = total_records(units).value_or(
       std::llround(ratio(bytes_in(units), source_.file_bytes_per_record)));
@@ -175,8 +209,16 @@ void InputData::survey() {
     shape.mean_megapixels = facts.mean_pixels / 1e6;
     shape.keyframe_interval = facts.keyframe_interval;
     shape.frame_step = facts.frame_step, shape.clip = facts.clip;
+    description_ = describe_data(*source_.reader, data_.format, {}, options_.loader.limits);
   } else {
     survey_samples(shape);
+  }
+  description_.samples = shape.samples;
+  description_.samples_per_file = std::max(std::round(ratio(shape.samples, data_.files)), 1.0);
+  if (synthetic_) {
+    const double stored_bytes = shape.mean_bytes / static_cast<double>(shape.frame_step);
+    for (const std::string& note : notes_on_twin(options_.workload.data.value(), stored_bytes))
+      session_.note(note);
   }
   if (source_.capabilities().counts_requests) {
     source_.requests_per_sample = std::max(ratio(shape.reads_per_epoch, shape.samples),
@@ -185,9 +227,18 @@ void InputData::survey() {
   session_.result.data = shape;
 }
 
-LoaderOptions InputData::loading() {
+LoaderOptions InputData::loading(const std::string& mount) {
+  constexpr double kMomentSeconds = 0.1;
   LoaderOptions options = session_.reporting(options_.loader);
   options.depth = 0;
+  const Probe* probe = session_.result.probe_of(mount.empty() ? source_.mount_label() : mount);
+  if (probe != nullptr && session_.deadline && !probe->first_byte_ms) {
+    if (probe->reached_iops())
+      options.depth = static_cast<int>(std::clamp(kMomentSeconds * probe->iops, 2.0, 64.0));
+    options.read_ahead_bytes =
+        std::clamp<std::size_t>(std::llround(kMomentSeconds * probe->bytes_per_s), 1 << 20,
+                                std::max<std::size_t>(options.read_ahead_bytes, 1 << 20));
+  }
   if (find_named<EngineKind>(options.engine) == EngineKind::sync)
     options.engine = name_of(EngineKind::automatic);
   return options;
@@ -198,37 +249,29 @@ void InputData::survey_samples(DataShape& shape) {
   // Reading far ahead would spend requests for nothing.
   if (source_.capabilities().counts_requests)
     plan.units.resize(std::min(plan.units.size(), kSurveyLimit.samples));
-  const SampleSet few =
-      gather(source_.reader, std::move(plan), loading(), Recoding::keep, kSurveyLimit);
+  const SampleSet few = is_in_memory() ? sample_sets_[Recoding::keep]
+                                       : gather(source_.reader, std::move(plan), loading(),
+                                                Recoding::keep, kSurveyLimit);
+  surveyed_samples_ = few.samples->size();
   shape.mean_bytes = few.mean_bytes();
+  description_ = describe_data(*source_.reader, data_.format, *few.samples, options_.loader.limits);
   double pixels = 0;
-  int images = 0;
-  for (std::size_t i = 0; i < few.samples->size(); ++i) {
-    try {
-      const Record& record = few.samples->record(i);
-      const ImageHeader header =
-          record.planes() != nullptr
-              ? ImageHeader{ImageFormat::unknown, record.planes()->width, record.planes()->height}
-              : inspect_image(record.image, options_.loader.limits);
-      pixels += static_cast<double>(header.width) * header.height;
-      ++images;
-    } catch (const Error&) {
-      continue;  // The passes name bad samples.
-    }
-  }
-  if (images > 0) shape.mean_megapixels = pixels / 1e6 / images;
+  double shares = 0;
+  for (const SampleKind& kind : description_.sizes)
+    pixels += kind.share * kind.pixels(), shares += kind.share;
+  if (pixels > 0) shape.mean_megapixels = pixels / shares / 1e6;
 }
 
 std::uint64_t InputData::asked_samples() const {
   const auto ranks = static_cast<std::uint64_t>(session_.team().size());
-  if (options_.samples == kUnlimited && synthetic_) return 0;
+  if (options_.samples == kUnlimited && is_in_memory()) return 0;
   return ((options_.samples == kUnlimited ? samples_ : options_.samples) + ranks - 1) / ranks;
 }
 
 std::uint64_t InputData::most_copies() const {
   constexpr std::uint64_t kMostRepeats = 32;
   if (asked_samples() > 0) return asked_samples();
-  return synthetic_
+  return is_in_memory()
              ? kUnlimited
              : std::max<std::uint64_t>(
                    samples_ * kMostRepeats / static_cast<std::uint64_t>(session_.team().size()), 1);
@@ -237,7 +280,7 @@ std::uint64_t InputData::most_copies() const {
 WorkLimit InputData::sampling_limit(Recoding recoding) const {
   const auto memory = static_cast<std::uint64_t>(kSampleMemoryShare * available_memory_bytes() /
                                                  session_.team().size());
-  if (asked_samples() > 0) return {asked_samples(), kNoLimit, memory};
+  if (asked_samples() > 0) return {asked_samples(), session_.deadline.seconds_left() / 4, memory};
   const TimeBudget budget({.seconds = options_.seconds});
   return {kMostSampled,
           budget.seconds_for(recoding == Recoding::resize || synthetic_ ? cost::kResizing

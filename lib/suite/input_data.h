@@ -17,7 +17,15 @@ class InputData {
   /// Looks at a few samples, or makes the synthetic ones, and fills in the Result's DataShape.
   void survey();
 
-  bool is_synthetic() const { return synthetic_; }
+  /// Whether it is synthetic, and is written only as copies.
+  bool is_in_memory() const { return synthetic_ && groups() == nullptr; }
+  /// What those take at least.
+  double least_scratch_bytes() const;
+  /// How copies of the data as it is are stored.
+  Packing packing() const;
+  /// Once it is surveyed.
+  const WorkloadData& description() const { return description_; }
+  std::size_t surveyed_samples() const { return surveyed_samples_; }
   /// False for records without images, which can be read but not converted.
   bool has_images() const { return has_images_; }
   bool is_yolo() const { return data_.yolo.has_value(); }
@@ -36,8 +44,9 @@ class InputData {
 
   /// Some of those groups. Made on first use.
   const std::shared_ptr<const Reader>& groups_in_memory();
-  /// For preparing, which is not what is being measured, and so reads in the fastest way.
-  LoaderOptions loading();
+  /// For preparing, which is not what is being measured, and so reads in the fastest way. Under
+  /// a time limit, it reads no further ahead than `mount` (the data's own) delivers in a moment.
+  LoaderOptions loading(const std::string& mount = "");
 
   /// The most samples that a pass over copies may have: a few images say little, however often they
   /// repeat.
@@ -47,6 +56,8 @@ class InputData {
 
  private:
   void find_mounts();
+  void open(const std::vector<std::string>& paths, ShardOptions shards);
+  void make_synthetic_samples();
   void survey_samples(DataShape& shape);
   WorkLimit sampling_limit(Recoding recoding) const;
 
@@ -54,14 +65,19 @@ class InputData {
   Session& session_;
   Dataset data_;
   Source source_;
+  WorkloadData description_;
   std::vector<std::string> other_mounts_;
   bool synthetic_ = false;
   bool has_images_ = true;
   std::uint64_t samples_ = 0;
+  std::size_t surveyed_samples_ = 0;
   std::optional<double> list_requests_;
   std::map<Recoding, SampleSet> sample_sets_;
   std::shared_ptr<const Reader> groups_in_memory_;
 };
+
+/// Where synthetic data goes unless the user names mounts.
+std::string place_for_synthetic_data(const RunOptions& options);
 
 /// A user's own reader, on the mount of its first file.
 Source users_source(const NamedReader& named, Session& session);

@@ -73,7 +73,8 @@ LiveStreams play_and_search(RunContext& run, const ReaderSetup& setup) {
 void run_live_streams(RunContext& run) {
   if (run.input.groups() != nullptr) return run_cameras(run);
   for (const ReaderSetup& setup : run.readers.setups()) {
-    if (setup.format != DatasetFormat::files || setup.source.reader->units()[0].records != 1)
+    if (!setup.is_ready || setup.format != DatasetFormat::files ||
+        setup.source.reader->units()[0].records != 1)
       continue;
     run.session.progress("playing live streams");
     run.session.result.live = play_and_search(run, setup);

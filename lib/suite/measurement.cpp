@@ -161,6 +161,8 @@ Result Measurement::result() {
                         {kMeasurementProbeSeconds}, *store_of(*source.reader));
   }
   Result result = state.session.result;
+  Workload& workload = result.workload.emplace(implied_workload(result));
+  if (state.input) workload.data = state.input->description();
   diagnose(result);
   return result;
 }

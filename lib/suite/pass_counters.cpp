@@ -46,6 +46,12 @@ PassCounters::PassCounters(const MountInfo* mount, bool with_children)
       storage_(mount != nullptr ? read_storage_counters(*mount) : StorageCounters()),
       process_(read_process_counters(with_children)) {}
 
+double PassCounters::bytes_read_for(double encoded_bytes) const {
+  constexpr double kMostInflation = 20;
+  const double called = read_process_counters().called_bytes - process_.called_bytes;
+  return kMostInflation * called > encoded_bytes ? std::min(called, encoded_bytes) : encoded_bytes;
+}
+
 void PassCounters::record(Pass& pass, double page_bytes, Team& team) const {
   const ProcessCounters after = read_process_counters(with_children_);
   pass.cpu_seconds = after.cpu_seconds - process_.cpu_seconds;

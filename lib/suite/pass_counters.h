@@ -15,6 +15,10 @@ class PassCounters {
   /// and `bytes_read` already. Ranks call it together.
   void record(Pass& pass, double page_bytes, Team& team) const;
 
+  /// What a reader that does its own I/O has read for samples of `encoded_bytes`: less if it
+  /// inflates them, and as much if it maps its files.
+  double bytes_read_for(double encoded_bytes) const;
+
  private:
   const MountInfo* mount_;
   bool with_children_;

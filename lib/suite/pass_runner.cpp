@@ -14,6 +14,8 @@ constexpr double kOvershoot = 1.1;
 constexpr double kLeastGrowth = 1.5;
 constexpr double kMostGrowth = 12;
 constexpr double kMostSamples = 1e7;
+// Around a shorter pass, the time goes to starting it, and does not grow with it.
+constexpr double kTellingSeconds = 0.2;
 
 // Images per second over time, in at most 16 points: batches come in bunches.
 std::vector<RatePoint> timeline_of(const std::vector<RatePoint>& images_by_time) {
@@ -30,8 +32,19 @@ std::vector<RatePoint> timeline_of(const std::vector<RatePoint>& images_by_time)
   return timeline;
 }
 
+void note_kinds(const Batch& batch, std::vector<SampleKind>& kinds) {
+  constexpr std::size_t kEnough = 8192;
+  for (const Sample& sample :
+       std::span(batch.samples).first(kinds.size() < kEnough ? batch.size() : 0))
+    kinds.push_back({1, static_cast<double>(std::max<std::size_t>(sample.encoded_bytes, 1)), 0,
+                     std::string(name_of(sample.decoded.format)), sample.decoded.width,
+                     sample.decoded.height});
+}
+
 // Takes the batches as a training loop would, and returns when that ends.
-Instant consume(Loader& loader, Instant start, double step_seconds, Team& team, Pass& pass) {
+Instant consume(Loader& loader, Instant start, const PassSpec& spec, Session& session, Pass& pass) {
+  Team& team = session.team();
+  const double step_seconds = spec.step_seconds;
   TimeSource& clock = *loader.options().clock;
   std::vector<RatePoint> images_by_time;
   std::optional<Instant> first_step;
@@ -39,10 +52,15 @@ Instant consume(Loader& loader, Instant start, double step_seconds, Team& team, 
   Instant free_at = start;
   const bool in_lockstep = step_seconds > 0 && team.size() > 1;
   for (double images = 0;;) {
-    const std::optional<Batch> batch = loader.next();
+    // The next batch will take about as long as the others.
+    const double batch_seconds = ratio(clock.seconds_since(start), images_by_time.size());
+    pass.is_cut = pass.is_cut || (images > 0 && session.deadline.seconds_left() <
+                                                    spec.leaves_seconds + batch_seconds);
+    const std::optional<Batch> batch = pass.is_cut ? std::nullopt : loader.next();
     if (batch && images == 0) pass.first_batch_ms = clock.seconds_since(start) * 1e3;
     if (in_lockstep ? team.sum(batch ? 1 : 0) == 0 : !batch) break;
     const Instant now = clock.now();
+    if (batch && spec.delivered != nullptr) note_kinds(*batch, *spec.delivered);
     const std::size_t size = batch ? batch->size() : 0;
     images_by_time.push_back({to_seconds(now - start), images += static_cast<double>(size)});
     if (step_seconds <= 0) {
@@ -95,6 +113,7 @@ Plan PassRunner::next_plan(const Source& source, std::uint64_t samples, bool exa
 
 Pass PassRunner::run(const Source& source, const PassSpec& spec, std::uint64_t samples) {
   Team& team = session_.team();
+  const Instant called = spec.loader.clock->now();
   Plan plan = next_plan(source, samples, spec.exact, spec.loader);
   LoaderOptions options = session_.reporting(spec.loader);
   options.trace = spec.trace != nullptr;
@@ -108,7 +127,7 @@ Pass PassRunner::run(const Source& source, const PassSpec& spec, std::uint64_t s
   const PassCounters counters(source.counted_mount(), false);
   const Instant start = spec.loader.clock->now();
   loader.start(std::move(plan));
-  pass.seconds = to_seconds(consume(loader, start, spec.step_seconds, team, pass) - start);
+  pass.seconds = to_seconds(consume(loader, start, spec, session_, pass) - start);
   const Stats stats = loader.stats();
 
   pass.role = name_of(spec.role);
@@ -135,7 +154,12 @@ Pass PassRunner::run(const Source& source, const PassSpec& spec, std::uint64_t s
   for (std::size_t i = 0; i < kStageNames.size(); ++i) {
     if (stats.stages[i].count > 0) pass.stages[std::string(kStageNames[i])] = stats.stages[i];
   }
-  counters.record(pass, static_cast<double>(stats.page_bytes), team);
+  auto page_bytes = static_cast<double>(stats.page_bytes);
+  if (source.mount && stats.bytes_read == 0) {  // The reader does its own I/O.
+    page_bytes = counters.bytes_read_for(static_cast<double>(stats.encoded_bytes));
+    pass.bytes_read = static_cast<std::uint64_t>(page_bytes);
+  }
+  counters.record(pass, page_bytes, team);
   if (source.capabilities().counts_requests) {
     pass.requests = stats.sent.requests;
     pass.retries = stats.sent.retries;
@@ -143,7 +167,17 @@ Pass PassRunner::run(const Source& source, const PassSpec& spec, std::uint64_t s
     pass.storage_operations = stats.sent.requests - stats.sent.retries;
   }
   if (spec.trace != nullptr) spec.trace->add_pass(pass.name(), stats);
+  if (session_.deadline) {
+    const double factor =
+        spec.loader.clock->seconds_since(called) / std::max(pass.seconds, kTellingSeconds);
+    time_factors_[source.reader.get()] = std::max(team.sum(factor) / team.size(), 1.0);
+  }
   return merge_over(team, pass);
+}
+
+double PassRunner::time_factor(const Source& source) const {
+  const auto found = time_factors_.find(source.reader.get());
+  return found != time_factors_.end() ? found->second : 1;
 }
 
 Pass PassRunner::run_for(const Source& source, const PassSpec& spec, double seconds,
@@ -158,10 +192,13 @@ Pass PassRunner::run_for(const Source& source, const PassSpec& spec, double seco
                          (seen == had && static_cast<double>(seen) < samples);
     const bool is_enough =
         pass.seconds >= kLongEnoughShare * seconds && !(spec.is_quoted && pass.is_tiny());
-    if (is_enough || ran_out || samples > kMostSamples) return pass;
+    const double growth =
+        std::clamp(ratio(kOvershoot * seconds, pass.seconds), kLeastGrowth, kMostGrowth);
+    if (is_enough || ran_out || samples > kMostSamples ||
+        session_.seconds_left() < spec.leaves_seconds + growth * pass.seconds * time_factor(source))
+      return pass;
     had = seen;
-    samples = std::max(samples, static_cast<double>(seen)) *
-              std::clamp(ratio(kOvershoot * seconds, pass.seconds), kLeastGrowth, kMostGrowth);
+    samples = std::max(samples, static_cast<double>(seen)) * growth;
   }
 }
 

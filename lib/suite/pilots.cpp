@@ -1,5 +1,9 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "feedbench/core/text.h"
+#include "feedbench/host/machine.h"
 #include "suite/phases.h"
 
 namespace feedbench {
@@ -9,6 +13,15 @@ namespace {
 constexpr double kBusyPilotShare = 0.6;
 // Where neither the decoder nor the mount sets a rate, copies are made for as long as allowed.
 constexpr double kUnboundedRate = 1e9;
+
+// A workload's copies should last for this many steps, and be this many.
+constexpr double kWantedSteps = 22;
+constexpr double kWantedSamples = 32;
+constexpr double kSamplesReadAhead = 8;
+constexpr double kBatchesInMemory = 8;
+// From this size on, opening a file counts for little beside reading it.
+constexpr double kSmallestShrunkBytes = 1 << 20;
+constexpr double kUnknownBytesPerSecond = 100e6;
 
 class Pilots {
  public:
@@ -26,10 +39,9 @@ class Pilots {
       // The pilot starts low, since it grows but does not shrink.
       if (options_.probe) setup.images_per_s = outlook.images_per_s / 2;
     }
-    run_.readers.prepare(
-        setup, copies,
-        run_.budget.seconds_for(options_.probe ? cost::kCopying : cost::kCopyingWithoutProbe,
-                                run_.is_on_slow_storage(setup)));
+    run_.readers.prepare(setup, copies,
+                         run_.budget.copying_seconds(run_.readers.copies_beside(setup),
+                                                     run_.is_on_slow_storage(setup)));
   }
 
   std::uint64_t find_rate(ReaderSetup& setup) {
@@ -54,7 +66,7 @@ class Pilots {
   }
 
   double decode_rate(const ReaderSetup& setup) {
-    const auto [known, is_new] = decode_rates_.try_emplace(setup.recoding, kUnboundedRate);
+    const auto [known, is_new] = run_.decode_rates.try_emplace(setup.recoding, kUnboundedRate);
     if (is_new && decodes_images(options_.loader.decoder)) {
       const Pass pilot = run_.runner.run_for(run_.readers.in_memory(setup), spec_for(setup),
                                              run_.budget.seconds_for(cost::kDecodePilot));
@@ -65,20 +77,60 @@ class Pilots {
 
   RunContext& run_;
   const RunOptions& options_;
-  std::map<Recoding, double> decode_rates_;
 };
 
 }  // namespace
 
-std::uint64_t run_pilots(RunContext& run) {
-  const bool needs_rates = run.options.samples == 0 || run.options.probe || run.options.streams > 0;
-  Pilots pilots(run);
-  std::uint64_t images = 0;
-  for (ReaderSetup& setup : run.readers.setups()) {
-    pilots.prepare(setup);
-    if (needs_rates) images += pilots.find_rate(setup);
-    if (run.is_on_slow_storage(setup)) run.budget.allow_for_slow_storage();
+void shrink_to_fit(RunContext& run) {
+  RunOptions& options = run.options;
+  if (!options.workload.data || options.workload.data->has_images()) return;
+  WorkloadData& data = *options.workload.data;
+  const double batch = *std::ranges::max_element(options.batches);
+  const double samples =
+      options.samples > 0 && options.samples != kUnlimited
+          ? static_cast<double>(options.samples)
+          : std::max(kWantedSteps * batch, kWantedSamples) * options.team->size();
+  double most_bytes = available_memory_bytes() / (kBatchesInMemory * batch + kSamplesReadAhead) /
+                      options.team->size();
+  for (const ReaderSetup& setup : run.readers.setups()) {
+    if (setup.origin != ReaderSetup::Origin::copies) continue;
+    const Probe* probe = run.session.result.probe_of(setup.source.mount_label());
+    const double in_time =
+        options.samples > 0
+            ? kNoLimit
+            : (probe != nullptr ? probe->bytes_per_s : kUnknownBytesPerSecond) *
+                  run.budget.copying_seconds(run.readers.copies_beside(setup), false) / 2;
+    const double room =
+        static_cast<double>(run.session.room_in(run.session.scratch_in(setup.parent))) / 2;
+    most_bytes = std::min(most_bytes, std::min(in_time, room * options.team->size()) / samples);
   }
+  most_bytes = run.team_mean(most_bytes);
+  int& factor = run.session.result.settings.shrunk_by;
+  while (data.mean_bytes() / factor > std::max(most_bytes, 2 * kSmallestShrunkBytes)) factor *= 2;
+  for (SampleKind& kind : data.sizes) kind.bytes /= factor, kind.deviation_bytes /= factor;
+  options.accelerator.step_ms /= factor;
+  options.accelerator.images_per_s *= factor;
+  options.loader.read_ahead_bytes =
+      std::max(options.loader.read_ahead_bytes,
+               static_cast<std::size_t>(kSamplesReadAhead * data.mean_bytes()));
+  if (factor > 1)
+    run.session.note(
+        fmt::format("To fit the time and the space, each sample is 1/{0} of the workload's {1}, "
+                    "and so is the step. "
+                    "So images/s are {0} times the workload's. Bytes per second and accelerators "
+                    "fed are not changed.",
+                    factor, format_bytes(factor * data.mean_bytes())));
+}
+
+std::uint64_t run_pilot(RunContext& run, ReaderSetup& setup) {
+  const bool needs_rate = run.options.samples == 0 || run.options.probe ||
+                          run.options.streams > 0 || run.options.checkpoint_bytes > 0;
+  Pilots pilots(run);
+  pilots.prepare(setup);
+  const std::uint64_t images = needs_rate ? pilots.find_rate(setup) : 0;
+  // A workload has one row on each mount, for which a minute is enough.
+  if (run.is_on_slow_storage(setup) && run.options.workload.name.empty())
+    run.budget.allow_for_slow_storage();
   return images;
 }
 

@@ -42,12 +42,11 @@ ReaderSet::ReaderSet(const RunOptions& options, Session& session, InputData& inp
 
   std::vector<std::string> places = options.on;
   if (places.empty())
-    places.emplace_back(!input.is_synthetic()      ? ""
-                        : options.work_dir.empty() ? "."
-                                                   : options.work_dir);
-  // Synthetic images must not land among the user's own.
-  if (places[0] == "." && options.on.empty() && (!may_write_in(".") || looks_like_dataset("."))) {
-    places[0] = find_place_beside({std::filesystem::current_path()}).value_or(cache_folder());
+    places.push_back(input.is_in_memory() ? place_for_synthetic_data(options) : "");
+  for (const std::string& folder : options.on) session.mount_of_given(folder);
+  for (const std::string& place : places) {
+    if (input.is_in_memory())
+      require_room(place, input.least_scratch_bytes(), "the synthetic data");
   }
   // The reader for the data as it is comes first, since advice is measured against it.
   std::vector<std::string> readers =
@@ -173,7 +172,20 @@ void ReaderSet::add(const std::string& reader, const std::string& on) {
   }
 }
 
-void ReaderSet::probe(const ProbeOptions& options) {
+int ReaderSet::copies_beside(const ReaderSetup& setup) const {
+  const std::string& first = setups_[0].source.name;
+  return static_cast<int>(std::ranges::count_if(setups_, [&](const ReaderSetup& other) {
+    return other.origin == ReaderSetup::Origin::copies &&
+           (setup.source.name != first || other.source.name == first);
+  }));
+}
+
+void ReaderSet::probe(ProbeOptions options) {
+  std::set<std::string> mounts;
+  for (const ReaderSetup& setup : setups_) {
+    if (setup.source.mount) mounts.insert(setup.source.mount_label());
+  }
+  if (options.ends_in_time) options.seconds = ratio(options.seconds, mounts.size());
   for (const ReaderSetup& setup : setups_) {
     if (!setup.source.mount) continue;
     ProbeSite site{*setup.source.mount};
@@ -213,12 +225,15 @@ Copies ReaderSet::write_verified(ReaderSetup& setup, const SampleSet& set,
   const std::string mount = setup.source.mount_label();
   while (true) {
     const bool one_at_a_time = fragile_mounts_.contains(mount);
-    Copies copies = write_copies(*set.samples, setup.format, folder,
-                                 {.opaque = !input_.has_images(), .limits = options_.loader.limits},
-                                 limit, one_at_a_time);
+    Copies copies = write_copies(
+        set, setup.recoding == Recoding::keep ? input_.packing() : Packing{setup.format}, folder,
+        {.opaque = !input_.has_images(), .limits = options_.loader.limits}, limit, one_at_a_time);
     setup.source.reader = copies.reader;
-    if (reads_back_as_written(setup.source, *set.samples, options_.loader.make_engine))
-      return copies;
+    setup.source.is_flushed = true;
+    const double seconds =
+        std::min(TimeBudget({.seconds = options_.seconds}).seconds_for(cost::kReadingBack),
+                 cost::kReadingBack.seconds);
+    if (reads_back_as_written(setup.source, set, input_.loading(mount), seconds)) return copies;
     if (one_at_a_time)
       throw Error(folder + ": the storage returns other bytes than were written to it");
     session_.note(mount +
@@ -264,6 +279,7 @@ void ReaderSet::prepare_videos(ReaderSetup& setup) {
 
 void ReaderSet::prepare(ReaderSetup& setup, double samples, double seconds) {
   Source& source = setup.source;
+  setup.is_ready = true;
   if (source.mount) source.depth = depth_for(setup);
   if (setup.origin == ReaderSetup::Origin::in_place) {
     if (source.reader == input_.source().reader) {
@@ -284,32 +300,36 @@ void ReaderSet::prepare(ReaderSetup& setup, double samples, double seconds) {
                   setup.recoding != Recoding::keep,
                   setup.format != DatasetFormat::files,
                   set.samples->size(),
-                  set.samples->size(),
+                  set.noise_seed ? kUnlimited : set.samples->size() - set.repeats,
                   set.mean_bytes(),
                   set.seconds_per_image};
   if (setup.recoding == Recoding::resize)
     made.shorter_side = shorter_side_of_copies(options_.loader.transform);
   if (setup.origin == ReaderSetup::Origin::memory) {
     source = in_memory(setup);
+    made.distinct_images = std::min(made.distinct_images, made.images);
   } else {
     session_.progress(fmt::format("writing {} copies on {}", source.name, source.mount_label()));
     const Scratch& scratch = session_.scratch_in(setup.parent);
-    WorkLimit limit{input_.most_copies(), kNoLimit, session_.room_in(scratch) / 2};
+    WorkLimit limit{input_.most_copies(), session_.deadline.seconds_left() / 3,
+                    session_.room_in(scratch) / 2};
     if (input_.asked_samples() == 0) {
       limit.samples =
           std::min(limit.samples, static_cast<std::uint64_t>(samples / session_.team().size()) + 1);
-      limit.seconds = seconds;
+      limit.seconds = std::min(limit.seconds, seconds);
     }
     const Copies copies = write_verified(setup, set, scratch.path() + "/" + source.name, limit);
     if (copies.images < input_.asked_samples()) {
       session_.note(
-          fmt::format("Only {} {} copies fit the scratch folder, which takes at most a tenth of "
-                      "the free space.",
-                      copies.images, source.name));
+          fmt::format("Only {} {} copies fit {}.", copies.images, source.name,
+                      copies.seconds >= limit.seconds
+                          ? "the time limit"
+                          : "the scratch folder, which takes at most a tenth of the free space"));
     }
     source.file_bytes_per_record = made.bytes_per_image = ratio(copies.bytes, copies.images);
+    source.is_evenly_mixed = set.is_evenly_mixed && setup.format == DatasetFormat::files;
     made.images = copies.images;
-    writing_seconds_ += copies.seconds;
+    writing_seconds_ += session_.team().sum(copies.seconds) / session_.team().size();
     made.distinct_images = std::min(made.distinct_images, copies.images);
     *made.seconds_per_image += ratio(copies.seconds, copies.images);
   }

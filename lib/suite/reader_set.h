@@ -15,6 +15,7 @@ struct ReaderSetup {
   std::string parent;         ///< Where the scratch folder for its copies goes.
   int keyframe_interval = 0;  ///< Of copies that are videos.
 
+  bool is_ready = false;  ///< `ReaderSet::prepare` has been called.
   double images_per_s = 0;
   bool waits_for_storage = false;
 };
@@ -26,9 +27,10 @@ class ReaderSet {
   ReaderSet(const RunOptions& options, Session& session, InputData& input);
 
   std::vector<ReaderSetup>& setups() { return setups_; }
+  const std::vector<ReaderSetup>& setups() const { return setups_; }
 
   /// Probes the mounts that the setups lie on.
-  void probe(const ProbeOptions& options);
+  void probe(ProbeOptions options);
 
   /// Gives `setup` its reader and depth. `samples` are wanted of copies, if `seconds` are enough to
   /// write them.
@@ -37,7 +39,12 @@ class ReaderSet {
   /// The samples of `setup`, in memory.
   Source in_memory(const ReaderSetup& setup);
 
-  /// What writing the copies took.
+  /// How many share the time for writing copies with `setup`. The first reader's come first.
+  int copies_beside(const ReaderSetup& setup) const;
+  /// Where copies go unless the user says so: on the data's mount, if there is a place.
+  std::string place_for_copies();
+
+  /// What writing the copies took, on average over the ranks.
   double writing_seconds() const { return writing_seconds_; }
 
  private:
@@ -49,7 +56,6 @@ class ReaderSet {
   Copies write_verified(ReaderSetup& setup, const SampleSet& set, const std::string& folder,
                         const WorkLimit& limit);
   int depth_for(const ReaderSetup& setup) const;
-  std::string place_for_copies();
   void check_folder(const std::string& folder) const;
 
   const RunOptions& options_;

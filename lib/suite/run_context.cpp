@@ -1,22 +1,26 @@
 #include "suite/run_context.h"
 
+#include <fmt/format.h>
+
+#include "feedbench/core/text.h"
+
 namespace feedbench {
 namespace {
 
 // Below these a disk is a throttled cloud disk or a spinning one.
 constexpr double kSlowIops = 10000;
 constexpr double kSlowBytesPerSecond = 200e6;
+// Of a time limit.
+constexpr double kLeastShareAfterListing = 0.1;
+constexpr double kCheckpointShare = 0.45;
+constexpr double kJudgedPassSeconds = 2;
 
 }  // namespace
 
-TimeBudget budget_of(const RunOptions& options, int passes) {
-  return TimeBudget({options.seconds, passes, options.sustain_seconds, options.probe,
-                     options.team->size(), options.loader.threads});
-}
-
-RunContext::RunContext(RunOptions given)
+RunContext::RunContext(RunOptions given, bool is_limited)
     : options(std::move(given)),
-      budget(budget_of(options, 1)),
+      end(is_limited && options.seconds > 0 ? options.seconds + options.sustain_seconds : 0,
+          clock()),
       session(options.listener, *options.team),
       input(options, session),
       readers(options, session, input),
@@ -26,10 +30,37 @@ RunContext::RunContext(RunOptions given)
     options.batches = options.streams > 1 ? std::vector{1, options.streams} : std::vector{1};
 }
 
+void RunContext::plan_for(int passes) {
+  double seconds = options.seconds;
+  if (end) {
+    seconds = team_mean(end.seconds_left()) - options.sustain_seconds;
+    if (seconds < kLeastShareAfterListing * options.seconds)
+      throw UsageError(fmt::format("listing or making the data took {} of the time limit: raise {}",
+                                   format_seconds(options.seconds - seconds),
+                                   option_name("seconds", "--seconds")));
+    if (options.checkpoint_bytes > 0) seconds *= 1 - kCheckpointShare;
+    session.deadline = Deadline(seconds + options.sustain_seconds, clock());
+  }
+  budget = TimeBudget({seconds, passes, options.sustain_seconds, options.probe,
+                       options.team->size(), options.loader.threads});
+  start = clock().now();
+}
+
+double RunContext::table_seconds() const {
+  const ReaderSetup& first = readers.setups()[0];
+  const double to_judge = first.waits_for_storage
+                              ? kJudgedPassSeconds * runner.time_factor(first.source) +
+                                    budget.closing_seconds(readers.writing_seconds())
+                              : 0;
+  return std::clamp(to_judge, budget.table_seconds(), 2 * budget.table_seconds());
+}
+
 PassSpec RunContext::spec_for(const ReaderSetup& setup, PassRole role, int batch) const {
   PassSpec spec{role, options.loader, options.cold};
   spec.loader.batch_size = static_cast<std::size_t>(batch);
   spec.loader.depth = setup.source.depth;
+  spec.leaves_seconds =
+      role == PassRole::load ? budget.closing_seconds(readers.writing_seconds()) : table_seconds();
   return spec;
 }
 

@@ -4,15 +4,24 @@
 
 #include <algorithm>
 
+#include "feedbench/core/address.h"
 #include "feedbench/core/stall.h"
 #include "feedbench/core/text.h"
 #include "feedbench/diagnose/prices.h"
+#include "feedbench/host/page_cache.h"
 
 namespace feedbench {
 namespace {
 
 // Of a default run. They cost 4 cents on S3.
 constexpr double kRequestsPerMinute = 100000;
+// A file system writes its journal and its tables beside what we write.
+constexpr double kOwnWritesMargin = 1.25;
+constexpr double kJournalBytes = 16e6;
+// Other programs' writes matter from this share of the bandwidth on, or where that is not known,
+// from this rate.
+constexpr double kOthersWriteShare = 0.1;
+constexpr double kOthersBytesPerSecond = 20e6;
 
 }  // namespace
 
@@ -50,6 +59,14 @@ MountInfo Session::mount_of(const std::string& path) {
   MountInfo mount = store_of(path)->mount_of(path);
   mount.facts.label = label_mount(mount, mounts_);
   if (result.mount_of(mount.facts.label) == nullptr) result.mounts.push_back(mount.facts);
+  return mount;
+}
+
+MountInfo Session::mount_of_given(const std::string& folder) {
+  MountInfo mount = mount_of(folder);
+  Mount& facts = *std::ranges::find(result.mounts, mount.facts.label, &Mount::label);
+  facts.folders.push_back(without_secrets(folder));
+  facts.folder_numbers.push_back(++given_folders_);
   return mount;
 }
 
@@ -97,9 +114,12 @@ void Session::probe(ProbeSite site, const std::optional<std::string>& parent, Pr
     site.scratch = scratch.path();
     site.max_scratch_bytes = room_in(scratch) / 2;
   }
-  note(choose_engine(options.engine, 1).note);
+  const bool is_automatic = find_named<EngineKind>(options.engine) == EngineKind::automatic;
   auto prober = std::make_unique<Prober>(std::move(site), for_team(label, std::move(options)));
   result.probes.push_back(prober->measure());
+  if (const std::string& engine = result.probes.back().engine;
+      is_automatic && engine != name_of(EngineKind::uring))
+    note(fmt::format("io_uring is not available here, so the probe of {} used {}.", label, engine));
   probers_[result.probes.size() - 1] = std::move(prober);
 }
 
@@ -126,9 +146,41 @@ void Session::limit_requests(const MountInfo& mount, const Store& store, std::ui
                               option_name("max_requests", "--max-requests"))));
 }
 
-void Session::check_ceilings() {
+void Session::check_ceilings(double spare_seconds) {
   for (const auto& [place, prober] : probers_)
-    result.probes[place].iops_after_passes = prober->measure_iops_again();
+    result.probes[place].iops_after_passes =
+        prober->measure_iops_again(deadline.seconds_left() - spare_seconds);
+}
+
+void Session::flush_mounts() {
+  for (const MountInfo& mount : mounts_) {
+    if (mount.facts.capabilities.is_cached_here) flush_file_system(mount.facts.point);
+  }
+  team_.barrier();
+  for (const MountInfo& mount : mounts_) flushed_counters_.push_back(read_storage_counters(mount));
+  flushed_written_bytes_ = read_process_counters().written_bytes;
+  flushed_at_ = Clock::now();
+}
+
+void Session::note_other_writers() {
+  const double ours = team_.sum(read_process_counters().written_bytes - flushed_written_bytes_);
+  for (std::size_t i = 0; i < flushed_counters_.size(); ++i) {
+    const std::string& label = mounts_[i].facts.label;
+    const auto disk = (read_storage_counters(mounts_[i]) - flushed_counters_[i]).disk;
+    const auto probe = std::ranges::find(result.probes, label, &Probe::mount);
+    const bool is_probed = probe != result.probes.end();
+    const double rate =
+        ratio((disk ? disk->written_bytes : 0) - kOwnWritesMargin * ours - kJournalBytes,
+              seconds_since(flushed_at_));
+    if (rate <= (is_probed ? kOthersWriteShare * probe->bytes_per_s : kOthersBytesPerSecond))
+      continue;
+    std::ranges::find(result.mounts, label, &Mount::label)->others_bytes_per_s = rate;
+    note(
+        fmt::format("Warning: other programs wrote {}/s or more to {} during the run, so its "
+                    "figures are lower bounds.",
+                    format_bytes(rate), label));
+    if (is_probed) probe->mark_as_shared();
+  }
 }
 
 }  // namespace feedbench

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "feedbench/host/counters.h"
 #include "feedbench/prepare/scratch.h"
 #include "feedbench/probe/probe.h"
 #include "feedbench/suite/suite.h"
@@ -27,6 +28,13 @@ class Session {
 
   /// The mount of `path`, with its label.
   MountInfo mount_of(const std::string& path);
+  /// Likewise for the next of the folders that the user gave, which the reports then name.
+  MountInfo mount_of_given(const std::string& folder);
+
+  /// Until the `deadline`, and the same on all ranks, which call it together.
+  double seconds_left() const {
+    return deadline ? team_.sum(deadline.seconds_left()) / team_.size() : deadline.seconds_left();
+  }
 
   /// The scratch folder on the mount of `parent`, made there if that mount has none yet.
   const Scratch& scratch_in(const std::string& parent);
@@ -40,10 +48,16 @@ class Session {
   /// Lets `store` send that many more requests, and says so. See RunOptions::max_requests.
   void limit_requests(const MountInfo& mount, const Store& store, std::uint64_t asked,
                       bool is_open_ended, double seconds);
-  /// Measures each IOPS ceiling once more.
-  void check_ceilings();
+  /// Measures each IOPS ceiling once more, unless that would leave less than `spare_seconds`.
+  void check_ceilings(double spare_seconds);
+
+  /// Flushes the mounts so far, and counts what is written to them from now on.
+  void flush_mounts();
+  /// Marks those to which other programs have written much since.
+  void note_other_writers();
 
   Result result;
+  Deadline deadline;
 
  private:
   ProbeOptions for_team(const std::string& label, ProbeOptions options);
@@ -51,6 +65,10 @@ class Session {
   const Listener& listener_;
   Team& team_;
   std::vector<MountInfo> mounts_;
+  int given_folders_ = 0;
+  std::vector<StorageCounters> flushed_counters_;  // Of the first of those.
+  double flushed_written_bytes_ = 0;
+  Instant flushed_at_;
   std::set<std::pair<std::string, std::optional<std::uint64_t>>> reported_;
   std::map<std::string, Scratch> scratches_;
   // After the scratch folders, which hold their files.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "feedbench/core/arithmetic.h"
+#include "feedbench/host/page_cache.h"
 #include "feedbench/readers/groups.h"
 #include "feedbench/readers/scan.h"
 
@@ -54,6 +55,11 @@ Plan sample_plan(const Source& source, std::uint64_t samples, bool exact,
        !plan.units.empty() && plan.units.size() < std::min(samples, source.repeat_up_to); ++i) {
     plan.units.push_back(plan.units[i]);
   }
+  if (source.is_evenly_mixed && samples < plan.units.size()) {
+    const std::size_t first = plan.units[0] % (plan.units.size() - samples + 1);
+    std::erase_if(plan.units,
+                  [&](std::size_t unit) { return unit < first || unit >= first + samples; });
+  }
   std::size_t count = 0;
   for (std::uint64_t records = 0;
        count < plan.units.size() && records < plan.first_record + samples; ++count) {
@@ -98,7 +104,11 @@ void set_cache(const Source& source, const Plan& plan, bool cold,
                  [&](std::uint32_t unit) { return source.reader->path(unit); });
   std::sort(paths.begin(), paths.end());
   paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
-  store_of(*source.reader)->evict(paths);
+  const std::shared_ptr<const Store> store = store_of(*source.reader);
+  if (source.is_flushed && !source.counted_as && !paths.empty() &&
+      store->local_path(paths[0]) == paths[0])
+    return evict_files(paths, false);
+  store->evict(paths);
 }
 
 std::vector<std::string> files_to_probe(const Source& source) {

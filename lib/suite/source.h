@@ -23,6 +23,10 @@ struct Source {
   std::optional<MountInfo> counted_as;
   /// Where requests are counted, once the data has been surveyed: at most about this many.
   double requests_per_sample = 0;
+  /// Any stretch of its units has the mix of sizes that the whole has. A pass then takes one, so
+  /// that a few large samples do not set its rate by chance.
+  bool is_evenly_mixed = false;
+  bool is_flushed = false;  ///< Evicting it need not wait for what other programs write.
 
   Capabilities capabilities() const { return mount ? mount->facts.capabilities : Capabilities(); }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "suite/benchmark_driver.h"
+#include "suite/benchmark_flags.h"
 #include "suite/run_context.h"
 
 namespace feedbench {
@@ -8,29 +8,40 @@ namespace feedbench {
 /// The passes behind the table's rows: each reader at each batch size, several times.
 class TablePasses {
  public:
-  /// Drops the readers that the driver's filter leaves out. Throws UsageError if that is all.
-  TablePasses(RunContext& run, BenchmarkDriver& driver);
-  TablePasses(const TablePasses&) = delete;
-  TablePasses& operator=(const TablePasses&) = delete;
+  struct Row {
+    std::string name;
+    ReaderSetup* setup;
+    int batch;
+    int passes = 0;  ///< So far.
+  };
 
-  int passes() const { return passes_; }
+  /// Drops the readers that the filter leaves out. Throws UsageError if that is all.
+  TablePasses(RunContext& run, const BenchmarkFlags& flags);
 
-  /// Calls `prepare`, and then adds the passes to the Result in the order of the rows. If the
-  /// driver only lists the cases, it does neither.
-  void run_after(const std::function<void()>& prepare);
+  std::vector<Row>& rows() { return rows_; }
+  /// Samples of the data as it is, that the passes gave.
+  const std::vector<SampleKind>& delivered() const { return delivered_; }
+  int passes() const { return static_cast<int>(rows_.size()) * flags_.repetitions; }
+
+  /// One pass of each row that is ready, and so on, until all are done or the time is up.
+  void run_all();
+  /// Adds a pass that may take `allowed_seconds` to the Result. Null if the time limit leaves none.
+  const Pass* run_pass(Row& row, double allowed_seconds);
+  /// Into the order of the rows, since advice starts from the first.
+  void sort(std::vector<Pass>& passes) const;
 
  private:
-  Pass run_pass(ReaderSetup& setup, int batch);
+  std::uint64_t samples_for(const Row& row, const PassSpec& spec, double allowed_seconds);
   double seconds_to_go(const TimeBudget::PassOutlook& next) const;
 
   RunContext& run_;
-  BenchmarkDriver& driver_;
-  std::map<std::string, std::size_t> row_numbers_;
-  int passes_ = 0;
+  const BenchmarkFlags& flags_;
+  std::vector<Row> rows_;
+  std::vector<SampleKind> delivered_;
   int done_ = 0;
   Instant first_pass_;
+  double untimed_seconds_ = 0;  // Of the latest pass: evicting, starting and ending.
   std::optional<TraceWriter> trace_;
-  std::set<std::string> traced_;
 };
 
 }  // namespace feedbench

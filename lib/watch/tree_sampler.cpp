@@ -54,9 +54,9 @@ TreeSampler::ThreadTotals TreeSampler::sample_thread(const ThreadInfo& thread, d
 
 void TreeSampler::add_files(int pid, const std::vector<OpenFile>& files) {
   for (const OpenFile& file : files) {
-    std::string& label = label_of_mount_id_[file.mount_id];
+    std::string& label = label_of_mount_id_[{file.mount_id, is_data_file(file.path)}];
     if (label.empty()) {
-      const std::optional<MountInfo> mount = find_mount_of_process(pid, file.mount_id);
+      const std::optional<MountInfo> mount = find_mount_of_process(pid, file.mount_id, file.path);
       // In a chroot the mount that holds its root is not in the table.
       if (!mount && (!is_process_alive(pid) || !root_of_process(pid).empty())) continue;
       label = label_mount(mount ? *mount : find_mount(file.path), mounts_);

@@ -46,6 +46,8 @@ class TreeSampler {
   /// The mounts on which the tree had files open, and some of the folders that those were in.
   const std::vector<MountInfo>& mounts() const { return mounts_; }
   const std::set<std::string>& folders(const std::string& label) { return folders_[label]; }
+  /// Whether those hold images or shards.
+  bool has_seen_data() const { return seen_data_; }
   double usable_cpus() const;
 
   const std::vector<std::string>& gpu_names() const { return nvml_.names(); }
@@ -81,7 +83,8 @@ class TreeSampler {
   bool holds_data_open_ = false;
   std::set<int> cpus_;
   std::vector<MountInfo> mounts_;
-  std::map<int, std::string> label_of_mount_id_;
+  // And by whether the file is data, which an overlay may have on another disk than the program.
+  std::map<std::pair<int, bool>, std::string> label_of_mount_id_;
   std::map<std::string, std::set<std::string>> folders_;
 };
 

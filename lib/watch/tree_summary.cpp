@@ -97,6 +97,7 @@ WatchedMount summarise_mount(const std::string& label, const std::vector<Interva
   double bytes = 0;
   double queued_ms = 0;
   double served_ms = 0;
+  bool has_times = true;
   for (const Interval& interval : intervals) {
     if (!interval.before->mounts.contains(label)) continue;
     seconds += interval.seconds();
@@ -104,6 +105,7 @@ WatchedMount summarise_mount(const std::string& label, const std::vector<Interva
         interval.after->mounts.at(label).counters - interval.before->mounts.at(label).counters;
     mount.is_counted = mount.is_counted || change.disk || change.nfs;
     if (change.disk) {
+      has_times = change.disk->has_times;
       calls += change.disk->reads;
       reads += change.disk->reads;
       bytes += change.disk->read_bytes;
@@ -122,6 +124,7 @@ WatchedMount summarise_mount(const std::string& label, const std::vector<Interva
   for (auto& [kind, total] : mount.nfs_rpcs_per_s) total = ratio(total, seconds);
   mount.operations_per_s = ratio(reads, seconds);
   mount.bytes_per_s = ratio(bytes, seconds);
+  if (!has_times) return mount;
   mount.in_flight = ratio(queued_ms / 1e3, seconds);
   if (calls > 0) mount.latency_ms = served_ms / calls;
   return mount;

@@ -14,7 +14,7 @@
 #include "feedbench/core/text.h"
 #include "feedbench/diagnose/diagnose.h"
 #include "feedbench/probe/probe.h"
-#include "feedbench/suite/suite.h"
+#include "feedbench/suite/workloads.h"
 #include "watch/hook.h"
 #include "watch/sampling_pace.h"
 #include "watch/tree_summary.h"
@@ -62,6 +62,18 @@ void probe_busiest_mount(const WatchOptions& options, TreeSampler& sampler, Resu
   } catch (const Error&) {
     result.notes.emplace_back("The program's files could not be probed afterwards.");
   }
+}
+
+// The files say more than the hook's means do, if they may be read.
+void describe_workload(TreeSampler& sampler, bool may_read, Result& result) {
+  Workload& workload = result.workload.emplace(implied_workload(result));
+  if (!may_read || !sampler.has_seen_data() || result.watched->mounts.empty()) return;
+  const std::set<std::string>& folders = sampler.folders(result.watched->mounts[0].mount);
+  std::optional<WorkloadData> data = describe_files_in({folders.begin(), folders.end()});
+  if (!data) return;
+  data->samples = workload.data ? workload.data->samples : 0;
+  workload.settings.readers = {data->container};
+  workload.data = std::move(data);
 }
 
 int exit_status_of(int pid) {
@@ -137,6 +149,7 @@ class Watcher {
     hook_.reset();
     for (const MountInfo& mount : sampler.mounts()) result_.mounts.push_back(mount.facts);
     if (options_.probe && needs_ceilings(result_)) probe_busiest_mount(options_, sampler, result_);
+    describe_workload(sampler, options_.probe, result_);
   }
 
  private:

@@ -117,8 +117,8 @@ TEST_CASE("the suite measures the new format where it lies, and as copies") {
   RunOptions options{.data = {"toy://box/shards"},
                      .work_dir = work.path(),
                      .batches = {4},
-                     .repetitions = 1,
-                     .seconds = 1};
+                     .samples = 24,
+                     .repetitions = 1};
   const Result in_place = run_suite(options);
   CHECK(row_names(in_place) ==
         std::vector<std::string>{"toy in the store", "resized", "tfrecord", "memory"});

@@ -59,6 +59,22 @@ TEST_CASE("passes share the budget, and give the rate exactly", "[suite]") {
   for (const Pass& pass : result.passes) CHECK(pass.images_per_s() == Approx(2));
 }
 
+TEST_CASE("the time limit holds, whatever is asked for", "[suite]") {
+  TestClock clock;
+  RunOptions options = timed_by(clock, 500ms);
+  options.own_readers = {in_memory(400)};
+  options.batches = {2, 4};
+  options.repetitions = 50;
+  options.seconds = 60;
+  options.samples = GENERATE(0, 20, 400);
+  options.loader.prefetch = 1;
+  const Instant start = clock.now();
+  const Result result = run_suite(options);
+  CHECK(clock.seconds_since(start) <= 60);
+  CHECK((!result.passes.empty() && result.passes.size() < 100));
+  CHECK(result.notes.back().ends_with("passes are left out, to keep the time limit."));
+}
+
 TEST_CASE("a loader that takes no time keeps the accelerator busy all the time", "[suite]") {
   TestClock clock;
   RunOptions options = timed_by(clock, 0s);

@@ -14,6 +14,10 @@ struct ImageHeader {
   int height = 0;
   int orientation = 1;       ///< EXIF's 1 to 8.
   bool progressive = false;  ///< Of a JPEG.
+  int channels = 3;          ///< Of a JPEG or a PNG. A palette is one.
+  int chroma_step_x = 1;     ///< See JpegOptions.
+  int chroma_step_y = 1;
+  bool lossless = false;  ///< Of a WebP.
 };
 
 /// Reads the header without setting memory aside. Throws Error for what is no image, is past a

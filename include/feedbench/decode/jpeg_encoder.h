@@ -12,6 +12,7 @@ struct JpegOptions {
   int chroma_step_y = 2;
   bool progressive = false;
   int restart_interval = 0;  ///< In MCUs; 0 for none.
+  bool grey = false;
 };
 
 /// Encodes interleaved RGB. Any thread may call it. Throws Error.

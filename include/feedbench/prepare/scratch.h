@@ -44,4 +44,7 @@ bool may_write_in(const std::string& folder);
 
 std::uint64_t free_bytes(const std::string& folder);
 
+/// Throws UsageError unless a Scratch in `parent` may take `bytes`, which `job` needs.
+void require_room(const std::string& parent, double bytes, const std::string& job);
+
 }  // namespace feedbench

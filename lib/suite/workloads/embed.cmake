@@ -1,0 +1,10 @@
+# Writes the presets into workload_files.inc, as rows of a C++ table.
+file(GLOB workload_files CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.json)
+set(rows "")
+foreach(file IN LISTS workload_files)
+  get_filename_component(name ${file} NAME_WE)
+  file(READ ${file} text)
+  string(APPEND rows "{\"${name}\", R\"json(${text})json\"},\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+endforeach()
+file(CONFIGURE OUTPUT generated/workload_files.inc CONTENT "@rows@" @ONLY)

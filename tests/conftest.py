@@ -50,7 +50,8 @@ def small(lasting, photos):
 def slow_disk(small):
     """`small` as set/, at 500 IOPS and 60 MB/s."""
     need_rig("cloud-disk")
-    with rigs.cloud_disk(small.parent, 500, 60e6) as disk:
+    # No other disk is of its size, by which the one below an overlay is found.
+    with rigs.cloud_disk(small.parent, 500, 60e6, spare_mib=6000) as disk:
         yield disk
 
 

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 #include <map>
+#include <set>
 
 #include "cli/console.h"
 #include "feedbench/core/address.h"
@@ -52,6 +53,7 @@ struct Flags::Parser {
   std::vector<Described> described;
   std::vector<std::string> arguments;
   std::map<std::string, std::string> placeholders;  // By the flag, or "" for positionals.
+  std::set<std::pair<std::string, std::string>> public_values;
 };
 
 Flags::Flags(const std::string& command, const std::string& description, const std::string& example)
@@ -94,6 +96,12 @@ void Flags::path(const std::string& name, const std::string& value_name, std::st
                  const std::string& help) {
   parser_->placeholders[name] = value_name == "FILE" ? "result." + name.substr(2) : value_name;
   text(name, value_name, value, help);
+}
+
+void Flags::hide_value(const std::string& name, const std::string& placeholder,
+                       const std::vector<std::string>& public_values) {
+  parser_->placeholders[name] = placeholder;
+  for (const std::string& value : public_values) parser_->public_values.emplace(name, value);
 }
 
 void Flags::paths(const std::string& name, std::vector<std::string>& values,
@@ -142,7 +150,8 @@ std::string Flags::command_line(bool hide_names, const std::vector<std::string>&
   std::string line = "feedbench " + parser_->command;
   const auto shown = [&](const std::string& flag, const std::string& value) {
     const auto placeholder = parser_->placeholders.find(flag);
-    return hide_names && placeholder != parser_->placeholders.end()
+    return hide_names && placeholder != parser_->placeholders.end() &&
+                   !parser_->public_values.contains({flag, value})
                ? placeholder->second
                : for_shell(without_secrets(value));
   };

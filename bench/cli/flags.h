@@ -28,6 +28,9 @@ class Flags {
   /// Its value is a name that saved reports replace.
   void path(const std::string& name, const std::string& value_name, std::string& value,
             const std::string& help);
+  /// Saved reports replace the value of that flag, unless it is one of the `public_values`.
+  void hide_value(const std::string& name, const std::string& placeholder,
+                  const std::vector<std::string>& public_values);
   void paths(const std::string& name, std::vector<std::string>& values, const std::string& help);
   void positionals(const std::string& name, std::vector<std::string>& values, int fewest, int most,
                    const std::string& help);

@@ -57,7 +57,9 @@ void Outputs::add_flags(Flags& flags) {
   flags.path("--json", "FILE", json, "everything measured, for report and compare");
   flags.path("--markdown", "FILE", markdown, "for a bug thread");
   flags.path("--html", "FILE", html, "one offline page with charts");
-  flags.path("--csv", "FILE", csv, "one row per pass");
+  flags.path("--csv", "FILE", csv, "one row per pass, or per probe");
+  flags.path("--prometheus", "FILE", prometheus, "a textfile for node_exporter");
+  flags.path("--fio", "FILE", fio, "a fio job that shows the same ceilings");
   flags.path("--svg", "DIR", charts, "the charts, a file each");
   flags.flag("--details", "also print stages, evidence and the machine",
              [this] { details = true; });
@@ -65,8 +67,18 @@ void Outputs::add_flags(Flags& flags) {
              [this] { keep_names = true; });
 }
 
-void Outputs::check() const {
-  for (const std::string* path : {&json, &markdown, &html, &csv, &text}) check_output(*path);
+void Outputs::add_gate(Flags& flags) {
+  flags.option(
+      "--require", "'KEY>=N'", "exit with 1 unless it holds on every mount; repeatable",
+      [this](const std::string& given) { requirements.emplace_back(given); }, true);
+}
+
+void Outputs::check(const Requirement::Scope& scope) const {
+  for (const Requirement& requirement : requirements) requirement.check_within(scope);
+  if (!fio.empty() && !scope.probes)
+    throw UsageError("--fio needs the probe, which --no-probe leaves out");
+  for (const std::string* path : {&json, &markdown, &html, &csv, &text, &prometheus, &fio})
+    check_output(*path);
   require_local_output(charts);
   std::error_code error;
   if (!charts.empty()) fs::create_directories(charts, error);
@@ -77,13 +89,20 @@ bool Outputs::save(const Result& result) const {
   const Result shown = keep_names ? result : redacted(result);
   bool is_saved = true;
   const auto save_one = [&](const std::string& path, const auto& render) {
-    if (!path.empty()) is_saved = try_to_write(path, render()) && is_saved;
+    try {
+      if (!path.empty()) is_saved = try_to_write(path, render()) && is_saved;
+    } catch (const Error& error) {
+      console::say(path + ": " + error.what());
+      is_saved = false;
+    }
   };
   save_one(json, [&] { return to_json_text(shown); });
   save_one(markdown, [&] { return markdown_report(shown); });
   save_one(html, [&] { return html_report(shown); });
   save_one(csv, [&] { return csv_report(shown); });
   save_one(text, [&] { return terminal_report(shown); });
+  save_one(prometheus, [&] { return prometheus_report(shown); });
+  save_one(fio, [&] { return fio_report(shown); });
   if (charts.empty()) return is_saved;
   for (const Chart& chart : charts_of(shown))
     save_one(charts + "/" + chart.name + ".svg", [&] { return chart.svg; });
@@ -91,8 +110,24 @@ bool Outputs::save(const Result& result) const {
 }
 
 void Outputs::print(const Result& result) const {
-  if (json == "-" || markdown == "-" || html == "-" || csv == "-") return;
+  if (json == "-" || markdown == "-" || html == "-" || csv == "-" || prometheus == "-" ||
+      fio == "-")
+    return;
   console::print(terminal_report(result, console::output_has_colour(), details));
+}
+
+bool Outputs::passes_gate(const Result& result) const {
+  bool passes = true;
+  for (const Requirement& requirement : requirements) {
+    for (const std::string& line : requirement.failures(result)) console::say(line), passes = false;
+  }
+  return passes;
+}
+
+int Outputs::deliver(const Result& result) const {
+  const bool is_saved = save(result);
+  print(result);
+  return passes_gate(result) && is_saved ? 0 : 1;
 }
 
 }  // namespace feedbench

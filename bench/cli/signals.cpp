@@ -2,6 +2,8 @@
 
 #include <utility>  // Boost 1.74 uses std::exchange without including this.
 
+#include <unistd.h>
+
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <csignal>
@@ -63,6 +65,20 @@ void exit_cleanly_on_signal() {
     Scratch::remove_all_now();
     std::raise(signal);
   });
+}
+
+void give_up_after(double seconds) {
+  constexpr auto kGrace = std::chrono::seconds(10);
+  std::thread([=] {
+    std::this_thread::sleep_for(from_seconds(seconds) + kGrace);
+    exiting.lock();
+    console::say(
+        "giving up 10 s past --seconds: the storage does not answer, or listing the data takes "
+        "longer than that");
+    alarm(kGrace.count());  // Cleaning may hang too.
+    Scratch::remove_all_now();
+    std::_Exit(1);
+  }).detach();
 }
 
 void wait_if_exiting() { const std::lock_guard lock(exiting); }

@@ -13,4 +13,8 @@ void exit_cleanly_on_signal();
 /// Never returns if that has begun: what other threads then see fail is not worth reporting.
 void wait_if_exiting();
 
+/// For a job that keeps to `seconds` by itself, unless storage hangs or listing takes longer. Then
+/// this says so, removes the scratch folders and exits with 1.
+void give_up_after(double seconds);
+
 }  // namespace feedbench

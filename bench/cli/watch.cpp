@@ -23,8 +23,9 @@ void show(const Watched& now) {
   const std::string storage =
       !mount.operations_per_s
           ? ""
-          : fmt::format(" | {} reads/s, {}/s, queue {:.1f}", format_count(*mount.operations_per_s),
-                        format_bytes(*mount.bytes_per_s), *mount.in_flight);
+          : fmt::format(" | {} reads/s, {}/s{}", format_count(*mount.operations_per_s),
+                        format_bytes(*mount.bytes_per_s),
+                        mount.in_flight ? fmt::format(", queue {:.1f}", *mount.in_flight) : "");
   console::progress(fmt::format("CPUs {:.1f}/{} | {:.1f} wait for I/O{}", now.cpus_busy,
                                 format_count(now.usable_cpus), now.waiting_for_io, storage));
 }

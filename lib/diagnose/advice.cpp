@@ -8,9 +8,6 @@
 namespace feedbench {
 namespace {
 
-// Cloud disks count a large read once per this many bytes.
-constexpr double kCloudOperationBytes = 256 << 10;
-
 // Up, to two significant digits.
 double round_up(double value) {
   if (value <= 0) return 0;
@@ -64,6 +61,8 @@ void AdviceList::add(Advice advice, const Conversion* conversion) {
   const double speedup = ratio(rate, base_.images_per_s);
   if (speedup < threshold::kWorthwhileSpeedup) return;
   advice.speedup = speedup;
+  if (base_.demand && rate < threshold::kFed * *base_.demand)
+    advice.fed_share = rate / *base_.demand;
   if (base_.samples > 0) {
     advice.epoch_seconds = base_.samples / rate;
     if (conversion != nullptr && conversion->seconds_per_image &&
@@ -81,7 +80,7 @@ void AdviceList::add(Advice advice, const Conversion* conversion) {
 void AdviceList::add_disk(LoaderKind loader, double images_per_s, double margin) {
   const double rate = std::min(images_per_s, base_.demand.value_or(images_per_s));
   const double operations =
-      std::max(base_.operations_per_image, base_.bytes_per_image / kCloudOperationBytes);
+      std::max(base_.operations_per_image, base_.bytes_per_image / threshold::kCloudOperationBytes);
   const Figures needs = {{"iops", round_up(margin * rate * operations)},
                          {"bytes_per_s", round_up(margin * rate * base_.bytes_per_image)}};
   add(advice_of(ChangeKind::disk, needs, loader, rate, {"iops", "bytes_per_s"}));
@@ -132,7 +131,8 @@ Statement statement_of(const Result& result, const Advice& advice) {
            {"loader", advice.loader},
            {"measured", advice.measured},
            {"images_per_s", advice.images_per_s},
-           {"speedup", advice.speedup}}};
+           {"speedup", advice.speedup},
+           {"fed_share", advice.fed_share}}};
 }
 
 const Advice* simplest_good_advice(const std::vector<Advice>& advice, LoaderKind loader) {

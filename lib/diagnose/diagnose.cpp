@@ -4,6 +4,7 @@
 
 #include "diagnose/advice.h"
 #include "diagnose/rules.h"
+#include "diagnose/storage.h"
 #include "feedbench/diagnose/prices.h"
 #include "feedbench/diagnose/thresholds.h"
 #include "feedbench/diagnose/words.h"
@@ -29,7 +30,7 @@ Statement feeding_of(const Result& result, const Pass& pass) {
     return {"feeds-yardstick", figures};
   }
   const double alone = 20 * *pass.step_ms / 1e3;
-  const double busy = evidence_of(result, pass).consumer_busy.value_or(0);
+  const double busy = pass.accelerator_busy.value_or(0);
   const std::string& name = result.settings.accelerator;
   figures.insert({{"busy", busy},
                   {"accelerator", when(!name.empty(), name)},
@@ -155,7 +156,7 @@ void add_label_files(const Result& result, const DataShape& data, const Pass& pa
   const double files_per_s = probe == nullptr ? 0
                              : result.capabilities_of(pass.mount).counts_requests
                                  ? probe->iops
-                                 : probe->files_per_s.value_or(0);
+                                 : probe->tiny_files_per_s.value_or(probe->files_per_s.value_or(0));
   const Bottleneck limit = pass.limit();
   const bool matters = files_per_s > 0
                            ? pass.images_per_s() >= threshold::kLabelFileShare * files_per_s
@@ -200,11 +201,15 @@ Verdict verdict_of(const Result& result, const Pass& pass) {
   Verdict verdict{pass.bottleneck, pass.rule, pass.figures, {{pass.rule, pass.figures}}};
   std::vector<Statement>& said = verdict.statements;
   if (pass.images == 0) return verdict;
-  if (says_too_little(result, pass)) {
-    said.push_back({"tiny-pass", {{"images", pass.images}}});
-    return verdict;
-  }
-  said.push_back(feeding_of(result, pass));
+  const bool is_tiny = says_too_little(result, pass);
+  said.push_back(is_tiny ? Statement{"tiny-pass", {{"images", pass.images}}}
+                         : feeding_of(result, pass));
+  // With a preset, the question is about the machine, and its answer comes first.
+  const std::vector<Statement> on_storage = add_storage(result, verdict);
+  const bool leads = result.workload && !result.workload->name.empty();
+  said.insert(leads ? said.begin() : said.end(), on_storage.begin(), on_storage.end());
+  if (!result.checkpoints.empty()) said.push_back(statement_of(typical_of(result.checkpoints)));
+  if (is_tiny) return verdict;
   if (const auto& data = result.data) {
     if (pass.frames_decoded)
       said.push_back({"group-cost",
@@ -218,7 +223,7 @@ Verdict verdict_of(const Result& result, const Pass& pass) {
   if (result.live) said.push_back({"streams", figures_of(*result.live)});
   if (const Pass* pytorch = pytorch_pass_of(result, pass))
     add_pytorch(result, pass, *pytorch, verdict);
-  if (!pass.is_users_loader()) said.push_back({"try-watch"});
+  if (!pass.is_users_loader() && !leads) said.push_back({"try-watch"});
   return verdict;
 }
 
@@ -230,7 +235,9 @@ void judge_pass(const Result& result, Pass& pass) {
     if (probe->opens_per_s > 0)
       pass.open_share = ratio(pass.files_opened, pass.seconds * *probe->opens_per_s);
   }
-  Finding finding = judge(evidence_of(result, pass));
+  const Evidence evidence = evidence_of(result, pass);
+  pass.accelerator_busy = evidence.consumer_busy;
+  Finding finding = judge(evidence);
   pass.bottleneck = name_of(finding.bottleneck);
   pass.rule = std::move(finding.statement.id);
   pass.figures = std::move(finding.statement.figures);

@@ -7,8 +7,11 @@ namespace {
 
 // A pass of few images, as with large files on a slow mount, needs the I/O-only pass as a witness.
 bool is_long_enough(const Pass& pass, const Pass* io_only) {
-  // Each request is seen to be served or refused, however few batches they make.
-  if (pass.requests && pass.seconds >= threshold::kShortestSeconds && !pass.is_tiny()) return true;
+  // Each request is seen to be served or refused, however few batches they make. Without decoding,
+  // a pass is its own witness.
+  if ((pass.requests || !pass.decodes()) && pass.seconds >= threshold::kShortestSeconds &&
+      !pass.is_tiny())
+    return true;
   if (!pass.is_short() ||
       (pass.seconds >= threshold::kShortestSeconds && pass.images >= threshold::kEnoughImages))
     return true;
@@ -34,6 +37,9 @@ std::optional<Evidence::Doubt> doubt_about_storage(const Result& result, const P
   if (pass.cache_state() == CacheState::warm)
     return pass.reads_memory() || asks_for_cold(result) ? from_memory : warm;
   if (mixes_mounts(result, pass)) return several_mounts;
+  if (storage.probe != nullptr &&
+      find_named<ProbeLimit>(storage.probe->limit) == ProbeLimit::shared)
+    return mount_shared;
   if (!is_long_enough(pass, io_only)) return too_short;
   if (storage.probe == nullptr) return not_probed;
   if (storage.probe->cached) return probe_cached;

@@ -81,6 +81,7 @@ struct Evidence {
     too_short,
     not_probed,
     probe_cached,
+    mount_shared,
     ceiling_moved
   };
 

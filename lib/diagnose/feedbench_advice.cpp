@@ -155,10 +155,19 @@ class FeedbenchAdviser {
 
   void buy_disk() {
     const Pass* decoding = diagnostic_of(result_, base_, PassRole::decode_only);
-    const double usable = decoding != nullptr
-                              ? threshold::kDiskShareOfDecoding * decoding->images_per_s()
-                              : threshold::kDiskGain * base_.images_per_s();
-    list_.add_disk(LoaderKind::feedbench, usable);
+    double usable = decoding != nullptr ? threshold::kDiskShareOfDecoding * decoding->images_per_s()
+                                        : threshold::kDiskGain * base_.images_per_s();
+    // With nothing to decode, it is for all that the accelerators take and the CPUs can read.
+    if (const auto demand = demand_of(base_); demand && !base_.decodes())
+      usable = std::min(*demand, ratio(1e3 * base_.usable_cpus, base_.cpu_ms_per_image()));
+    // A disk with the figures that this one has already would change nothing.
+    const Probe* probe = result_.probe_of(base_.mount);
+    const Baseline& now = list_.base();
+    if (probe != nullptr && usable * now.bytes_per_image <= probe->bytes_per_s &&
+        usable * now.operations_per_image <= probe->iops)
+      return;
+    list_.add_disk(LoaderKind::feedbench, usable,
+                   now.demand && usable >= *now.demand ? threshold::kDiskHeadroom : 1);
   }
 
   // Our engines ask for whole files, but a loader that reads in small pieces gets one window per

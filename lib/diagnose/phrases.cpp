@@ -61,6 +61,8 @@ const std::map<std::string_view, std::string_view>& phrases() {
         "{working:%} busy{@reading-alone}.|Its one CPU is full.{full_cpus:=1}|Both CPUs are "
         "full.{full_cpus:=2}|All {full_cpus:d} CPUs are full.|Limited by the CPU: {cpus_busy} of "
         "{usable_cpus} CPUs busy[, and {queued} more threads waiting for one]."},
+    {"page-cache-ceiling", "Limited by the bandwidth through the page cache: {used:B}/s, where the "
+        "probe read {ceiling:B}/s into ordinary pages and {direct:B}/s into huge ones{@cpus}"},
     {"store-has-room", "Limited by latency: each read takes {read_ms} ms and {in_flight} are in "
         "flight, and the store has room{@cpus}"},
     {"storage-limit-unknown", "[Storage is the limit, but which of its limits is "
@@ -97,6 +99,8 @@ const std::map<std::string_view, std::string_view>& phrases() {
         "[cold=True{users_loader:?}|--cache cold]."},
     {"several-mounts", "The limit is unclear: the data lies on several mounts, and the CPUs had "
         "room. Run on each mount's part alone."},
+    {"mount-shared", "The limit is unclear: other programs used the mount, so its ceilings are "
+        "unknown. Run again when it is quiet."},
     {"short-pass", "The limit is unclear: the pass was too short to judge storage. Run on more "
         "data, or with more [batches{users_loader:?}|--seconds]."},
     {"not-probed", "The limit is unclear: the CPUs had room, and the mount was not probed. Run "
@@ -171,7 +175,31 @@ const std::map<std::string_view, std::string_view>& phrases() {
         "train.py' measures it."},
     {"advice", "{change}: [measured{measured:?}|predicted] {images_per_s} images/s[ with "
         "feedbench's loader{loader:=feedbench}], {speedup:1} times as fast[ as "
-        "that{loader:=pytorch}]."},
+        "that{loader:=pytorch}][, and {fed_share:%} of what the accelerators take]."},
+
+    // The verdict on the storage alone.
+    {"fed", "[at least {at_least:?}][{fed:2}{fed:<10}|{fed}]"},
+    {"wanted", "[{accelerator}|the step][ on each of {ranks:d} ranks]"},
+    {"delivered", "[delivered{measured:?}|has ceilings that allow] {bytes_per_s:B}/s"},
+    {"storage-alone", "The storage [passes{passes:?}|was not seen to pass{at_least:?}|does not "
+        "pass]: {mount} alone feeds {@fed} accelerators, and {accelerators:d} [is"
+        "{accelerators:=1}|are] asked for. To feed {@wanted} takes {needs_bytes_per_s:B}/s and "
+        "{needs_iops} IOPS, and it {@delivered}"
+        "[{at_least:?}|, limited by its [IOPS{limit:=iops}|bandwidth{limit:=bandwidth}|rate of "
+        "opens{limit:=metadata}|latency]]."},
+    {"storage-unknown", "Whether the storage alone would feed the accelerators is unknown: it was "
+        "neither read cold nor probed."},
+    {"storage-feeds", "The storage {@delivered}, which feeds [at least {at_least:?}]{parts}."},
+    {"fed-of-kind", "{@fed} {kind}"},
+    {"cpus-decode", "The {cpus} CPUs alone decode for {@fed} accelerators with feedbench's loader: "
+        "{accelerators:d} would take about {needs_cpus} CPUs."},
+    {"cpus-read", "Nothing was decoded. Only reading for {accelerators:d} accelerator"
+        "{accelerators:s} takes about {needs_cpus} CPUs, and there are {cpus}."},
+    {"best-mount", "Of the {mounts:d} mounts, {mount} is the best: it {@delivered}[, and none "
+        "passes{passing:=0}|, and only it passes{passing:=1}|, and {passing:d} of them pass]."},
+    {"checkpoint", "[A checkpoint of {bytes:B}{is_whole:?}|The time limit cut a checkpoint short. "
+        "Its first {bytes:B}] took {seconds:t}, at {bytes_per_s:B}/s. Meanwhile the loader gave "
+        "{images_per_s} images/s instead of {images_per_s_before}, and so lost {lost_seconds:t}."},
 
     // The rest of the verdict on a watched program.
     {"waiting", "[Rank {rank:d}, which waits most of {ranks:d},|Training] waited for data "

@@ -259,6 +259,19 @@ Ruling cpus_are_full(const Evidence& seen) {
                   cpu_figures(seen));
 }
 
+// A loader reads through the page cache, whose pages may split its reads as ordinary pages did the
+// probe's.
+Ruling page_cache_is_at_its_ceiling(const Evidence& seen) {
+  if (!seen.storage || !seen.is_ours || seen.storage->probe_is_too_high()) return {};
+  const Probe& probe = *seen.storage->probe;
+  const double ceiling = probe.bytes_per_s_small_pages.value_or(probe.bytes_per_s);
+  return holds_if(
+      ceiling < threshold::kSmallPagesAgree * probe.bytes_per_s &&
+          seen.storage->bytes_per_s >= threshold::kAtCeiling * ceiling &&
+          seen.storage->share() <= threshold::kBeyondCeiling,
+      {{"used", seen.storage->bytes_per_s}, {"ceiling", ceiling}, {"direct", probe.bytes_per_s}});
+}
+
 // It has met no ceiling, and cannot read further ahead.
 Ruling reads_wait_on_a_store_with_room(const Evidence& seen) {
   if (!seen.counts_requests() || !seen.storage || !seen.reads || !seen.decoders ||
@@ -387,6 +400,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"too-few-groups", Limit::cpu, groups_are_too_few},
     {"cpus-full", Limit::cpu, cpus_are_full},
     // 8. Waiting for storage, with no other explanation left.
+    {"page-cache-ceiling", Limit::bandwidth, page_cache_is_at_its_ceiling},
     {"store-has-room", Limit::latency, reads_wait_on_a_store_with_room},
     {"storage-limit-unknown", Limit::unclear, storage_limit_is_unknown},
     // 9. The machine has room, so it is the DataLoader itself. The last takes every loop.
@@ -408,6 +422,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"read-from-memory", Limit::unclear, is_in_doubt<Doubt::from_memory>},
     {"warm-pass", Limit::unclear, is_in_doubt<Doubt::warm>},
     {"several-mounts", Limit::unclear, is_in_doubt<Doubt::several_mounts>},
+    {"mount-shared", Limit::unclear, is_in_doubt<Doubt::mount_shared>},
     {"short-pass", Limit::unclear, is_in_doubt<Doubt::too_short>},
     {"not-probed", Limit::unclear, is_in_doubt<Doubt::not_probed>},
     {"probe-cached", Limit::unclear, is_in_doubt<Doubt::probe_cached>},

@@ -17,8 +17,10 @@ std::vector<const char*> warnings_of(const Result& result, const Pass& pass) {
       warnings.emplace_back("requests-repeated");
     return warnings;
   }
+  const Mount* mount = result.mount_of(pass.mount);
   if (cache != CacheState::warm &&
-      (pass.other_bytes >
+      ((mount != nullptr && mount->others_bytes_per_s) ||
+       pass.other_bytes >
            std::max(threshold::kOthersByteShare * bytes_of(pass), threshold::kOthersBytes) ||
        pass.other_operations > std::max(threshold::kOthersByteShare * operations_of(pass),
                                         threshold::kOthersOperations)))

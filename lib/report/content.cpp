@@ -9,14 +9,12 @@
 #include "feedbench/core/text.h"
 #include "feedbench/diagnose/thresholds.h"
 #include "feedbench/readers/format.h"
+#include "feedbench/result/json.h"
 
 namespace feedbench {
 namespace {
 
 std::string count_of(std::uint64_t count) { return format_count(static_cast<double>(count)); }
-std::string spread_of(std::optional<double> spread) {
-  return spread ? "±" + format_percent(*spread) : "-";
-}
 
 std::string describe_data(const DataShape& data) {
   // Both come from a sample.
@@ -24,7 +22,13 @@ std::string describe_data(const DataShape& data) {
       "about {}{} each", format_bytes(data.mean_bytes),
       data.mean_megapixels ? fmt::format(" and {} megapixels", format_count(*data.mean_megapixels))
                            : "");
-  if (data.synthetic) return "synthetic JPEGs, " + shape;
+  if (data.synthetic)
+    return fmt::format(
+        "synthetic {}{}, {}",
+        data.is_grouped()      ? "frames"
+        : data.mean_megapixels ? "images"
+                               : "samples of noise",
+        data.format == name_of(DatasetFormat::files) ? "" : " in " + data.format + " files", shape);
   if (data.is_grouped()) {
     return fmt::format("{} frames{}{} of {} video{}, {}", count_of(data.samples),
                        data.frame_step > 1 ? fmt::format(" (one in {})", data.frame_step) : "",
@@ -54,6 +58,9 @@ std::string describe_mount(const Mount& mount) {
 std::vector<std::string> footnotes(const Result& result, const std::vector<Case>& cases) {
   std::vector<std::string> notes;
   const auto any = [&](auto test) { return std::any_of(cases.begin(), cases.end(), test); };
+  if (result.workload && !result.workload->name.empty())
+    notes.push_back(
+        fmt::format("The workload {} has {}.", result.workload->name, result.workload->source));
   if (any([](const Case& row) { return row.typical().is_short(); }))
     notes.emplace_back(
         "short: under 1 s or 8 batches, so start-up weighs more than in a real epoch.");
@@ -130,7 +137,9 @@ Section loading_section(const Result& result, const std::vector<Case>& cases) {
                                       row.cache() + (pass.is_short() ? ", short" : ""),
                                       pass.bottleneck};
     if (accelerator)
-      cells.insert(cells.begin() + 5, or_dash(pass.accelerator_utilization, format_percent));
+      cells.insert(cells.begin() + 5, or_dash(pass.accelerator_busy ? pass.accelerator_busy
+                                                                    : pass.accelerator_utilization,
+                                              format_percent));
     if (video)
       cells.insert(cells.begin() + 5,
                    pass.frames_decoded ? format_count(pass.frames_decoded_per_image()) : "-");
@@ -161,124 +170,6 @@ Section loading_section(const Result& result, const std::vector<Case>& cases) {
   return section;
 }
 
-std::string describe_probe(const Probe& probe) {
-  if (probe.cached) return "memory answered these reads, so the figures are not those of storage.";
-  const auto limit = find_named<ProbeLimit>(probe.limit);
-  std::string text =
-      limit == ProbeLimit::cap
-          ? fmt::format("a hard cap: from depth {} on, only latency grows.", probe.knee_depth)
-      : limit == ProbeLimit::cpu
-          ? fmt::format(
-                "feedbench could not issue reads faster on {} CPU{}, so the mount may do more.",
-                probe.threads, probe.threads == 1 ? "" : "s")
-          : "latency-bound: IOPS still grew at the deepest queue.";
-  if (!probe.tiers.empty())
-    text += fmt::format(" {} IOPS, {}/s: as {} (a match, not a fact).", format_count(probe.iops),
-                        format_bytes(probe.bytes_per_s), fmt::join(probe.tiers, ", or "));
-  if (probe.bandwidth_is_lower_bound)
-    text += " The reads could not fill its bandwidth, which may be higher.";
-  if (probe.data_share && *probe.data_share < threshold::kDataAgrees) {
-    text += fmt::format(
-        " The data's own files gave only {} of the rate of the probe's new ones, so a cache may "
-        "have "
-        "answered the probe, and these figures may be too high for the data.",
-        format_percent(*probe.data_share));
-  }
-  if (probe.burst) {
-    return text + fmt::format(" A burst of {} IOPS ended after {}, leaving {}.",
-                              format_count(probe.burst->iops_before),
-                              format_seconds(probe.burst->seconds),
-                              format_count(probe.burst->iops_after));
-  }
-  return text +
-         (probe.sustained_seconds > 0
-              ? fmt::format(" No burst ended within {}; cloud disks can burst for 30 minutes.",
-                            format_seconds(probe.sustained_seconds))
-              : " It may be burst; --sustain tests that.");
-}
-
-Section ceilings_section(const Result& result) {
-  Section section{"Ceilings"};
-  section.table.columns = {{"mount"},         {"4 KiB IOPS", true},
-                           {"MB/s", true},    {"latency ms", true},
-                           {"files/s", true}, {"opens/s", true}};
-  for (const Probe& probe : result.probes) {
-    if (result.capabilities_of(probe.mount).counts_requests) continue;
-    section.table.rows.push_back(
-        {probe.mount, format_count(probe.iops) + " " + spread_of(probe.iops_spread),
-         format_count(probe.bytes_per_s / 1e6) + " " + spread_of(probe.bytes_per_s_spread),
-         format_count(probe.latency_ms_p50), or_dash(probe.files_per_s, format_count),
-         or_dash(probe.opens_per_s, format_count)});
-    section.items.push_back(probe.mount + ": " + describe_probe(probe));
-  }
-  return section;
-}
-
-std::string describe_object_probe(const Probe& probe) {
-  const auto limit = find_named<ProbeLimit>(probe.limit);
-  std::string text =
-      limit == ProbeLimit::cpu
-          ? "one CPU could not send requests faster, so the store may take more."
-      : limit == ProbeLimit::latency
-          ? "latency-bound: requests/s still grew with the most in flight."
-      : probe.refused_share >= threshold::kRefusedShare
-          ? fmt::format(
-                "it throttles, and refused {} of the requests; about {} in flight reach that.",
-                format_percent(probe.refused_share), probe.knee_depth)
-          : fmt::format("from about {} requests in flight on, only latency grows.",
-                        probe.knee_depth);
-  if (!probe.has_large_objects) text += " The objects are too small to fill one connection.";
-  if (probe.bandwidth_is_lower_bound)
-    text += " The reads could not fill its bandwidth, which may be higher.";
-  if (probe.burst)
-    text += fmt::format(
-        " After {}, the rate fell from {} to {} requests/s.", format_seconds(probe.burst->seconds),
-        format_count(probe.burst->iops_before), format_count(probe.burst->iops_after));
-  return text;
-}
-
-Section object_ceilings_section(const Result& result) {
-  Section section{"Ceilings of the object store"};
-  section.table.columns = {{"mount"},
-                           {"first byte ms", true},
-                           {"requests/s", true},
-                           {"MB/s, one connection", true},
-                           {"MB/s, many", true}};
-  for (const Probe& probe : result.probes) {
-    if (!result.capabilities_of(probe.mount).counts_requests) continue;
-    section.table.rows.push_back(
-        {probe.mount, or_dash(probe.first_byte_ms, format_count),
-         format_count(probe.iops) + " " + spread_of(probe.iops_spread),
-         format_count(probe.connection_bytes_per_s.value_or(0) / 1e6),
-         format_count(probe.bytes_per_s / 1e6) + " " + spread_of(probe.bytes_per_s_spread)});
-    section.items.push_back(probe.mount + ": " + describe_object_probe(probe));
-  }
-  return section;
-}
-
-Section sweep_section(const Probe& probe) {
-  Section section{"Random reads on " + probe.mount,
-                  {fmt::format("{}, through {}.", probe.method, probe.engine)}};
-  if (probe.stats_per_s && probe.listed_per_s)
-    section.paragraphs[0] +=
-        fmt::format(" Also {} stats/s, and {} entries listed per second.",
-                    format_count(*probe.stats_per_s), format_count(*probe.listed_per_s));
-  if (probe.first_byte_ms) section.paragraphs = {probe.method + ". IOPS are requests per second."};
-  section.table.columns = {{"KiB", true},    {"depth", true},  {"IOPS", true},  {"MB/s", true},
-                           {"p50 ms", true}, {"p90 ms", true}, {"p99 ms", true}};
-  for (const auto* steps : {&probe.depths, &probe.block_sizes}) {
-    for (const ProbeStep& step : *steps) {
-      if (steps == &probe.block_sizes && step.block_bytes == 4096) continue;
-      section.table.rows.push_back(
-          {std::to_string(step.block_bytes / 1024), std::to_string(step.depth),
-           format_count(step.iops), format_count(step.iops * step.block_bytes / 1e6),
-           format_count(step.latency_ms_p50), format_count(step.latency_ms_p90),
-           format_count(step.latency_ms_p99)});
-    }
-  }
-  return section;
-}
-
 // Advice in older results names no loader.
 Section advice_section(const Result& result, std::optional<LoaderKind> loader) {
   Section section{
@@ -292,6 +183,8 @@ Section advice_section(const Result& result, std::optional<LoaderKind> loader) {
       text += fmt::format(": {} images/s {}, {:.1f}x", format_count(*advice.images_per_s),
                           advice.measured ? "measured" : "predicted", advice.speedup.value_or(0));
     }
+    if (advice.fed_share)
+      text += fmt::format(", {} of what the accelerators take", format_percent(*advice.fed_share));
     if (advice.conversion_seconds && advice.conversion_bytes && advice.pays_after_epochs) {
       text += fmt::format("; takes {} and {}, pays after {:.1f} epochs",
                           format_seconds(*advice.conversion_seconds),
@@ -396,6 +289,10 @@ Section method_section(const Result& result) {
 
 }  // namespace
 
+std::string spread_of(std::optional<double> spread) {
+  return spread ? "±" + format_percent(*spread) : "-";
+}
+
 bool has_several_mounts(const Result& result) {
   std::set<std::string> mounts;
   for (const Pass& pass : result.passes) mounts.insert(pass.mount);
@@ -423,6 +320,12 @@ std::vector<Fact> facts_of(const Result& result) {
         {fmt::format("Mount {}", i + 1),
          fmt::format("{} ({})", result.mounts[i].label, describe_mount(result.mounts[i]))});
   }
+  for (std::size_t i = 0; i < result.probes.size(); ++i)
+    facts.push_back({fmt::format("Probe {}", i + 1),
+                     fmt::format("engine {}, {}", result.probes[i].engine,
+                                 result.probes[i].threads == 1
+                                     ? "1 thread"
+                                     : fmt::format("{} threads", result.probes[i].threads))});
   const auto work = [](const char* name, const std::string& value) {
     return Fact{name, value, value};
   };
@@ -459,9 +362,7 @@ Document document_of(const Result& result) {
   if (!cases.empty()) document.sections.push_back(loading_section(result, cases));
   if (!result.cameras.empty()) document.sections.push_back(cameras_section(result.cameras));
   if (result.watched) document.sections = watched_sections(result, *result.watched);
-  for (Section ceilings : {object_ceilings_section(result), ceilings_section(result)}) {
-    if (!ceilings.table.rows.empty()) document.sections.push_back(std::move(ceilings));
-  }
+  std::ranges::move(storage_sections(result), std::back_inserter(document.sections));
   if (cases.empty() && !result.watched && !document.sections.empty()) {
     std::vector<std::string>& items = document.sections.back().items;
     items.insert(items.end(), result.notes.begin(), result.notes.end());
@@ -479,6 +380,14 @@ Document document_of(const Result& result) {
         .push_back(sweep_section(probe));
   document.details.push_back(facts_section(result));
   document.details.push_back(method_section(result));
+  if (result.workload && (result.workload->data || result.workload->settings.only_probe)) {
+    document.details.push_back({.title = "The workload",
+                                .paragraphs = {"It holds no name and no pixel. Without the "
+                                               "report's JSON, save this as report.json:"},
+                                .code = to_json_text(*result.workload),
+                                .language = "json"});
+    document.twin_command = "feedbench run --workload report.json";
+  }
   return document;
 }
 

@@ -20,6 +20,11 @@ std::vector<Fact> facts_of(const Result& result);
 /// Whether the passes read from more than one mount.
 bool has_several_mounts(const Result& result);
 
+std::string spread_of(std::optional<double> spread);
+
+/// The ranking, the checkpoints and the ceilings, as far as there are any.
+std::vector<Section> storage_sections(const Result& result);
+Section sweep_section(const Probe& probe);
 Section cameras_section(const std::vector<LiveStreams>& cameras);
 std::vector<Section> watched_sections(const Result& result, const Watched& watched);
 

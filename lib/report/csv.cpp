@@ -23,7 +23,9 @@ std::string cell(std::uint64_t value) { return std::to_string(value); }
 std::string cell(int value) { return std::to_string(value); }
 std::string cell(const std::optional<double>& value) { return value ? cell(*value) : ""; }
 
-std::vector<std::pair<const char*, std::string>> columns_of(const Pass& pass) {
+using Columns = std::vector<std::pair<const char*, std::string>>;
+
+Columns columns_of(const Pass& pass) {
   return {{"role", cell(pass.role)},
           {"reader", cell(pass.reader)},
           {"mount", cell(pass.mount)},
@@ -49,21 +51,44 @@ std::vector<std::pair<const char*, std::string>> columns_of(const Pass& pass) {
           {"iops_share", cell(pass.iops_share)},
           {"bandwidth_share", cell(pass.bandwidth_share)},
           {"accelerator_utilization", cell(pass.accelerator_utilization)},
-          {"bottleneck", cell(pass.bottleneck)}};
+          {"bottleneck", cell(pass.bottleneck)},
+          {"accelerator_busy", cell(pass.accelerator_busy)}};
+}
+
+Columns columns_of(const Probe& probe) {
+  return {{"mount", cell(probe.mount)},
+          {"engine", cell(probe.engine)},
+          {"limit", cell(probe.limit)},
+          {"cached", probe.cached ? "true" : "false"},
+          {"iops", cell(probe.iops)},
+          {"bytes_per_s", cell(probe.bytes_per_s)},
+          {"latency_ms_p50", cell(probe.latency_ms_p50)},
+          {"knee_depth", cell(probe.knee_depth)},
+          {"files_per_s", cell(probe.files_per_s)},
+          {"opens_per_s", cell(probe.opens_per_s)},
+          {"write_iops", cell(probe.write_iops)},
+          {"write_bytes_per_s", cell(probe.write_bytes_per_s)},
+          {"fsync_ms_p50", cell(probe.fsync_ms_p50)}};
+}
+
+template <class Row>
+std::string table_of(const std::vector<Row>& rows) {
+  std::string out;
+  for (const auto& [name, value] : columns_of(Row())) out += fmt::format("{},", name);
+  out.back() = '\n';
+  for (const Row& row : rows) {
+    for (const auto& [name, value] : columns_of(row)) out += value + ",";
+    out.back() = '\n';
+  }
+  return out;
 }
 
 }  // namespace
 
 std::string csv_report(const Result& result) {
-  std::string out;
-  for (const auto& [name, value] : columns_of({})) out += fmt::format("{},", name);
-  out.back() = '\n';
-  for (const Pass& pass : result.passes) {
-    if (!pass.has_role(PassRole::load)) continue;
-    for (const auto& [name, value] : columns_of(pass)) out += value + ",";
-    out.back() = '\n';
-  }
-  return out;
+  std::vector<Pass> passes = result.passes;
+  std::erase_if(passes, [](const Pass& pass) { return !pass.has_role(PassRole::load); });
+  return passes.empty() && !result.probes.empty() ? table_of(result.probes) : table_of(passes);
 }
 
 }  // namespace feedbench

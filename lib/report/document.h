@@ -30,6 +30,7 @@ struct Section {
   Table table;
   std::vector<std::string> items;  ///< A list below the table.
   std::string code;
+  std::string language = "sh";  ///< Code in any other may have several lines.
 };
 
 struct Document {
@@ -37,10 +38,17 @@ struct Document {
   std::vector<std::string> verdict;  ///< Sentences, of which the first is the headline.
   std::vector<Section> sections;
   std::vector<Section> details;  ///< Folded away.
+  std::string twin_command;      ///< Repeats it without the data.
 };
 
 std::string to_terminal(const Document& document, bool colour);
 std::string to_markdown(const Document& document);
+
+inline constexpr const char* kBeforeTwinCommand =
+    "To repeat this on any machine, without the data: ";
+
+/// The lines of a section's code, each fit to print.
+std::string printable_code(const Section& section);
 
 /// Safe between HTML or SVG tags, and inside a quoted attribute.
 std::string escape_html(std::string_view text);

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "feedbench/core/text.h"
 #include "feedbench/report/report.h"
 #include "report/content.h"
 
@@ -68,7 +69,12 @@ std::string html_of(const Section& section) {
   std::string items;
   for (const std::string& item : section.items) items += element("li", item) + "\n";
   if (!items.empty()) out += "<ul>" + items + "</ul>";
-  if (!section.code.empty()) out += element("pre", section.code);
+  if (!section.code.empty()) {
+    const std::string code = printable_code(section);
+    out += "<pre>";
+    for (const std::string_view line : split(code, "\n")) out += escape_html(line) + "\n";
+    out += "</pre>";
+  }
   return out + "</section>\n";
 }
 
@@ -89,7 +95,10 @@ std::string html_report(const Result& result) {
     out += "<figure>" + chart.svg + element("figcaption", chart.caption) + "</figure>\n";
   out += "</div>\n<details><summary>Evidence, machine, data and method</summary>\n";
   for (const Section& section : document.details) out += html_of(section);
-  return out + "</details>\n</main>\n</body>\n</html>\n";
+  out += "</details>\n";
+  if (!document.twin_command.empty())
+    out += "<p>" + (kBeforeTwinCommand + element("code", document.twin_command)) + "</p>\n";
+  return out + "</main>\n</body>\n</html>\n";
 }
 
 }  // namespace feedbench

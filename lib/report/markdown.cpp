@@ -47,12 +47,20 @@ std::string markdown_of(const Section& section) {
   if (!section.code.empty()) {
     std::string fence = "```";
     while (section.code.find(fence) != std::string::npos) fence += '`';
-    out += fmt::format("{0}sh\n{1}\n{0}\n\n", fence, printable(section.code));
+    out += fmt::format("{0}{2}\n{1}\n{0}\n\n", fence, printable_code(section), section.language);
   }
   return out;
 }
 
 }  // namespace
+
+std::string printable_code(const Section& section) {
+  if (section.language == Section().language) return printable(section.code);
+  std::string lines;
+  for (const std::string_view line : split(section.code, "\n"))
+    lines += (lines.empty() ? "" : "\n") + printable(line);
+  return lines;
+}
 
 std::string to_markdown(const Document& document) {
   std::string out = "### " + escape(document.title) + "\n\n";
@@ -64,7 +72,10 @@ std::string to_markdown(const Document& document) {
   if (document.details.empty()) return out;
   out += "<details>\n<summary>Evidence, machine, data and method</summary>\n\n";
   for (const Section& section : document.details) out += markdown_of(section);
-  return out + "</details>\n";
+  out += "</details>\n";
+  return document.twin_command.empty()
+             ? out
+             : fmt::format("{}\n{}`{}`\n", out, kBeforeTwinCommand, document.twin_command);
 }
 
 std::string markdown_report(const Result& result) { return to_markdown(document_of(result)); }

@@ -117,6 +117,8 @@ std::string to_terminal(const Document& document, bool colour) {
 
 std::string terminal_report(const Result& result, bool colour, bool with_details) {
   Document document = document_of(result);
+  std::erase_if(document.details,
+                [](const Section& section) { return section.language != Section().language; });
   if (with_details)
     document.sections.insert(document.sections.begin(), document.details.begin(),
                              document.details.end());

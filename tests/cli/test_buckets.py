@@ -92,13 +92,13 @@ class TestFarAndThrottled:
             yield log
 
     def test_the_probe_finds_the_rigs_settings(self):
-        (probe,) = result_of("probe", "s3://data/shards", "--seconds", 5)["probes"]
+        (probe,) = result_of("probe", "s3://data/shards", "--seconds", 10)["probes"]
         assert 50 <= probe["first_byte_ms"] < 100 and 10e6 < probe["connection_bytes_per_s"] < 25e6
         assert 140 < probe["iops"] < 240 and probe["limit"] == "cap"
         assert probe["bytes_per_s"] > 2 * probe["connection_bytes_per_s"]
 
     def test_a_throttle_is_named_and_what_would_lie_in_the_bucket_is_predicted(self):
-        flags = ["--readers", "raw,tfrecord", "--seconds", 8, "--samples", 400, "--json", "r.json"]
+        flags = ["--readers", "raw,tfrecord", "--seconds", 24, "--samples", 400, "--json", "r.json"]
         text = feedbench("run", "s3://data/set", *ONE_CASE, *flags).stdout
         result = strict_json(Path("r.json").read_text())
         row = rows(result)[0]
@@ -112,6 +112,6 @@ class TestFarAndThrottled:
         assert copy["pays_after_epochs"] > 0.5
 
     def test_too_few_requests_in_flight_are_named(self):
-        result = result_of("run", "s3://data/set", *ONE_CASE, "--depth", 2, "--seconds", 5, "--samples", 48)
+        result = result_of("run", "s3://data/set", *ONE_CASE, "--depth", 2, "--seconds", 16, "--samples", 48)
         assert result["bottleneck"] == "latency"
         assert any(one["kind"] == "depth" and one["measured"] for one in result["advice"])

@@ -35,10 +35,12 @@ def configure(source, *flags):
     )
 
 
+@pytest.mark.measures
 def test_the_examples_run(photos, work):
     check_examples(BUILD / "examples", photos, work)
 
 
+@pytest.mark.measures
 def test_those_of_the_release_run_against_the_installed_and_moved_package(prefix, photos, work):
     source = shutil.copytree(ROOT / "tests/released/0.2.0/examples", work / "examples")
     configure(source, f"-DCMAKE_PREFIX_PATH={prefix};{cached('CMAKE_PREFIX_PATH')}")

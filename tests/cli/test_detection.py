@@ -199,6 +199,6 @@ def test_label_files_are_mentioned_where_opening_them_takes_time(small, work):
     path = put(work / "disk/set/data.yaml", "train: images/train\n" + NAMES)
     with rigs.cloud_disk(work / "disk", 300, 60e6) as disk:
         slow = result_of("run", disk / "set", *ONE_CASE, "--seconds", 20)
-    assert stated(slow)["label-files"]["files_per_s"] == slow["probes"][0]["files_per_s"]
+    assert stated(slow)["label-files"]["files_per_s"] == slow["probes"][0]["tiny_files_per_s"]
     fast = result_of("run", path, *ONE_CASE, "--seconds", 2, "--cache", "warm", "--no-probe")
     assert "label-files" not in stated(fast)

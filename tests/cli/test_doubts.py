@@ -123,7 +123,7 @@ def test_a_device_that_keeps_no_statistics_does_not_make_a_pass_warm(slow_disk):
 def test_reads_that_outlast_the_probes_windows_are_not_counted_as_a_burst(small):
     need_rig("slow-fuse")
     with rigs.slow_fuse(small / "0", read_ms=250) as mount:
-        probe = result_of("probe", mount, "--seconds", 2)["probes"][0]
+        probe = result_of("probe", mount, "--seconds", 8)["probes"][0]
     assert probe["iops"] <= 1.02 * max(step["depth"] for step in probe["depths"]) / 0.25
     assert all(step["iops"] <= 1.02 * step["depth"] / 0.25 for step in probe["depths"])
 

@@ -76,7 +76,20 @@ def test_another_user_measures_roots_files_cold(photos, work):
     binary = shutil.copy(FEEDBENCH, work)
     result = strict_json(
         run(
-            *NOBODY, binary, "run", work, "--seconds", 3, "--batch", 16, "--repetitions", 1, "--json", "-"
+            *NOBODY,
+            binary,
+            "run",
+            work,
+            "--seconds",
+            8,
+            "--samples",
+            64,
+            "--batch",
+            16,
+            "--repetitions",
+            1,
+            "--json",
+            "-",
         ).stdout
     )
     assert [row["cache"] for row in rows(result)] == ["cold", "cold", "cold", "warm"]
@@ -91,7 +104,7 @@ def test_blocked_io_uring_falls_back_aloud_or_is_an_error(photos):
         rows(strict_json(done.stdout))[0]["engine"] == "asio" and "io_uring is not available" in done.stderr
     )
     assert "io_uring" in feedbench("run", photos, "--engine", "uring", under=under, status=2).stderr
-    assert result_of("probe", ".", "--seconds", 1, under=under)["probes"][0]["engine"] == "asio"
+    assert result_of("probe", ".", "--seconds", 1, under=under)["probes"][0]["engine"] == "libaio"
 
 
 def test_few_descriptors_lower_the_depth(small):

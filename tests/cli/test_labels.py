@@ -181,7 +181,7 @@ def test_dalis_indexes_are_used_from_another_folder(folder, photos, tmp_path):
     for index in tmp_path.glob("set/train/*.idx"):
         index.rename(tmp_path / folder / index.name)
     flags = ["--indexes", folder] if folder == "elsewhere" else []
-    result = result_of("run", "set/train", "--readers", "tfrecord", "--no-probe", "--seconds", 1, *flags)
+    result = result_of("run", "set/train", "--readers", "tfrecord", "--no-probe", "--samples", 8, *flags)
     assert result["data"]["samples"] == 200 and result["data"]["shuffle_run"] < 10
     assert "no index" in feedbench("check", "set/train", "--indexes", "set", status=2).stderr
 

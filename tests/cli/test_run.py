@@ -39,7 +39,7 @@ def main_job(photos, lasting):
     reports = [
         word for kind in ("json", "markdown", "html", "csv", "trace") for word in (f"--{kind}", out / kind)
     ]
-    done = feedbench("run", photos, "--seconds", 8, "--work-dir", out, "--svg", out, *reports)
+    done = feedbench("run", photos, "--samples", 256, "--work-dir", out, "--svg", out, *reports)
     assert snapshot(photos) == before
     return out, done, strict_json((out / "json").read_text())
 
@@ -93,7 +93,7 @@ def test_for_a_crop_the_advice_is_a_shorter_side_and_its_command_works(work):
         "--repetitions",
         1,
     ]
-    advice = result_of("run", work / "set", *flags, "--seconds", 5)["advice"]
+    advice = result_of("run", work / "set", *flags, "--seconds", 10)["advice"]
     resizing = {one["loader"]: one for one in advice if one["kind"] == "resize"}
     assert {step["figures"]["shorter"] for one in resizing.values() for step in one["steps"]} == {64}
     words = (
@@ -203,7 +203,7 @@ def test_a_tiny_set_with_a_bad_image_runs_short(work):
     (work / "set").mkdir()
     (work / "set/good.jpg").write_bytes(encoded(picture()))
     (work / "set/<b>\n.jpg").write_bytes(b"")
-    done = feedbench("run", work / "set", "--seconds", 4, "--json", "-")
+    done = feedbench("run", work / "set", "--samples", 8, "--no-probe", "--json", "-")
     passes = rows(strict_json(done.stdout))
     assert len(passes) == 24 and all(row["short"] and row["images"] > 0 for row in passes)
     assert passes[0]["skipped"] == 1
@@ -213,7 +213,7 @@ def test_a_tiny_set_with_a_bad_image_runs_short(work):
 
 
 def test_without_data_it_makes_its_own_and_leaves_nothing(work):
-    result = result_of("run", "--seconds", 3, "--no-probe", "--repetitions", 1, cwd=work)
+    result = result_of("run", "--samples", 64, "--no-probe", "--repetitions", 1, cwd=work)
     assert result["data"]["synthetic"] and len(rows(result)) == 8
     assert not os.listdir(work)
 

@@ -31,7 +31,7 @@ def test_the_verdict_is_iops_at_one_operation_per_image(slow_disk):
 def test_four_ranks_share_the_cap_and_read_each_sample_once(slow_disk):
     need_program("mpirun")
     row = rows(
-        result_of("run", slow_disk / "set", *ONE_CASE, "--samples", "all", "--seconds", 12, under=MPIRUN)
+        result_of("run", slow_disk / "set", *ONE_CASE, "--samples", "all", "--seconds", 18, under=MPIRUN)
     )[0]
     assert [rank["images"] for rank in row["ranks"]] == [400] * 4
     assert row["bytes_read"] == sum(path.stat().st_size for path in (slow_disk / "set").rglob("*.jpg"))

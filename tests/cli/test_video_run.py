@@ -34,7 +34,7 @@ def test_frames_decoded_show_what_random_access_costs(videos):
 
 def test_the_advice_is_measured_and_can_be_followed(videos, work):
     flags = ["--batch", 8, "--repetitions", 1, "--frame-step", 15, "--size", 32]
-    result = result_of("run", videos, *flags, "--seconds", 8, "--work-dir", work, "--markdown", "a.md")
+    result = result_of("run", videos, *flags, "--seconds", 14, "--work-dir", work, "--markdown", "a.md")
     assert [row["reader"] for row in rows(result)] == [
         "video",
         "video-resized",

@@ -1,5 +1,6 @@
 """What `./dev package` left in dist/."""
 
+import json
 import os
 import shutil
 
@@ -20,10 +21,26 @@ def test_the_static_binary_runs_the_main_job_as_nobody_in_a_bare_chroot(work):
     for name in ("proc", "sys"):
         (work / name).mkdir()
     work.chmod(0o777)
-    script = f"mount -t proc proc {work}/proc; mount --rbind /sys {work}/sys; exec chroot --userspec=65534:65534 {work} /feedbench run --seconds 8 --json -"
-    result = strict_json(run("unshare", "--mount", "sh", "-ec", script).stdout)
+    script = f'mount -t proc proc {work}/proc; mount --rbind /sys {work}/sys; exec chroot --userspec=65534:65534 {work} /feedbench "$@"'
+
+    def result_of(*words):
+        return strict_json(run("unshare", "--mount", "sh", "-ec", script, "-", *words, "--json", "-").stdout)
+
+    result = result_of("run", "--seconds", 20)
     assert len(rows(result)) == 24 and result["probes"][0]["iops"] > 0
     assert {row["cache"] for row in rows(result) if row["reader"] != "memory"} == {"cold"}
+
+    put(work / "report.json", json.dumps(result))
+    twin = result_of("run", "--workload", "report.json", "--readers", "raw", "--seconds", 6)
+    assert (rows(twin)[0]["cache"], twin["workload"]["data"]["like"]) == ("cold", "imagenet")
+    (work / "report.json").unlink()
+    flags = ["--workload", "cosmoflow", "--accelerator", "a100", "--checkpoint-gb", 0.01, "--seconds", 12]
+    accepted = result_of("run", *flags, "--require", "accelerators_fed>0")
+    assert accepted["checkpoints"][0]["bytes"] == 1e7 and rows(accepted)[0]["cache"] == "cold"
+    assert (
+        result_of("probe", "/", "--write", "--engine", "libaio", "--seconds", 3)["probes"][0]["write_iops"]
+        > 0
+    )
     assert sorted(path.name for path in work.iterdir()) == ["feedbench", "proc", "sys"]
 
 

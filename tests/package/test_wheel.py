@@ -60,7 +60,7 @@ def test_it_loads_no_library_of_ours_from_this_machine(bare, photos):
 
 def test_the_command_runs_the_main_job_and_watches(bare, photos):
     assert run(bare / "python", "-m", "feedbench", "--version").stdout.startswith("feedbench ")
-    result = strict_json(run(bare / "feedbench", "run", photos, "--seconds", 4, "--json", "-").stdout)
+    result = strict_json(run(bare / "feedbench", "run", photos, "--samples", 128, "--json", "-").stdout)
     assert {row["reader"] for row in rows(result)} >= {"raw", "resized", "tfrecord"}
     gpu = {"LD_LIBRARY_PATH": str(BUILD / "tests/nvml"), "MOCK_GPUS": "40"}
     watched = ["sh", "-c", "grep SigIgn /proc/self/status; sleep 1; exit 3"]

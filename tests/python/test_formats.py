@@ -194,8 +194,6 @@ def test_each_is_measured_cold_where_it_lies_and_left_as_it_was(name, source):
         "--no-probe",
         "--samples",
         "all",
-        "--seconds",
-        2,
     )
     assert [(row["reader"], row["images"]) for row in rows(result)] == [(kind, 90), ("memory", 90)]
     assert rows(result)[0]["cache"] == "cold" and snapshot(path) == before
@@ -347,7 +345,7 @@ def test_pages_are_found_without_an_index(work):
     path = write_parquet(large.table(), work / "set", dictionary_pagesize_limit=500_000, **SMALL_PAGES)
     assert labels_and_notes(path)[0] == large.labels
     assert (
-        result_of("run", path, "--readers", "parquet", "--no-probe", "--seconds", 1)["data"]["shuffle_run"]
+        result_of("run", path, "--readers", "parquet", "--no-probe", "--samples", 8)["data"]["shuffle_run"]
         < 12
     )
 
@@ -361,7 +359,7 @@ def test_planes_of_bgr_and_grey_are_the_same_pixels_everywhere(source, expected,
     )
     command("prepare", path, "out", "--format", "tfrecord", "--no-shuffle")
     assert np.array_equal(dump(tmp_path / "out", tmp_path / "copy", "--size", 16)[0], images)
-    result = result_of("run", path, "--readers", "memory", "--no-probe", "--seconds", 1)
+    result = result_of("run", path, "--readers", "memory", "--no-probe", "--samples", 8)
     assert result["problems"] == [] and result["data"]["mean_megapixels"] == pytest.approx(
         43 * 30e-6, rel=0.05
     )

@@ -54,10 +54,11 @@ def _held(prefix: list[str], variable: str) -> Iterator[Path]:
 
 
 def cloud_disk(
-    source: Path, iops: float, bytes_per_s: float, burst: Words = ()
+    source: Path, iops: float, bytes_per_s: float, burst: Words = (), spare_mib: int = 8192
 ) -> AbstractContextManager[Path]:
     """A throttled disk that holds a copy of `source`. `burst` is its IOPS and its seconds."""
-    return _held(command("cloud-disk", source, int(iops), int(bytes_per_s), *burst), "DISK")
+    rig = command("cloud-disk", source, int(iops), int(bytes_per_s), *burst)
+    return _held(["env", f"SPARE_MIB={spare_mib}", *rig], "DISK")
 
 
 def slow_fuse(source: Path, **settings: object) -> AbstractContextManager[Path]:

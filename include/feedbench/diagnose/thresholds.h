@@ -55,6 +55,10 @@ inline constexpr double kQueuedPerBusyCpu = 0.25;
 
 // Storage.
 
+/// Cloud disks count a large read once per this many bytes.
+inline constexpr double kCloudOperationBytes = 256 << 10;
+/// Ordinary pages are worth a word if they give less than this share of the bandwidth.
+inline constexpr double kSmallPagesAgree = 0.8;
 /// Threads asleep on storage matter from this mean number on, and from this many per busy CPU.
 inline constexpr double kSleepingThreads = 0.35;
 inline constexpr double kSleepingPerBusyCpu = 1.0 / 3;
@@ -127,6 +131,8 @@ inline constexpr double kOthersCpuSeconds = 0.2;
 inline constexpr double kOthersByteShare = 0.1;
 inline constexpr double kOthersBytes = 2e6;
 inline constexpr double kOthersOperations = 100;
+/// Likewise in one job of a probe, before which everything was flushed.
+inline constexpr double kOthersProbeOperations = 20;
 
 // Advice.
 
@@ -145,5 +151,8 @@ inline constexpr int kMostWorkers = 64;
 inline constexpr double kDiskShareOfDecoding = 0.6;
 /// or for this gain where that rate is unknown.
 inline constexpr double kDiskGain = 4;
+/// One that is to feed all the accelerators gets this much more, since a loader does not use every
+/// moment of it.
+inline constexpr double kDiskHeadroom = 1.1;
 
 }  // namespace feedbench::threshold

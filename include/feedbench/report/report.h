@@ -19,8 +19,14 @@ std::string markdown_report(const Result& result);
 /// One file that needs no network and runs no script.
 std::string html_report(const Result& result);
 
-/// One row per pass.
+/// One row per pass; or without any, per probe.
 std::string csv_report(const Result& result);
+
+/// For node_exporter's textfile collector.
+std::string prometheus_report(const Result& result);
+
+/// A job file with which fio shows the ceilings of the probes.
+std::string fio_report(const Result& result);
 
 struct Chart {
   std::string name;  ///< Fit for a file name, such as "batch-time".

@@ -25,8 +25,6 @@ def cost_of(data: Path, work: Path) -> tuple[float, float]:
             "--repetitions",
             1,
             "--no-probe",
-            "--seconds",
-            1,
         ]
         seconds.append(json.loads(run(FEEDBENCH, "run", data, *flags, "--json", "-"))["data"]["list_seconds"])
     run("time", "-f", "%M", "-o", work / "peak", FEEDBENCH, "check", data, "--decoder", "none")

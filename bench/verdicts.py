@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from acceptance import check_presets, check_time_limit, check_twins, check_without_io_uring, check_writes
 from bucket_plants import check_buckets
 from common import FEEDBENCH, PEERS, ROOT, Json, Targets, feedbench, image_set, rate, rows, run, work_folder
 from rigs import cloud_disk, command, slow_fuse
@@ -54,9 +55,7 @@ PLANTS = [
     Plant("accelerator", "a step of 40 ms", flags=["--step-ms", 40]),
     Plant("accelerator", "a step of 80 ms, on 500 IOPS", "small", disk(500, 60), ["--step-ms", 80]),
     Plant("unclear", "200 IOPS, not probed", mount=disk(200, 100), flags=["--no-probe", "--samples", 256]),
-    Plant(
-        "unclear", "500 IOPS, a pass of 150 files", "small", disk(500, 60), ["--samples", 150, "--seconds", 4]
-    ),
+    Plant("unclear", "500 IOPS, a pass of 150 files", "small", disk(500, 60), ["--samples", 150]),
 ]
 
 
@@ -183,9 +182,13 @@ def main() -> None:
     parser.add_argument(
         "--only",
         nargs="*",
-        help="kinds of bottleneck, or conversions, utilisation, watch, tracing, training, bucket",
+        help="kinds of bottleneck, or conversions, utilisation, watch, tracing, training, bucket, presets, writes, libaio, twins",
     )
     parser.add_argument("--plants", nargs="*", default=[], help="parts of the training plants' names")
+    parser.add_argument(
+        "--photos", type=Path, help="for the twins: a folder of ImageNet-like JPEGs (synthetic)"
+    )
+    parser.add_argument("--camera", type=Path, help="for the twins: a folder of camera JPEGs (synthetic)")
     args = parser.parse_args()
     checks: dict[str, Callable[[Targets, Path], None]] = {
         "conversions": check_predicted_conversions,
@@ -194,6 +197,11 @@ def main() -> None:
         "tracing": check_tracing,
         "training": lambda targets, work: check_training(targets, work, args.times, args.plants),
         "bucket": lambda targets, work: check_buckets(targets, work, args.times),
+        "presets": check_presets,
+        "writes": check_writes,
+        "limit": check_time_limit,
+        "libaio": check_without_io_uring,
+        "twins": lambda targets, work: check_twins(targets, work, args.photos, args.camera),
     }
     targets = Targets()
     with work_folder() as work:

@@ -16,7 +16,7 @@ KINDS: dict[str, tuple[str, dict[str, Any]]] = {
 
 def main(images: Path, out: Path, count: int, kind: str) -> None:
     extension, options = KINDS[kind]
-    out.mkdir()
+    out.mkdir(parents=True)
     made: dict[bytes, bytes] = {}
     paths = sorted(images.iterdir())
     for number in range(count):

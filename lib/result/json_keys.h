@@ -95,7 +95,8 @@ KEYS(Statement, id, figures, parts);
 KEYS(AdviceStep, kind, text, figures);
 KEYS(Trial, reader, steps, how, builds_on, cold);
 KEYS(Advice, kind, change, images_per_s, measured, speedup, epoch_seconds, conversion_seconds,
-     conversion_bytes, pays_after_epochs, needs, steps, conditions, loader, fed_share, recipe, how);
+     conversion_bytes, pays_after_epochs, needs, steps, conditions, loader, fed_share, recipe, how,
+     framework, effects, effect);
 KEYS(PytorchVerdict, images_per_s, bottleneck);
 KEYS(Verdict, bottleneck, rule, figures, statements, sentences, epoch_seconds, pytorch_workers,
      pytorch, fits_in_memory, later_epoch_seconds, requests_per_epoch, dollars_per_epoch, storage,
@@ -111,17 +112,23 @@ KEYS(SampleStep, name, ms_per_image, cpu_ms_per_image, blocked_ms_per_image, inp
      keeps_form);
 KEYS(TrainingRank, rank, images_per_s, waiting_share, step_ms);
 KEYS(WaitingPoint, seconds, waiting_share);
+KEYS(LoaderTraits, framework, container, is_hand_written, most_workers, may_repeat, has_generator,
+     follows_epochs, has_masks, has_boxes, turns_upright, needed_side, chunk, thread_pool,
+     serial_maps, prefetches);
+KEYS(FunctionShare, name, share);
+KEYS(OutsideLoop, from_stacks, waiting_share, workers, resting_share, working_share, functions);
 KEYS(Training, loader, dataset, line, versions, batch, workers, prefetch, persistent_workers,
      samples, images_per_s, waiting_share, step_ms, batches, seconds, startup_seconds, epoch_starts,
      epoch_start_share, timeline, ranks, slowest_rank, steps, ms_per_image, cpu_ms_per_image,
      worker_cpu_ms_per_image, loop_cpu_ms_per_image, worker_cpus, worker_threads, memory_bytes,
-     worker_growth_bytes, batch_bytes, shm_bytes, uses_gpu);
-KEYS(Gpu, name, utilization, used);
+     worker_growth_bytes, batch_bytes, shm_bytes, uses_gpu, traits, rate_error,
+     handover_ms_per_image);
+KEYS(Gpu, name, utilization, used, is_shared);
 void fields(Watched& value, auto& visit) {
   VISIT_ALL(seconds, samples, processes, cpus_busy, usable_cpus, run_queue_wait, throttled_share,
             waiting_for_io, waiting_in_metadata, busy_threads, read_bytes_per_s,
             storage_bytes_per_s, mounts, exit_status, training, validation, gpus, reads_are_visible,
-            idle_seconds);
+            idle_seconds, other_cpus, outside_loop, exit_signal, was_stopped);
   visit("own_cpu_share", value.watcher_cpu_share);
 }
 KEYS(Result, version, command, machine, mounts, settings, data, probes, conversions, live, watched,

@@ -106,8 +106,39 @@ LoaderLog* HookEvents::loader_of(const Event& event) {
   return found != by_worker_.end() ? found->second : nullptr;
 }
 
+LoaderTraits HookEvents::traits_of(const Event& traits) {
+  const auto flag = [&](const char* key) { return traits.find<bool>(key).value_or(false); };
+  return {
+      .framework = traits.get<std::string>("framework"),
+      .container = traits.find<std::string>("container").value_or(""),
+      .is_hand_written = flag("is_hand_written"),
+      .most_workers = traits.find<int>("most_workers"),
+      .may_repeat = flag("may_repeat"),
+      .has_generator = flag("has_generator"),
+      .follows_epochs = flag("follows_epochs"),
+      .serial_maps =
+          traits.find<std::vector<std::string>>("serial_maps").value_or(std::vector<std::string>()),
+      .prefetches = flag("prefetches")};
+}
+
+void HookEvents::add_samples(const Event& samples, LoaderLog& log) {
+  FetchTotals& totals = log.fetches;
+  totals.rescaled_side = std::max(totals.rescaled_side, samples.get<int>("side"));
+  totals.profiled_images += samples.get<double>("images");
+  totals.crops |= samples.get<bool>("crops");
+  totals.depends_on_size |= samples.get<bool>("depends_on_size");
+  LoaderTraits& traits = log.facts.traits;
+  traits.turns_upright |= samples.get<bool>("turns_upright");
+  traits.has_masks |= samples.get<bool>("has_masks");
+  traits.has_boxes |= samples.get<bool>("has_boxes");
+  if (traits.chunk.empty()) traits.chunk = samples.get<std::vector<int>>("chunk");
+  if (!traits.container.empty()) return;
+  if (samples.get<bool>("opens_files")) traits.container = name_of(Container::files);
+  if (!traits.chunk.empty()) traits.container = name_of(Container::hdf5);
+}
+
 void HookEvents::add_loader(const Event& event) {
-  const Training facts{
+  Training facts{
       .loader = name_of(event.get<bool>("ours") ? LoaderKind::feedbench : LoaderKind::users),
       .dataset = event.get<std::string>("dataset"),
       .line = event.get<std::string>("line"),
@@ -118,6 +149,9 @@ void HookEvents::add_loader(const Event& event) {
       .persistent_workers = event.find<bool>("persistent").value_or(false),
       .samples = event.find<std::uint64_t>("samples"),
       .shm_bytes = event.find<double>("shm_bytes")};
+  if (const auto traits = event.find<nlohmann::json>("traits"))
+    facts.traits = traits_of(Event(*traits));
+  if (const auto list = event.find<std::string>("visible_gpus")) visible_gpus_.insert(*list);
   const bool shuffled = event.get<bool>("shuffled");
   const std::string key =
       fmt::format("{} {} {} {} {} {} {}", event.pid(), facts.line, facts.dataset,
@@ -175,6 +209,10 @@ void HookEvents::add_fetches(const Event& event) {
   totals.process_cpu_seconds += event.find<double>("process_cpu_seconds").value_or(0);
   totals.cpus.merge(event.find<std::set<int>>("cpus").value_or(std::set<int>()));
   totals.threads = std::max(totals.threads, event.find<int>("threads").value_or(0));
+  if (const auto pool = event.find<std::string>("thread_pool"))
+    log->facts.traits.thread_pool = *pool;
+  if (const auto samples = event.find<nlohmann::json>("samples"))
+    add_samples(Event(*samples), *log);
   if (const auto bytes = event.find<double>("private_bytes"))
     log->worker_memory[event.pid()].add(*bytes);
   const auto steps =
@@ -185,6 +223,7 @@ void HookEvents::add_fetches(const Event& event) {
     sum.seconds += step.get<double>("seconds");
     sum.cpu_seconds += step.get<double>("cpu_seconds");
     sum.queued_seconds += step.get<double>("queued_seconds");
+    sum.events += step.find<double>("events").value_or(0);
     sum.calls += step.get<double>("calls");
     sum.input.shorter_side += step.get<double>("shorter_in");
     sum.input.pixels += step.get<double>("pixels_in");

@@ -29,6 +29,7 @@ struct StepTotals {
   double seconds = 0;
   double cpu_seconds = 0;
   double queued_seconds = 0;
+  double events = 0;  ///< Of the profiler.
   double calls = 0;
   MeanSize input;  ///< Summed over the calls.
   MeanSize output;
@@ -42,8 +43,12 @@ struct FetchTotals {
   double cpu_seconds = 0;
   double process_cpu_seconds = 0;
   std::map<std::string, StepTotals> steps;  ///< Of the batches that were profiled.
+  double profiled_images = 0;
   std::set<int> cpus;
   int threads = 0;
+  int rescaled_side = 0;  ///< The largest that a step made of a stored image.
+  bool crops = false;
+  bool depends_on_size = false;
 };
 
 /// A worker's private memory over its life.
@@ -86,12 +91,16 @@ class HookEvents {
   const std::map<std::string, LoaderLog>& loaders() const { return loaders_; }
   /// What went wrong in the hook. They hold no names.
   const std::set<std::string>& surprises() const { return surprises_; }
+  /// What CUDA_VISIBLE_DEVICES is, in those processes that have it.
+  const std::set<std::string>& visible_gpus() const { return visible_gpus_; }
   /// Whether workers have started since the last call.
   bool take_new_workers() { return std::exchange(has_new_workers_, false); }
 
  private:
   class Event;
 
+  static LoaderTraits traits_of(const Event& traits);
+  static void add_samples(const Event& samples, LoaderLog& log);
   void add_loader(const Event& event);
   void add_workers(const Event& event);
   void add_batches(const Event& event);
@@ -104,6 +113,7 @@ class HookEvents {
   std::map<std::pair<int, int>, LoaderLog*> by_number_;  // After the process id.
   std::map<int, LoaderLog*> by_worker_;
   std::set<std::string> surprises_;
+  std::set<std::string> visible_gpus_;
   bool has_new_workers_ = false;
 };
 

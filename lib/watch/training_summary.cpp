@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "feedbench/decode/transform.h"
 #include "feedbench/result/result.h"
 
 namespace feedbench {
@@ -17,6 +18,9 @@ constexpr std::size_t kFewestSteadyBatches = 3;
 // A loader that shuffles is the training one, unless another gave this many times its images.
 constexpr double kShuffledWeight = 4;
 constexpr double kTimelinePoints = 40;
+constexpr std::size_t kRateParts = 5;
+constexpr double kMostEventSeconds = 3e-6;
+constexpr double kMostProfilingShare = 0.8;
 // A shorter gap between batches is no pause.
 constexpr double kPauseSeconds = 0.05;
 
@@ -80,9 +84,40 @@ std::vector<WaitingPoint> timeline_of(Spans spans, double step_seconds, double s
   return timeline;
 }
 
+// From the rates of a few long parts, since neighbouring batches make up for each other.
+double rate_error_of(Spans spans, double step_seconds) {
+  std::vector<double> rates;
+  const std::size_t each = spans.size() / kRateParts;
+  for (std::size_t part = 0; each > 0 && part < kRateParts; ++part) {
+    const BatchSpan total = total_of(spans.subspan(part * each, each));
+    rates.push_back(
+        ratio(total.images, seconds_of(total, step_seconds) - total.epoch_start_seconds));
+  }
+  return relative_spread(rates) / std::sqrt(kRateParts);
+}
+
 std::optional<MeanSize> mean_of(const MeanSize& sum, double calls) {
   if (calls <= 0) return std::nullopt;
   return MeanSize{sum.shorter_side / calls, sum.pixels / calls};
+}
+
+// Profiling slows steps of many small calls more than others. What it costs shows in how much
+// longer the profiled batches took.
+FetchTotals without_profiling(FetchTotals fetches) {
+  double cpu_seconds = 0;
+  double events = 0;
+  for (const auto& [name, step] : fetches.steps)
+    cpu_seconds += step.cpu_seconds, events += step.events;
+  const double plain_images = fetches.images - fetches.profiled_images;
+  if (plain_images <= 0) return fetches;
+  const double plain_seconds = (fetches.cpu_seconds - cpu_seconds) / plain_images;
+  const double each = std::clamp(
+      ratio(cpu_seconds - plain_seconds * fetches.profiled_images, events), 0.0, kMostEventSeconds);
+  for (auto& [name, step] : fetches.steps) {
+    const double cost = std::min(each * step.events, kMostProfilingShare * step.cpu_seconds);
+    step.seconds -= cost, step.cpu_seconds -= cost;
+  }
+  return fetches;
 }
 
 // Only some batches are profiled, so they give the shares, and all batches the totals.
@@ -111,12 +146,14 @@ std::vector<SampleStep> steps_of(const FetchTotals& fetches) {
 
 void add_making_of_batches(const LoaderLog& log, Training& training) {
   const FetchTotals& fetches = log.fetches;
-  training.steps = steps_of(fetches);
+  training.steps = steps_of(without_profiling(fetches));
   for (const auto& [name, seconds] : log.stage_seconds)
     training.steps.push_back({name, seconds * 1e3});
   std::sort(
       training.steps.begin(), training.steps.end(),
       [](const SampleStep& a, const SampleStep& b) { return a.ms_per_image > b.ms_per_image; });
+  if (const int side = fetches.rescaled_side; side > 0 && !fetches.depends_on_size)
+    training.traits.needed_side = fetches.crops ? shorter_side_for_crop(side) : side;
   if (fetches.images <= 0) return;
   training.ms_per_image = 1e3 * fetches.seconds / fetches.images;
   training.cpu_ms_per_image = 1e3 * fetches.cpu_seconds / fetches.images;
@@ -142,6 +179,7 @@ Training describe_phase(const LoaderPhase& phase, double started) {
   training.batches = static_cast<std::uint64_t>(total.batches);
   training.seconds = seconds_of(total, figures.step_ms / 1e3);
   training.startup_seconds = phase.spans[phase.spans.size() - steady.size() - 1].end - started;
+  training.rate_error = rate_error_of(steady, figures.step_ms / 1e3);
   training.timeline = timeline_of(steady, figures.step_ms / 1e3, started);
   if (training.batch == 0)
     training.batch = static_cast<int>(std::lround(ratio(total.images, total.batches)));

@@ -68,6 +68,30 @@ struct NamesOf<LoaderKind> {
   static constexpr std::array kNames = {"own", "pytorch", "feedbench"};
 };
 
+/// Whose terms advice is written in. Lightning takes DataLoaders as they are.
+enum class Framework : std::uint8_t { dataloader, timm, trainer, ultralytics, webdataset, tf_data };
+template <>
+struct NamesOf<Framework> {
+  static constexpr std::array kNames = {"dataloader",  "timm",       "trainer",
+                                        "ultralytics", "webdataset", "tf.data"};
+};
+
+/// What another loader reads its samples from.
+enum class Container : std::uint8_t {
+  files,
+  class_folders,  ///< All of an ImageFolder, shuffled evenly.
+  yolo,
+  tar,
+  arrow,  ///< Through `datasets`.
+  hdf5,
+  feedbench,  ///< Through feedbench.Dataset.
+};
+template <>
+struct NamesOf<Container> {
+  static constexpr std::array kNames = {"files", "class-folders", "yolo",     "tar",
+                                        "arrow", "hdf5",          "feedbench"};
+};
+
 /// What a probe's IOPS are. All but `cap` are lower bounds.
 enum class ProbeLimit : std::uint8_t {
   latency,  ///< They still grew with the depth.
@@ -109,21 +133,37 @@ enum class ChangeKind : std::uint8_t {
   disk,
   read_ahead,
   workers,
-  transform,
   persistent_workers,
   affinity,
   prefetch,
   decoder,
   loader,
   extract,
-  keyframes
+  keyframes,
+  rechunk,
+  parallel_map
 };
 template <>
 struct NamesOf<ChangeKind> {
-  static constexpr std::array kNames = {
-      "reader",   "resize",   "pack",       "memory",  "move",      "depth",
-      "cores",    "disk",     "read-ahead", "workers", "transform", "persistent-workers",
-      "affinity", "prefetch", "decoder",    "loader",  "extract",   "keyframes"};
+  static constexpr std::array kNames = {"reader",
+                                        "resize",
+                                        "pack",
+                                        "memory",
+                                        "move",
+                                        "depth",
+                                        "cores",
+                                        "disk",
+                                        "read-ahead",
+                                        "workers",
+                                        "persistent-workers",
+                                        "affinity",
+                                        "prefetch",
+                                        "decoder",
+                                        "loader",
+                                        "extract",
+                                        "keyframes",
+                                        "rechunk",
+                                        "parallel-map"};
 };
 
 }  // namespace feedbench

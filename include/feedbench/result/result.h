@@ -412,6 +412,10 @@ struct Watched {
   std::vector<Gpu> gpus;          ///< Empty without NVML.
   bool reads_are_visible = true;  ///< False for another user's process.
   double idle_seconds = 0;        ///< Before and after the loading. They are left out.
+  double other_cpus = 0;  ///< Of its CPUs, those that other programs or the hypervisor kept busy.
+  std::optional<OutsideLoop> outside_loop;
+  std::optional<int> exit_signal;  ///< If one ended it. `exit_status` is then 128 more.
+  bool was_stopped = false;        ///< By us, when the time was over.
 };
 
 struct AdviceStep {
@@ -436,7 +440,10 @@ struct Advice {
   std::string loader;  ///< The LoaderKind that it applies to, and that `speedup` starts from.
   std::optional<double> fed_share;  ///< Of what the accelerators take, if it stays below that.
   Statement recipe;                 ///< What applies it,
-  std::string how;  ///< as a command or a line of code for that loader. It holds no names.
+  std::string how;        ///< as a command or a line of code for that loader. It holds no names.
+  std::string framework;  ///< The Framework of the user's own loader.
+  std::vector<Statement> effects;  ///< On what the model is trained on,
+  std::string effect;              ///< and these in words. Empty if that stays as it is.
 };
 
 /// A change to the user's own loader that was tried. Its passes have this `reader`.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "feedbench/core/clock.h"
+#include "feedbench/result/kinds.h"
 
 /// What `watch` saw inside a training program. docs/watch.md defines each field.
 namespace feedbench {
@@ -22,18 +23,22 @@ struct MeanSize {
 struct SampleStep {
   static constexpr const char* kRead = "read";
   static constexpr const char* kDecode = "decode";
+  static constexpr const char* kRest = "rest of __getitem__";
+  static constexpr const char* kHdf5 = "HDF5";
+  static constexpr const char* kLoadImage = "load_image";  ///< Ultralytics' first resize.
 
   std::string name;
   double ms_per_image = 0;
   std::optional<double> cpu_ms_per_image;
   std::optional<double> blocked_ms_per_image;  ///< Asleep: neither on a CPU nor waiting for one.
-  std::optional<MeanSize> input;               ///< Set for a transform of images, and for `imread`.
+  std::optional<MeanSize>
+      input;  ///< Set for a transform of images, and for a decoder that shows it.
   std::optional<MeanSize> output;
   bool keeps_form = false;  ///< It returned images of the type and size that it was given.
 
   bool decodes() const { return name == kDecode; }
   /// Some decoders read the file themselves.
-  bool may_read() const { return name == kRead || decodes(); }
+  bool may_read() const { return name == kRead || decodes() || name == kHdf5; }
 };
 
 struct TrainingRank {
@@ -46,6 +51,32 @@ struct TrainingRank {
 struct WaitingPoint {
   double seconds = 0;  ///< Since the program started.
   double waiting_share = 0;
+};
+
+/// What a loader is like, as far as advice must fit it.
+struct LoaderTraits {
+  std::string framework = "dataloader";  ///< A Framework.
+  std::string container;                 ///< A Container; empty if it is none of them.
+  bool is_hand_written = false;          ///< Its data set is no library's.
+  std::optional<int> most_workers;       ///< That its framework or its shards allow on a rank.
+  bool may_repeat = false;               ///< Each worker may give all of the samples.
+  bool has_generator = false;            ///< Of random numbers, which workers would each copy.
+  bool follows_epochs = false;
+  bool has_masks = false;
+  bool has_boxes = false;
+  bool turns_upright = false;  ///< Its decoding follows the EXIF orientation.
+  /// The shorter side from which its steps give the same pictures. Unset if they go by the stored
+  /// size, as RandomCrop does, or were not seen to rescale.
+  std::optional<int> needed_side;
+  std::vector<int> chunk;   ///< Of an HDF5 array: the samples in a chunk, and a sample's shape.
+  std::string thread_pool;  ///< Whose threads a worker's are: "torch", "opencv" or "blas".
+
+  // Of tf.data.
+  std::vector<std::string> serial_maps;  ///< Functions that run on one element at a time.
+  bool prefetches = false;
+
+  bool is(Framework wanted) const { return framework == name_of(wanted); }
+  bool is_in(Container wanted) const { return container == name_of(wanted); }
 };
 
 /// One loader in its steady state. With several ranks, the rate is their total, and the rest is of
@@ -88,15 +119,35 @@ struct Training {
   std::optional<double> shm_bytes;
   bool uses_gpu = false;
 
+  LoaderTraits traits;
+  double rate_error = 0;  ///< The standard error of `images_per_s`, as a share of it.
+  std::optional<double> handover_ms_per_image;  ///< What workers would add, if it has none.
+
   int rank_count() const { return ranks.empty() ? 1 : static_cast<int>(ranks.size()); }
   /// The rate if training never waited.
   double demand() const { return ratio(images_per_s, std::max(1 - waiting_share, 1e-6)); }
+};
+
+struct FunctionShare {
+  std::string name;
+  double share = 0;
+};
+
+/// A training loop without the hook, as far as it shows from outside.
+struct OutsideLoop {
+  bool from_stacks = false;             ///< py-spy's.
+  std::optional<double> waiting_share;  ///< Without stacks, a bound: of a loop that reads itself.
+  int workers = 0;
+  std::optional<double> resting_share;  ///< Of the time, all workers waited for the loop,
+  std::optional<double> working_share;  ///< and one on average ran, or waited for a CPU or storage.
+  std::vector<FunctionShare> functions;  ///< Where the making of batches was, mostly.
 };
 
 struct Gpu {
   std::string name;
   double utilization = 0;  ///< The share of the time in which any kernel ran.
   bool used = false;       ///< By the watched program, as far as can be told.
+  bool is_shared = false;  ///< With another program, so its utilisation says nothing of this one.
 };
 
 }  // namespace feedbench

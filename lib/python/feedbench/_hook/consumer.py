@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import itertools
+import os
 import weakref
 from typing import Any, Callable
 
@@ -24,7 +26,10 @@ class _AllLoaders:
 class LoaderMeter:
     """Times one loader. `facts` describe it."""
 
-    def __init__(self, facts: dict[str, Any]) -> None:
+    def __init__(
+        self, facts: dict[str, Any], is_training: Callable[[], bool] = process.computes_gradients
+    ) -> None:
+        self._is_training = is_training
         self.number = next(_numbers)
         self._facts = facts
         self._described = False
@@ -49,6 +54,7 @@ class LoaderMeter:
                 rank=process.rank(),
                 versions=process.versions(),
                 shm_bytes=process.shared_memory_bytes(),
+                visible_gpus=os.environ.get("CUDA_VISIBLE_DEVICES"),
                 **self._facts,
             )
 
@@ -57,11 +63,11 @@ class LoaderMeter:
 
     def add_batch(self, asked: float, answered: float, batch: Any, is_first: bool) -> None:
         step = self._carried_step if is_first else self._step_until(asked)
-        gradients = process.computes_gradients()
+        gradients = self._is_training()
         if gradients != self._gradients:
             self.flush()
             self._gradients = gradients
-        if is_first:
+        if is_first or not self._batch_bytes:
             self._batch_bytes = max(self._batch_bytes, shapes.bytes_in(batch))
         images = shapes.images_in(batch) if self._facts["batch"] is None else self._count(batch)
         cpu_before, self._cpu = self._cpu, clock.thread_cpu()
@@ -152,3 +158,7 @@ def forget_all() -> None:
     """In a forked child, what is waiting to be sent is the parent's."""
     for meter in list(_meters):
         meter.forget()
+
+
+atexit.register(flush_all)
+os.register_at_fork(after_in_child=forget_all)

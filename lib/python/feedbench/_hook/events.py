@@ -11,6 +11,8 @@ VERSION = 1
 FLUSH_SECONDS = 0.5
 
 path = ""  # Empty while the hook is off.
+# Sets what torch.compile does with this thread's next calls, and returns what it did before.
+set_compiler: Callable[[Any], Any] | None = None
 
 
 def send(kind: str, **fields: Any) -> None:
@@ -43,10 +45,15 @@ def guarded(function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*arguments: Any) -> Any:
         if not path:
             return None
+        switch = set_compiler
+        compiler = switch(None) if switch else None
         try:
             return function(*arguments)
         except Exception as error:
             step_aside(function.__name__, error)
             return None
+        finally:
+            if switch:
+                switch(compiler)
 
     return call

@@ -14,6 +14,8 @@ from .profiler import Profile
 _COST_SHARE = 0.004
 _SECONDS_PER_EVENT = 1e-6
 _MEMORY_SECONDS = 1.0
+# The first profiles come sooner, since a disk's first burst may carry the very first.
+_EARLY_PROFILES, _EARLY_SECONDS = 3, 1.5
 
 
 class Begun(NamedTuple):
@@ -29,7 +31,7 @@ class FetchMeter:
 
     def __init__(self, loader: int | None) -> None:
         self._loader = loader
-        self._fetches = 0
+        self._fetches = self._profiles = 0
         self._profile_at = self._memory_at = 0.0
         self._reset()
 
@@ -68,12 +70,16 @@ class FetchMeter:
         images = shapes.stacked_images_in(batch) or (
             len(indices) if isinstance(indices, list) else shapes.images_in(batch)
         )
+        if profile:
+            profile.samples.on_batch(batch, images)
         self._images += images
         self._seconds += now - began
         self._cpu_seconds += clock.thread_cpu() - cpu + waits.decoding_cpu
         if profile:
-            self._profile_at = now + max(
-                profile.events * _SECONDS_PER_EVENT / _COST_SHARE, events.FLUSH_SECONDS
+            self._profiles += 1
+            pause = max(profile.events * _SECONDS_PER_EVENT / _COST_SHARE, events.FLUSH_SECONDS)
+            self._profile_at = now + (
+                min(pause, _EARLY_SECONDS) if self._profiles < _EARLY_PROFILES else pause
             )
         if profile or now - self._since > events.FLUSH_SECONDS:
             self._flush(now, profile)
@@ -81,7 +87,10 @@ class FetchMeter:
     def _flush(self, now: float, profile: Profile | None) -> None:
         fields: dict[str, Any] = {}
         if profile:
-            fields.update(steps={name: vars(step) for name, step in profile.steps.items()})
+            fields.update(
+                steps={name: vars(step) for name, step in profile.steps.items()},
+                samples=profile.samples.facts(),
+            )
         if self._loader is None:
             fields.update(
                 process_cpu_seconds=clock.process_cpu() - self._process_cpu,
@@ -91,7 +100,7 @@ class FetchMeter:
                 before = clock.thread_cpu()
                 fields.update(private_bytes=process.private_bytes())
                 if not dataset_waits.is_in_use():  # Its threads are no trap.
-                    fields.update(threads=process.thread_count())
+                    fields.update(threads=process.thread_count(), thread_pool=process.largest_thread_pool())
                 self._memory_at = now + max((clock.thread_cpu() - before) / _COST_SHARE, _MEMORY_SECONDS)
         events.send(
             "fetches",
@@ -143,3 +152,6 @@ def forget_all() -> None:
     """In a forked child, the meters are the parent's."""
     _worker_meters.clear()
     this_thread.is_fetching = False
+
+
+os.register_at_fork(after_in_child=forget_all)

@@ -9,8 +9,14 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-# The adapter for each module that defines a loader.
-_ADAPTERS = {"torch.utils.data.dataloader": "pytorch", "feedbench._loader": "feedbench_loader"}
+# The adapter for each module that defines a loader, or that must not see the hook.
+_ADAPTERS = {
+    "torch.utils.data.dataloader": "pytorch",
+    "torchdata.stateful_dataloader.stateful_dataloader": "torchdata",
+    "torch._dynamo.trace_rules": "dynamo",
+    "tensorflow.python.data.ops.iterator_ops": "tf_data",
+    "feedbench._loader": "feedbench_loader",
+}
 
 
 class _Finder:
@@ -18,6 +24,12 @@ class _Finder:
         self._events_path = events_path
         self._waiting = set(_ADAPTERS)
         self._started = False
+
+    def patch_loaded(self) -> None:
+        for name in _ADAPTERS:
+            if name in sys.modules:
+                self._waiting.remove(name)
+                self._patch(sys.modules[name])
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         """Lets the other finders find the module, and patches it once it has run."""
@@ -42,24 +54,32 @@ class _Finder:
 
     def _patch(self, module: ModuleType) -> None:
         try:
-            import atexit
-            import os
-            from importlib import import_module
+            import importlib
 
-            from . import consumer, events, fetching
+            from . import events
         except Exception:
             return  # The watcher has ended, and taken the hook's files with it.
         if not self._started:
             self._started = True
             events.path = self._events_path
-            atexit.register(consumer.flush_all)
-            os.register_at_fork(after_in_child=consumer.forget_all)
-            os.register_at_fork(after_in_child=fetching.forget_all)
         try:
-            import_module(".adapters." + _ADAPTERS[module.__name__], __package__).patch(module)
+            importlib.import_module(".adapters." + _ADAPTERS[module.__name__], __package__).patch(module)
         except Exception as error:
             events.step_aside("patching " + module.__name__, error)
 
 
 def install(events_path: str) -> None:
-    sys.meta_path.insert(0, _Finder(events_path))
+    finder = _Finder(events_path)
+    sys.meta_path.insert(0, finder)
+    finder.patch_loaded()
+
+
+def uninstall() -> None:
+    """Sends what is left, and puts back all that `install` has changed."""
+    from . import consumer, events, fetching, patches
+
+    consumer.flush_all()
+    events.path = ""
+    fetching.this_thread.meter = None
+    patches.undo_all()
+    sys.meta_path[:] = [finder for finder in sys.meta_path if not isinstance(finder, _Finder)]

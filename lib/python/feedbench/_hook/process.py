@@ -21,11 +21,15 @@ def is_standard(file_name: str) -> bool:
     return file_name.startswith((_STANDARD_LIBRARY, "<frozen")) and not path_in_packages(file_name)
 
 
+def is_users(file_name: str) -> bool:
+    return not (is_standard(file_name) or path_in_packages(file_name) or file_name.startswith(HOOK_FOLDER))
+
+
 def users_line(frame: FrameType | None) -> str:
     """The innermost call that is in the user's own code, as "file:line" from the script's folder; or empty."""
     while frame is not None:
         name = frame.f_code.co_filename
-        if not (is_standard(name) or path_in_packages(name) or name.startswith(HOOK_FOLDER)):
+        if is_users(name):
             folder = os.path.join(sys.path[0], "")
             return f"{name[len(folder) :] if name.startswith(folder) else name}:{frame.f_lineno}"
         frame = frame.f_back
@@ -41,7 +45,16 @@ def rank() -> int | None:
 
 
 def versions() -> dict[str, str]:
-    names = {"torch": "torch", "torchvision": "torchvision", "PIL": "Pillow", "cv2": "OpenCV"}
+    names = {
+        "torch": "torch",
+        "torchvision": "torchvision",
+        "PIL": "Pillow",
+        "cv2": "OpenCV",
+        "timm": "timm",
+        "ultralytics": "Ultralytics",
+        "tensorflow": "TensorFlow",
+        "keras": "Keras",
+    }
     found = {
         title: vars(sys.modules[name]).get("__version__")
         for name, title in names.items()
@@ -55,7 +68,11 @@ def versions() -> dict[str, str]:
 
 def uses_gpu() -> bool:
     cuda = sys.modules.get("torch.cuda")
-    return bool(cuda and cuda.is_initialized())
+    if cuda and cuda.is_initialized():
+        return True
+    eager = sys.modules.get("tensorflow.python.eager.context")
+    context = eager.context_safe() if eager else None
+    return bool(context and context._initialized and context.num_gpus())
 
 
 def computes_gradients() -> bool:
@@ -106,3 +123,13 @@ def queued_seconds() -> float:
 
 def thread_count() -> int:
     return len(os.listdir("/proc/self/task"))
+
+
+def largest_thread_pool() -> str:
+    """The library whose threads a worker's are, if it has more than one. PyTorch gives workers one of its own."""
+    torch, cv2 = sys.modules.get("torch"), sys.modules.get("cv2")
+    if torch and torch.get_num_threads() > 1:
+        return "torch"
+    if cv2 and cv2.getNumThreads() > 1:
+        return "opencv"
+    return "" if os.environ.get("OMP_NUM_THREADS") == "1" else "blas"

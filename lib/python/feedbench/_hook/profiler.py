@@ -7,13 +7,13 @@ import sys
 from types import CodeType, FrameType
 from typing import Any
 
-from . import clock, events, process, shapes
+from . import clock, events, process, samples, shapes
 
 READ, DECODE, COLLATE, REST = "read", "decode", "collate", "rest of __getitem__"
 
 # What a Python function can be, as far as its code alone tells.
 _IGNORED, _METHOD, _FUNCTION, _CONVERT = "ignored", "method", "function", "convert"
-_IMREAD = "imread"
+_IMREAD, _RESIZE, _LOAD_IMAGE, _UPRIGHT, HDF5 = "imread", "resize", "load_image", "upright", "HDF5"
 
 _FILE_TYPES = (io.BufferedReader, io.FileIO, io.TextIOWrapper)
 _READING_FUNCTIONS = frozenset(["open", "read", "pread", "stat", "fromfile"])
@@ -21,6 +21,13 @@ _READING_MODULES = frozenset(["io", "_io", "posix", "numpy"])
 _DECODING_FUNCTIONS = frozenset(["imread", "imdecode", "decode_jpeg"])
 _DECODING_LIBRARIES = ("torchvision/io/", "turbojpeg", "simplejpeg/", "imageio/", "feedbench/")
 _DECODING_PREFIXES = ("decode", "read_image", "imread")
+_PILLOWS = {"convert": _CONVERT, "resize": _RESIZE, "exif_transpose": _UPRIGHT}
+_KNOWN_FUNCTIONS = {
+    ("ultralytics/data/base.py", "load_image"): _LOAD_IMAGE,
+    ("h5py/_hl/dataset.py", "__getitem__"): HDF5,
+}
+_GIVING_STORED_SIZE = frozenset(["open", "decode_image", "read_image"])
+_OPENING_FUNCTIONS = frozenset(["open", "imread", "fromfile"])
 _PLUMBING = ("torch/", "numpy/")
 # Less time off the CPU than this is the two clocks' own disagreement.
 _OFF_CPU_SECONDS = 50e-6
@@ -34,7 +41,9 @@ def _kind_of(code: CodeType) -> str:
     file, name = process.path_in_packages(code.co_filename), code.co_name
     if file.startswith("PIL/"):
         is_loading = name == "open" or (name == "load" and file != "PIL/Image.py")
-        return DECODE if is_loading else _CONVERT if name == "convert" else _IGNORED
+        return DECODE if is_loading else _PILLOWS.get(name, _IGNORED)
+    if (file, name) in _KNOWN_FUNCTIONS:
+        return _KNOWN_FUNCTIONS[file, name]
     if name == _IMREAD:
         return _IMREAD
     if file.startswith(_DECODING_LIBRARIES):
@@ -65,9 +74,11 @@ def _holds_transforms(owner: Any) -> bool:
     )
 
 
-def _sample_given_to(frame: FrameType, place: int) -> Any:
-    code = frame.f_code
-    return frame.f_locals.get(code.co_varnames[place]) if place < len(code.co_varnames) else None
+def _form_given_to(frame: FrameType, place: int) -> samples.Form | None:
+    """Of the first image among its arguments from `place` on. Albumentations takes it by its name."""
+    given = frame.f_locals
+    forms = (shapes.form_of(given.get(name)) for name in frame.f_code.co_varnames[place : place + 4])
+    return next(filter(None, forms), None)
 
 
 class Step:
@@ -75,6 +86,7 @@ class Step:
 
     def __init__(self) -> None:
         self.seconds = self.cpu_seconds = self.queued_seconds = 0.0
+        self.events = 0  # Each has cost a little of those times.
         self.calls = 0  # With an image going in and coming out.
         self.pixels_in = self.shorter_in = self.pixels_out = self.shorter_out = 0
         self.changes_form = False
@@ -88,7 +100,8 @@ class _Scope:
         self.builtin: Any = None
         self.is_container = False
         self.gives_stored_size = False
-        self.form: tuple[str, int, int] | None = None
+        self.form: samples.Form | None = None
+        self.rescaling: str | None = None
 
 
 class Profile:
@@ -96,7 +109,8 @@ class Profile:
 
     def __init__(self, collate: Any) -> None:
         self.steps: dict[str, Step] = {}
-        self.events = 0
+        self.samples = samples.Samples()
+        self.events = self._charged_events = 0
         self._collate = collate
         self._scopes = [_Scope(None, REST)]
         self._queued = process.queued_seconds()
@@ -125,6 +139,8 @@ class Profile:
 
     def leave(self) -> _Scope:
         self._charge()
+        if self._scopes[-1].name is DECODE:
+            self.samples.on_decoded(None)
         return self._scopes.pop()
 
     def _step(self, name: str) -> Step:
@@ -137,6 +153,8 @@ class Profile:
         step = self._step(self._scopes[-1].name)
         step.seconds += at - self._at
         step.cpu_seconds += cpu - self._cpu
+        step.events += self.events - self._charged_events
+        self._charged_events = self.events
         off_cpu = (at - self._at) - (cpu - self._cpu)
         if off_cpu > _OFF_CPU_SECONDS:
             queued, fetches = process.queued_seconds(), process.storage_fetches()
@@ -169,6 +187,8 @@ class Profile:
                 if name and not frame.f_code.co_filename.startswith(process.HOOK_FOLDER):
                     self.enter(_Scope(None, name))
                     self._scopes[-1].builtin = value
+                    self.samples.files_opened += value.__name__ in _OPENING_FUNCTIONS
+                    self.samples.turns_upright |= value.__name__ in ("imread", "imdecode")
             elif value == self._scopes[-1].builtin:
                 self.leave()
         except Exception as error:
@@ -184,16 +204,43 @@ class Profile:
             if outer.is_container and frame.f_back is outer.frame:
                 self._enter_transform(_Scope(frame, frame.f_code.co_name.strip("<>")), 0)
         elif kind is _IMREAD:
-            # Ultralytics shrinks an image before any transform sees it.
             self.enter(_Scope(frame, DECODE))
             self._scopes[-1].gives_stored_size = True
+        elif kind is _LOAD_IMAGE:
+            self.enter(_Scope(frame, kind, "ultralytics"))
+            self._scopes[-1].rescaling = samples.rescaling_of("ultralytics", kind)
+        elif kind is _RESIZE:
+            self._on_resize(frame, outer)
+        elif kind is _UPRIGHT:
+            self.samples.turns_upright = True
+        elif kind is HDF5:
+            self._on_array(frame)
         elif kind is not _CONVERT:
             self.enter(_Scope(frame, kind))
+            self._scopes[-1].gives_stored_size = frame.f_code.co_name in _GIVING_STORED_SIZE
+            self.samples.files_opened += kind is READ
         elif outer.name is REST:
             self.enter(_Scope(frame, DECODE))
 
+    def _on_resize(self, frame: FrameType, outer: _Scope) -> None:
+        """Pillow's, where the program calls it itself."""
+        if not outer.library and outer.name not in (DECODE, _RESIZE) and not frame.f_locals.get("box"):
+            self._enter_transform(_Scope(frame, _RESIZE), 0)
+            self._scopes[-1].rescaling = samples.SHORTER
+
+    def _on_array(self, frame: FrameType) -> None:
+        array, index = frame.f_locals["self"], frame.f_locals["args"]
+        if (
+            len(array.shape) >= 3
+            and array.chunks
+            and hasattr(type(index), "__index__")
+            and not hasattr(index, "__len__")
+        ):
+            self.samples.chunk = max(self.samples.chunk, (array.chunks[0], *array.shape[1:]), key=len)
+        self.enter(_Scope(frame, HDF5))
+
     def _on_method(self, frame: FrameType, outer: _Scope) -> None:
-        owner = _sample_given_to(frame, 0)
+        owner = frame.f_locals.get(frame.f_code.co_varnames[0]) if frame.f_code.co_varnames else None
         if owner is self._collate or isinstance(owner, type):
             return
         if _holds_transforms(owner):
@@ -208,7 +255,8 @@ class Profile:
 
     def _enter_transform(self, scope: _Scope, place: int) -> None:
         if scope.frame is not None:
-            scope.form = shapes.form_of(_sample_given_to(scope.frame, place))
+            scope.form = _form_given_to(scope.frame, place)
+        scope.rescaling = samples.rescaling_of(scope.library, scope.name)
         self.enter(scope)
 
     def _on_return(self, value: Any) -> None:
@@ -216,7 +264,11 @@ class Profile:
         result = shapes.form_of(value) if scope.form or scope.gives_stored_size else None
         if result and scope.gives_stored_size:
             scope.form = ("file", *result[1:])
+            self.samples.on_decoded(result)
+            if self._scopes[-1].name is _LOAD_IMAGE:
+                self._scopes[-1].form = result
         if scope.form and result:
+            self.samples.on_step(scope.form, result, scope.rescaling)
             step = self._step(scope.name)
             step.calls += 1
             step.shorter_in += scope.form[1]

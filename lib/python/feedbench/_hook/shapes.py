@@ -63,7 +63,7 @@ def stacked_images_in(batch: Any) -> int | None:
             and _is_one_image(part[-1])
         ):
             return len(part)
-    # Grey images without a events axis, beside their labels.
+    # Grey images without a channel axis, beside their labels.
     if isinstance(batch, (tuple, list)) and len(batch) > 1 and len(_shape_of(batch[0]) or ()) == 3:
         second = _shape_of(batch[1])
         if second and len(second) < 3:
@@ -78,6 +78,17 @@ def images_in(batch: Any) -> int:
 
 def bytes_in(batch: Any) -> int:
     return sum(int(getattr(part, "nbytes", 0)) for part in _parts_of(batch) if _shape_of(part))
+
+
+def has_masks(batch: Any) -> bool:
+    """Whether something besides its images has their height and width."""
+    planes = [shape for shape in map(_shape_of, _parts_of(batch)) if shape and len(shape) >= 3]
+    return any(len(shape) == 4 and [other[-2:] for other in planes].count(shape[-2:]) > 1 for shape in planes)
+
+
+def has_boxes(batch: Any) -> bool:
+    shapes = filter(None, map(_shape_of, _parts_of(batch)))
+    return any(len(shape) in (2, 3) and shape[-1] == 4 for shape in shapes)
 
 
 def form_of(sample: Any) -> tuple[str, int, int] | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 import weakref
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from itertools import count
 from types import ModuleType
 from typing import Any
 
-from .. import clock, events, process
+from .. import clock, events, patches, process
 from ..consumer import LoaderMeter, timed_next
 from ..events import guarded
 
@@ -48,15 +47,17 @@ def _metered(loader: Any, batches: Iterator[Any], meter: LoaderMeter) -> Iterato
     _send_stages(loader, meter)
 
 
-def patch(module: ModuleType) -> None:
-    """`module` is feedbench._loader."""
-    original = module.Loader.__iter__
-
-    @functools.wraps(original)
+def _wrap_iter(original: Any) -> Any:
     def __iter__(self: Any) -> Any:
         asked = clock.now()
         batches = original(self)
         meter = _meter_of(self, asked)
         return batches if meter is None else _metered(self, batches, meter)
 
-    module.Loader.__iter__ = __iter__
+    return __iter__
+
+
+def patch(module: ModuleType) -> None:
+    """`module` is feedbench._loader."""
+    patches.wrap(module.Loader, "__iter__", _wrap_iter)
+    patches.on_undo(_meters.clear)

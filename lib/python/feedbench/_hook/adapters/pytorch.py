@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 import weakref
 from types import ModuleType
 from typing import Any
 
-from .. import clock, events, fetching, process
+from .. import clock, events, fetching, patches, process, traits
 from ..consumer import LoaderMeter, timed_next
 from ..events import guarded
 from ..fetching import FetchMeter
 
 # By id, since a subclass need not be hashable, and nothing may be stored in the objects themselves.
-_lines: dict[int, str] = {}
+_origins: dict[int, tuple[str, str]] = {}  # The line that made each loader, and the framework.
 _meters: dict[int, tuple[LoaderMeter, FetchMeter]] = {}
 
 
@@ -28,9 +27,11 @@ def _facts_of(loader: Any) -> dict[str, Any]:
     sampler = getattr(batches, "sampler", loader.sampler)
     is_iterable = isinstance(dataset, sys.modules["torch.utils.data"].IterableDataset)
     size = getattr(batches, "batch_size", None)
+    line, framework = _origins.get(id(loader)) or ("", traits.framework_on(sys._getframe()))
     return {
         "ours": False,
-        "line": _lines.get(id(loader), ""),
+        "line": line,
+        "traits": traits.of_loader(loader, framework),
         "dataset": type(dataset).__name__,
         "samples": len(dataset) if not is_iterable and hasattr(dataset, "__len__") else None,
         "batch": size if isinstance(size, int) else None,
@@ -43,9 +44,10 @@ def _facts_of(loader: Any) -> dict[str, Any]:
 
 
 @guarded
-def _note_line(loader: Any) -> None:
-    if id(loader) not in _lines:
-        _remember(_lines, loader, process.users_line(sys._getframe()))
+def _note_origin(loader: Any) -> None:
+    if id(loader) not in _origins:
+        frame = sys._getframe()
+        _remember(_origins, loader, (process.users_line(frame), traits.framework_on(frame)))
 
 
 @guarded
@@ -57,9 +59,11 @@ def _meter_iterator(iterator: Any, loader: Any) -> None:
 
 
 @guarded
-def _add_start(loader: Any, asked: float) -> None:
-    if id(loader) in _meters:
-        _meters[id(loader)][0].add_wait(clock.now() - asked)
+def _add_start(loader: Any, iterator: Any, asked: float) -> None:
+    answered = clock.now()
+    if id(iterator) not in _meters:  # Its persistent workers are older than the hook.
+        _meter_iterator(iterator, loader)
+    _meters[id(loader)][0].add_wait(answered - asked)
 
 
 @guarded
@@ -95,11 +99,11 @@ def _wrap_fetch(original: Any) -> Any:
     return fetch
 
 
-def _wrap_iter(original: Any) -> Any:
+def wrap_iter(original: Any) -> Any:
     def __iter__(self: Any) -> Any:
         asked = clock.now()
         iterator = original(self)
-        _add_start(self, asked)
+        _add_start(self, iterator, asked)
         return iterator
 
     return __iter__
@@ -119,18 +123,20 @@ def patch(module: ModuleType) -> None:
     wanted = [
         (module._BaseDataLoaderIter, "__init__", _wrap_iterator_init),
         (module._BaseDataLoaderIter, "__next__", _wrap_next),
-        (module.DataLoader, "__iter__", _wrap_iter),
+        (module.DataLoader, "__iter__", wrap_iter),
         (fetch._MapDatasetFetcher, "fetch", _wrap_fetch),
         (fetch._IterableDatasetFetcher, "fetch", _wrap_fetch),
     ]
-    originals = [getattr(owner, name) for owner, name, _ in wanted]
+    for owner, name, _ in wanted:
+        getattr(owner, name)
     context = module.DataLoader.multiprocessing_context
 
     # The constructor sets this. Lightning inspects and replaces the constructor itself.
     def set_context(self: Any, value: Any) -> None:
-        _note_line(self)
+        _note_origin(self)
         context.fset(self, value)
 
-    module.DataLoader.multiprocessing_context = context.setter(set_context)
-    for (owner, name, wrap), original in zip(wanted, originals):
-        setattr(owner, name, functools.wraps(original)(wrap(original)))
+    patches.replace(module.DataLoader, "multiprocessing_context", context.setter(set_context))
+    for owner, name, wrapper_of in wanted:
+        patches.wrap(owner, name, wrapper_of)
+    patches.on_undo(_meters.clear)

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <unistd.h>
+
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/outputs.h"
@@ -42,7 +44,7 @@ int compare_command(const Arguments& arguments) {
   bool is_saved = markdown.empty() || try_to_write(markdown, markdown_report(comparison));
   is_saved = (json.empty() || try_to_write(json, to_json_text(comparison))) && is_saved;
   if (markdown != "-" && json != "-")
-    console::print(terminal_report(comparison, console::output_has_colour()));
+    console::print(terminal_report(comparison, console::has_colour(STDOUT_FILENO)));
 
   if (floor > 0 && comparison.ratios[0].is_ceiling && !(a.passes.empty() && b.passes.empty()))
     throw UsageError(

@@ -74,14 +74,19 @@ void print(const std::string& text) {
     print_error = errno;
 }
 
+void print_to_stderr(const std::string& text) {
+  const MutexLock lock(mutex);
+  replace_progress("\n" + text);
+}
+
 void require_printed() {
   if (const int error = print_error)
     throw Error("standard output: cannot write: " + errno_text(error));
 }
 
-bool output_has_colour() {
+bool has_colour(int stream) {
   const char* no_colour = std::getenv("NO_COLOR");
-  return is_terminal(STDOUT_FILENO) && (no_colour == nullptr || *no_colour == '\0');
+  return is_terminal(stream) && (no_colour == nullptr || *no_colour == '\0');
 }
 
 Listener listener() {

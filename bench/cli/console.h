@@ -20,7 +20,10 @@ void clear_progress();
 /// `require_printed`, which throws Error.
 void print(const std::string& text);
 void require_printed();
-bool output_has_colour();
+/// Like `print`, where standard output is another program's. It starts a new line.
+void print_to_stderr(const std::string& text);
+
+bool has_colour(int stream);
 
 Listener listener();
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <filesystem>
@@ -7,6 +8,7 @@
 #include "cli/cluster.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/signal_relay.h"
 #include "cli/signals.h"
 #include "feedbench/core/stall.h"
 
@@ -49,7 +51,8 @@ int dispatch(const Arguments& arguments) {
   console::silence_libraries();
   name_options_as_flags();
   // A handler, since an ignored signal would stay so in a watched command.
-  std::signal(SIGPIPE, [](int /*signal*/) {});
+  if (std::signal(SIGPIPE, [](int /*signal*/) {}) == SIG_IGN) std::signal(SIGPIPE, SIG_IGN);
+  if (first == "watch" && std::ranges::count(arguments, "--") > 0) hold_signals_for_relay();
   watch_for_stalls([](const std::string& path) { console::say("still waiting to read " + path); });
   if (first != "watch") exit_cleanly_on_signal();
   for (const Command& command : kCommands) {

@@ -113,7 +113,9 @@ void Outputs::print(const Result& result) const {
   if (json == "-" || markdown == "-" || html == "-" || csv == "-" || prometheus == "-" ||
       fio == "-")
     return;
-  console::print(terminal_report(result, console::output_has_colour(), details));
+  const int stream = prints_to_stderr ? STDERR_FILENO : STDOUT_FILENO;
+  const std::string report = terminal_report(result, console::has_colour(stream), details);
+  prints_to_stderr ? console::print_to_stderr(report) : console::print(report);
 }
 
 bool Outputs::passes_gate(const Result& result) const {

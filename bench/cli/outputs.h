@@ -35,6 +35,7 @@ struct Outputs {
   std::string fio;
   std::vector<Requirement> requirements;
   bool keep_names = false;
+  bool prints_to_stderr = false;
   bool details = false;
 };
 

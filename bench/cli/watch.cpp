@@ -9,13 +9,18 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/outputs.h"
+#include "cli/signal_relay.h"
 #include "cli/signals.h"
 #include "feedbench/core/text.h"
 
 namespace feedbench {
 namespace {
 
+// A signal that ended the command reaches us at the same moment, and must not cost the report.
+constexpr double kSameSignalSeconds = 0.5;
+
 std::atomic<int> child = 0;
+std::atomic<Instant> child_ended_at;
 std::atomic<bool> interrupted = false;
 
 void show(const Watched& now) {
@@ -30,50 +35,69 @@ void show(const Watched& now) {
                                 format_count(now.usable_cpus), now.waiting_for_io, storage));
 }
 
+int watch_process(WatchOptions options, const Flags& flags, const Outputs& outputs) {
+  on_signal([](int signal) {
+    if (interrupted.exchange(true)) std::_Exit(128 + signal);
+  });
+  options.on_sample = show;
+  options.should_stop = [] { return interrupted.load(); };
+  Result result = watch(options);
+  result.command = flags.command_line(false);
+  result.public_command = flags.command_line(true);
+  return outputs.deliver(result);
+}
+
+// The command's terminal, standard output and end are its own.
+int watch_child(WatchOptions options, const Flags& flags, Outputs outputs) {
+  relay_signals(options.command, []() -> std::optional<int> {
+    if (const int pid = child; pid != 0) return pid;
+    return seconds_since(child_ended_at) < kSameSignalSeconds ? std::optional(0) : std::nullopt;
+  });
+  options.on_child = [](int pid) {
+    if (pid == 0) child_ended_at = Clock::now();
+    child = pid;
+  };
+  outputs.prints_to_stderr = true;
+  options.on_result = [&](Result result) {
+    result.command = flags.command_line(false) + " -- " + options.command[0] + " ...";
+    result.public_command = flags.command_line(true) + " -- COMMAND";
+    outputs.deliver(result);
+  };
+  const Watched watched = watch(options).watched.value_or(Watched());
+  if (watched.was_stopped) return 0;
+  if (watched.exit_signal) die_of(*watched.exit_signal);
+  return watched.exit_status.value_or(0);
+}
+
 }  // namespace
 
 int watch_command(const Arguments& arguments) {
-  WatchOptions options;
+  WatchOptions options{.on_note = console::say};
   Outputs outputs;
   Flags flags("watch",
-              "Diagnoses a program without changing it: give it after --, or give --pid. "
-              "Exits\nwith the command's own status.",
+              "Diagnoses a program without changing it: give it after --, or give --pid. A\n"
+              "command keeps its signals, standard output and exit status.",
               "feedbench watch -- python train.py");
   flags.number("--pid", options.pid, 1, 1 << 30,
                "watch a running process until it ends, or Ctrl-C");
-  flags.number("--seconds", options.seconds, 0.1, 1e9, "with --pid: stop after this long");
+  flags.number("--seconds", options.seconds, 0.1, 1e9,
+               "report after this long; the program runs on");
+  flags.flag("--stop", "with --seconds: end the command then", [&] { options.stop = true; });
   flags.flag("--no-probe", "never read its files afterwards for the ceilings",
              [&] { options.probe = false; });
   flags.flag("--no-hook", "do not time a Python program's loaders from inside",
              [&] { options.hook = false; });
   outputs.add_flags(flags);
   const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
-  if (dashes != arguments.end()) options.command.assign(dashes + 1, arguments.end());
+  const bool has_dashes = dashes != arguments.end();
+  if (has_dashes) options.command.assign(dashes + 1, arguments.end());
   if (!flags.parse({arguments.begin(), dashes})) return 0;
-  if (options.command.empty() == (options.pid == 0))
+  if (has_dashes ? options.command.empty() || options.pid != 0 : options.pid == 0)
     throw UsageError("give either -- COMMAND... or --pid N");
-  if (options.seconds > 0 && options.pid == 0) throw UsageError("--seconds goes with --pid");
+  if (options.stop && (!has_dashes || options.seconds <= 0))
+    throw UsageError("--stop goes with --seconds and a command");
   outputs.check();
-
-  on_signal([](int signal) {
-    if (interrupted.exchange(true) && child == 0) std::_Exit(128 + signal);
-    // The terminal sends Ctrl-C to the whole group, so the command has it already.
-    const bool from_terminal = signal == SIGINT && (tcgetpgrp(STDIN_FILENO) == getpgrp() ||
-                                                    tcgetpgrp(STDERR_FILENO) == getpgrp());
-    if (const int pid = child; pid != 0 && !from_terminal) kill(pid, signal);
-  });
-  if (options.pid == 0) options.on_child = [](int pid) { child = pid; };
-  options.on_sample = show;
-  options.on_note = console::say;
-  options.should_stop = [] { return interrupted.load(); };
-  Result result = watch(options);
-  result.command =
-      flags.command_line(false) + (options.pid == 0 ? " -- " + options.command[0] + " ..." : "");
-  result.public_command = flags.command_line(true) + (options.pid == 0 ? " -- COMMAND" : "");
-  const bool is_saved = outputs.save(result);
-  outputs.print(result);
-  const int status = result.watched.value_or(Watched()).exit_status.value_or(0);
-  return status == 0 && !is_saved ? 1 : status;
+  return has_dashes ? watch_child(options, flags, outputs) : watch_process(options, flags, outputs);
 }
 
 }  // namespace feedbench

@@ -1,6 +1,5 @@
 #include "feedbench/host/counters.h"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include "feedbench/core/cgroup.h"
@@ -74,25 +73,22 @@ std::optional<NfsCounters> read_nfs(const std::string& text, const std::string& 
   return counters;
 }
 
+}  // namespace
+
 // Interrupt time is left out: most of it is our own I/O, and no process is charged for it.
-double busy_seconds_of_our_cpus() {
-  cpu_set_t mask;
-  CPU_ZERO(&mask);
-  sched_getaffinity(0, sizeof mask, &mask);
+double busy_seconds_of(const std::vector<int>& cpus) {
   double ticks = 0;
   const std::string text = read_value("/proc/stat");
   for (const std::string_view line : split(text, "\n")) {
     if (!line.starts_with("cpu")) break;
     const auto fields = split(line);
     const auto cpu = parse_number<int>(fields[0].substr(3));
-    if (!cpu || !CPU_ISSET(*cpu, &mask)) continue;
+    if (!cpu || !std::ranges::binary_search(cpus, *cpu)) continue;
     for (const std::size_t user_nice_system_steal : {1, 2, 3, 8})
       ticks += number_at(fields, user_nice_system_steal);
   }
   return ticks / static_cast<double>(sysconf(_SC_CLK_TCK));
 }
-
-}  // namespace
 
 double NfsCounters::all_calls() const {
   double total = 0;
@@ -131,7 +127,7 @@ StorageCounters operator-(StorageCounters after, const StorageCounters& before) 
 
 ProcessCounters read_process_counters(bool with_children) {
   ProcessCounters counters;
-  counters.machine_busy_seconds = busy_seconds_of_our_cpus();
+  counters.machine_busy_seconds = busy_seconds_of(allowed_cpus(0));
   counters.throttled_seconds = Cgroup().throttled_seconds();
   counters.cpu_seconds = cpu_seconds_used(CLOCK_PROCESS_CPUTIME_ID);
   if (const auto io = read_text("/proc/self/io")) {

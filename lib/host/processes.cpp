@@ -87,6 +87,14 @@ ProcessUsage usage_of(const std::vector<int>& processes) {
   return usage;
 }
 
+std::optional<std::string> variable_of_process(int pid, const std::string& name) {
+  const std::string all = read_text(fmt::format("/proc/{}/environ", pid)).value_or("");
+  for (const std::string_view entry : split(all, std::string_view("\0", 1))) {
+    if (entry.starts_with(name + "=")) return std::string(entry.substr(name.size() + 1));
+  }
+  return std::nullopt;
+}
+
 std::vector<int> allowed_cpus(int pid) {
   std::vector<int> cpus;
   cpu_set_t mask;
@@ -144,6 +152,17 @@ std::string ThreadInfo::path_being_opened() const {
       start == AT_FDCWD ? folder_ + "/cwd" : fmt::format("{}/fd/{}", folder_, start), gone);
   return gone ? "" : (folder / path).string();
 }
+
+bool ThreadInfo::is_polling() const {
+  const std::string place = read_value(folder_ + "/wchan");
+  return place.find("poll") != std::string::npos || place.find("select") != std::string::npos;
+}
+
+bool ThreadInfo::is_at_work() const {
+  return stat_after_name(folder_ + "/stat").starts_with('R') || waits_for_storage(true);
+}
+
+std::string ThreadInfo::name() const { return read_value(folder_ + "/comm"); }
 
 double ThreadInfo::read_bytes() const { return number_after(read_value(folder_ + "/io"), "rchar"); }
 

@@ -39,12 +39,18 @@ double operations_per_block(std::uint64_t block_bytes) {
 // What the mount and this process had counted at its start.
 class Window {
  public:
-  explicit Window(const MountInfo& mount) : mount_(mount), before_(read_storage_counters(mount)) {}
+  Window(const MountInfo& mount, bool counts_other_reads)
+      : mount_(mount),
+        counts_other_reads_(counts_other_reads),
+        before_(read_storage_counters(mount)) {}
 
   struct Use {
     double delivered_bytes;
     double others_bytes = 0;
     double others_operations = 0;  // Only if ours were small.
+    // Other programs' reads, where those count as ours.
+    double counted_bytes = 0;
+    double counted_operations = 0;
   };
 
   Use close(const Throughput& ours, Team& team) const {
@@ -58,13 +64,16 @@ class Window {
     // A file system may read more for us than we ask for.
     const double others =
         std::max(seen.read_bytes - team.sum(std::max(fetched, ours.total_bytes)), 0.0);
-    return {seen.read_bytes, others + seen.written_bytes,
-            std::clamp(seen.reads - team.sum(ours.total_operations), 0.0, others / kSmallBlock) +
-                seen.writes};
+    const double others_reads =
+        std::clamp(seen.reads - team.sum(ours.total_operations), 0.0, others / kSmallBlock);
+    if (counts_other_reads_)
+      return {seen.read_bytes, seen.written_bytes, seen.writes, others, others_reads};
+    return {seen.read_bytes, others + seen.written_bytes, others_reads + seen.writes};
   }
 
  private:
   const MountInfo& mount_;
+  bool counts_other_reads_;
   StorageCounters before_;
   double fetched_ = read_process_counters().storage_bytes.value_or(0);
 };
@@ -267,11 +276,12 @@ class Prober::Work {
     announce("random reads at the best depth");
     reserved_seconds_ -= job.seconds;
     job.depth = best_depth_;
-    const Window window(site_.mount);
+    const Window window(site_.mount, options_.counts_other_reads);
     const Throughput rate = runner_.run(job, {.intervals = 8});
     const Window::Use use = window.close(rate, team_);
     note(job, rate);
-    probe_.jobs.back().iops = probe_.iops = rate.median_rate();
+    probe_.jobs.back().iops = rate.median_rate();
+    probe_.iops = rate.median_rate() * (1 + ratio(use.counted_operations, rate.total_operations));
     probe_.iops_spread = rate.spread();
     if (probe_.timeline.empty()) probe_.timeline = rate.timeline;
     if (probe_.reached_iops() && rate.is_unsteady()) probe_.limit = name_of(ProbeLimit::unsteady);
@@ -304,13 +314,14 @@ class Prober::Work {
   }
 
   void measure_bandwidth(ProbeJob job) {
-    const Window window(site_.mount);
+    const Window window(site_.mount, options_.counts_other_reads);
     const Throughput rate = run_and_note(job);
-    const double others_bytes = window.close(rate, team_).others_bytes;
-    is_shared_ = team_.any(is_shared_ ||
-                           others_bytes > std::max(threshold::kOthersByteShare * rate.total_bytes,
-                                                   threshold::kOthersBytes));
-    rough_bytes_per_s_ = probe_.bytes_per_s = rate.bytes_per_s;
+    const Window::Use use = window.close(rate, team_);
+    is_shared_ = team_.any(
+        is_shared_ || use.others_bytes > std::max(threshold::kOthersByteShare * rate.total_bytes,
+                                                  threshold::kOthersBytes));
+    rough_bytes_per_s_ = probe_.bytes_per_s =
+        rate.bytes_per_s * (1 + ratio(use.counted_bytes, rate.total_bytes));
     probe_.bytes_per_s_spread = rate.spread();
     // At a ceiling, reads queue, and so take longer than one alone does.
     const bool never_queued = find_named<ProbeLimit>(probe_.limit) == ProbeLimit::latency &&

@@ -21,14 +21,13 @@ constexpr std::array kHookFiles = {
 #include <hook_files.inc>
 };
 
-// Not the home folder, which on a cluster is the slow mount itself.
+}  // namespace
+
 std::string temporary_folder() {
   std::error_code unusable;
   const std::string folder = std::filesystem::temp_directory_path(unusable);
   return may_write_in(folder) ? folder : cache_folder();
 }
-
-}  // namespace
 
 Hook::Hook() : folder_(temporary_folder()) {
   if (folder_.path().find(':') != std::string::npos)

@@ -6,12 +6,16 @@
 
 namespace feedbench {
 
+/// Not the home folder if there is another, since on a cluster that is the slow mount itself.
+std::string temporary_folder();
+
 /// The Python hook, unpacked into a scratch folder, and the file that it reports into.
 class Hook {
  public:
   /// Throws Error if there is no place for it.
   Hook();
 
+  const std::string& folder() const { return folder_.path(); }
   /// This process's environment, with the hook first on PYTHONPATH.
   std::vector<std::string> environment() const;
 

@@ -30,11 +30,14 @@ Nvml::Nvml() : is_ready_(library_.call("nvmlInit_v2") == 0) {
   for (unsigned index = 0; index < count; ++index) {
     void* device = nullptr;
     if (library_.call("nvmlDeviceGetHandleByIndex_v2", index, &device) != 0) continue;
-    std::array<char, 128> name{};
-    const bool is_named =
-        library_.call("nvmlDeviceGetName", device, name.data(), unsigned{name.size() - 1}) == 0;
+    const auto text_of = [&](const char* function, const char* otherwise) {
+      std::array<char, 128> text{};
+      const int error = library_.call(function, device, text.data(), unsigned{text.size() - 1});
+      return std::string(error == 0 ? text.data() : otherwise);
+    };
     devices_.push_back(device);
-    names_.emplace_back(is_named ? name.data() : "GPU");
+    names_.push_back(text_of("nvmlDeviceGetName", "GPU"));
+    uuids_.push_back(text_of("nvmlDeviceGetUUID", ""));
   }
 }
 

@@ -18,6 +18,7 @@ class Nvml {
   ~Nvml();
 
   const std::vector<std::string>& names() const { return names_; }
+  const std::vector<std::string>& uuids() const { return uuids_; }
   /// From 0 to 1, over the driver's latest period of up to a second. Unset where it cannot tell, as
   /// under MIG.
   std::optional<double> utilization(std::size_t gpu) const;
@@ -29,6 +30,7 @@ class Nvml {
   bool is_ready_;
   std::vector<void*> devices_;
   std::vector<std::string> names_;
+  std::vector<std::string> uuids_;
 };
 
 }  // namespace feedbench

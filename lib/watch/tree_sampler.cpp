@@ -84,30 +84,13 @@ void TreeSampler::add_file(const std::string& label, const std::string& path) {
 }
 
 void TreeSampler::sample_gpus(double seconds) {
-  latest_.gpu_seen_seconds.resize(nvml_.names().size());
-  latest_.gpu_busy_seconds.resize(nvml_.names().size());
-  for (std::size_t gpu = 0; gpu < nvml_.names().size(); ++gpu) {
-    const std::optional<double> utilization = nvml_.utilization(gpu);
+  latest_.gpu_seen_seconds.resize(gpus_.nvml().names().size());
+  latest_.gpu_busy_seconds.resize(gpus_.nvml().names().size());
+  for (std::size_t gpu = 0; gpu < gpus_.nvml().names().size(); ++gpu) {
+    const std::optional<double> utilization = gpus_.nvml().utilization(gpu);
     latest_.gpu_seen_seconds[gpu] += utilization ? seconds : 0;
     latest_.gpu_busy_seconds[gpu] += utilization.value_or(0) * seconds;
   }
-}
-
-void TreeSampler::find_gpu_users() {
-  for (std::size_t gpu = 0; gpu < nvml_.names().size(); ++gpu) {
-    for (const int pid : nvml_.processes(gpu)) {
-      if (std::count(tree_.begin(), tree_.end(), pid) > 0) {
-        our_gpus_.insert(gpu);
-      } else if (is_process_alive(pid)) {
-        others_gpus_.insert(gpu);
-      }
-    }
-  }
-}
-
-std::optional<bool> TreeSampler::uses_gpu(std::size_t gpu) const {
-  if (our_gpus_.empty() && !others_gpus_.contains(gpu)) return std::nullopt;
-  return our_gpus_.contains(gpu);
 }
 
 TreeSample TreeSampler::sample() {
@@ -116,7 +99,7 @@ TreeSample TreeSampler::sample() {
   if (now - listed_ > std::chrono::seconds(1)) {
     tree_ = process_tree(root_);
     listed_ = now;
-    find_gpu_users();
+    gpus_.look_at_processes(tree_);
   }
   latest_.processes = static_cast<int>(tree_.size());
   const ProcessUsage before = std::exchange(latest_.usage, usage_of(tree_));
@@ -142,6 +125,7 @@ TreeSample TreeSampler::sample() {
     cpus_.insert(cpus.begin(), cpus.end());
   }
   threads_ = std::move(totals);
+  latest_.machine_busy_seconds = busy_seconds_of({cpus_.begin(), cpus_.end()});
   add_file_being_opened();
   latest_.data_open_seconds += with_data_.empty() ? 0 : seconds;
   for (const MountInfo& mount : mounts_) {

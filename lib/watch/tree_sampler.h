@@ -6,7 +6,7 @@
 #include "feedbench/core/cgroup.h"
 #include "feedbench/host/counters.h"
 #include "feedbench/host/processes.h"
-#include "watch/nvml.h"
+#include "watch/gpu_sampler.h"
 
 namespace feedbench {
 
@@ -21,6 +21,7 @@ struct TreeSample {
   Instant at;
   int processes = 0;
   ProcessUsage usage;
+  double machine_busy_seconds = 0;  ///< Of the CPUs that it may use, by any program.
   double run_queue_seconds = 0;
   double throttled_seconds = 0;
   double storage_wait_seconds = 0;  ///< These three are summed over threads.
@@ -37,7 +38,8 @@ void thin_out(std::vector<TreeSample>& samples);
 
 class TreeSampler {
  public:
-  explicit TreeSampler(int root) : root_(root), cgroup_("", std::to_string(root)) {}
+  TreeSampler(int root, GpuSampler& gpus)
+      : root_(root), cgroup_("", std::to_string(root)), gpus_(gpus) {}
 
   TreeSample sample();
   /// Makes the next sample look for new processes.
@@ -50,9 +52,8 @@ class TreeSampler {
   bool has_seen_data() const { return seen_data_; }
   double usable_cpus() const;
 
-  const std::vector<std::string>& gpu_names() const { return nvml_.names(); }
-  /// Whether a process of the tree was seen on it. Unset where process ids cannot tell.
-  std::optional<bool> uses_gpu(std::size_t gpu) const;
+  const std::vector<int>& processes() const { return tree_; }
+  const GpuSampler& gpus() const { return gpus_; }
 
  private:
   struct ThreadTotals {
@@ -61,7 +62,6 @@ class TreeSampler {
   };
 
   ThreadTotals sample_thread(const ThreadInfo& thread, double seconds);
-  void find_gpu_users();
   void add_files(int pid, const std::vector<OpenFile>& files);
   void add_file_being_opened();
   void add_file(const std::string& label, const std::string& path);
@@ -69,9 +69,7 @@ class TreeSampler {
 
   int root_;
   Cgroup cgroup_;
-  Nvml nvml_;
-  std::set<std::size_t> our_gpus_;
-  std::set<std::size_t> others_gpus_;
+  GpuSampler& gpus_;
   TreeSample latest_{Clock::now()};
   Instant maps_read_;
   Instant listed_;

@@ -167,17 +167,15 @@ std::vector<WatchedMount> summarise_mounts(const std::vector<Interval>& interval
 
 std::vector<Gpu> summarise_gpus(const std::vector<Interval>& intervals,
                                 const TreeSampler& sampler) {
-  std::vector<Gpu> gpus;
-  for (std::size_t gpu = 0; gpu < sampler.gpu_names().size(); ++gpu) {
+  std::vector<std::optional<double>> utilizations(sampler.gpus().nvml().names().size());
+  for (std::size_t gpu = 0; gpu < utilizations.size(); ++gpu) {
     const double seconds =
         gain_of(intervals, [&](const TreeSample& one) { return one.gpu_seen_seconds[gpu]; });
     const double busy_seconds =
         gain_of(intervals, [&](const TreeSample& one) { return one.gpu_busy_seconds[gpu]; });
-    if (seconds > 0)
-      gpus.push_back({sampler.gpu_names()[gpu], busy_seconds / seconds,
-                      sampler.uses_gpu(gpu).value_or(busy_seconds > 0)});
+    if (seconds > 0) utilizations[gpu] = busy_seconds / seconds;
   }
-  return gpus;
+  return sampler.gpus().describe(utilizations);
 }
 
 }  // namespace
@@ -222,6 +220,7 @@ Watched summarise_tree(const std::vector<Interval>& intervals, const TreeSampler
     watched.processes = std::max(watched.processes, interval.after->processes);
   const auto rate = [&](auto total) { return ratio(gain_of(intervals, total), watched.seconds); };
   watched.cpus_busy = rate([](const TreeSample& one) { return one.usage.cpu_seconds; });
+  watched.other_cpus = std::max(rate(&TreeSample::machine_busy_seconds) - watched.cpus_busy, 0.0);
   watched.run_queue_wait = rate(&TreeSample::run_queue_seconds);
   watched.throttled_share = std::min(rate(&TreeSample::throttled_seconds), 1.0);
   watched.waiting_for_io = rate(&TreeSample::storage_wait_seconds);

@@ -2,20 +2,22 @@
 
 #include <fmt/format.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "feedbench/core/file.h"
 #include "feedbench/core/text.h"
 #include "feedbench/diagnose/diagnose.h"
+#include "feedbench/diagnose/thresholds.h"
 #include "feedbench/probe/probe.h"
 #include "feedbench/suite/workloads.h"
+#include "watch/command.h"
+#include "watch/handover.h"
 #include "watch/hook.h"
+#include "watch/loop_sampler.h"
+#include "watch/py_spy.h"
 #include "watch/sampling_pace.h"
 #include "watch/tree_summary.h"
 
@@ -27,28 +29,12 @@ constexpr long kPidfdOpen = 434;  // The same on every architecture, and not in 
 constexpr std::size_t kMostSamples = 8192;
 constexpr std::size_t kLiveSamples = 6;
 constexpr double kProbeSeconds = 5;
+constexpr int kStopCheckMs = 100;
 // Docker's default is 64 MiB.
 constexpr double kTinyShmBytes = 128 << 20;
 
-int spawn(std::vector<std::string> command, const std::optional<Hook>& hook) {
-  const std::vector<char*> arguments = pointers_to(command);
-  std::vector<std::string> variables = hook ? hook->environment() : std::vector<std::string>();
-  posix_spawnattr_t attributes;
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  pid_t pid = 0;
-  const int error = posix_spawnp(&pid, arguments[0], nullptr, &attributes, arguments.data(),
-                                 hook ? pointers_to(variables).data() : environ);
-  posix_spawnattr_destroy(&attributes);
-  if (error != 0)
-    throw UsageError(fmt::format("{}: cannot run it: {}", command[0], errno_text(error)));
-  return pid;
-}
-
-void probe_busiest_mount(const WatchOptions& options, TreeSampler& sampler, Result& result) {
+void probe_busiest_mount(const WatchOptions& options, TreeSampler& sampler, bool runs_on,
+                         Result& result) {
   const std::string label = result.watched->mounts.at(0).mount;
   const auto mount = std::find_if(sampler.mounts().begin(), sampler.mounts().end(),
                                   [&](const MountInfo& m) { return m.facts.label == label; });
@@ -57,8 +43,9 @@ void probe_busiest_mount(const WatchOptions& options, TreeSampler& sampler, Resu
         "it waited for storage: reading its files for a few seconds to find the mount's ceilings");
   try {
     const std::set<std::string>& folders = sampler.folders(label);
-    result.probes.push_back(
-        Prober({*mount, "", 0, {folders.begin(), folders.end()}}, {kProbeSeconds}).measure());
+    result.probes.push_back(Prober({*mount, "", 0, {folders.begin(), folders.end()}},
+                                   {.seconds = kProbeSeconds, .counts_other_reads = runs_on})
+                                .measure());
   } catch (const Error&) {
     result.notes.emplace_back("The program's files could not be probed afterwards.");
   }
@@ -76,18 +63,11 @@ void describe_workload(TreeSampler& sampler, bool may_read, Result& result) {
   workload.data = std::move(data);
 }
 
-int exit_status_of(int pid) {
-  int status = 0;
-  while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
-  }
-  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-}
-
 void note_why_no_training(const HookEvents& events, Result& result) {
   if (events.loaders().empty()) {
     result.notes.emplace_back(
-        "The hook saw no PyTorch DataLoader or feedbench.Loader, so the program was watched from "
-        "outside.");
+        "The hook saw no PyTorch DataLoader, tf.data iterator or feedbench.Loader, so the program "
+        "was watched from outside.");
     return;
   }
   result.notes.emplace_back("The program's loaders gave too few batches to be timed.");
@@ -105,58 +85,70 @@ void note_why_no_training(const HookEvents& events, Result& result) {
 // One program, from its start to its summary.
 class Watcher {
  public:
-  Watcher(const WatchOptions& options, Result& result) : options_(options), result_(result) {
-    if (!options.hook || options.command.empty()) return;
-    try {
-      hook_.emplace();
-    } catch (const Error& error) {
-      result.notes.emplace_back(
-          "The hook could not be set up, so the program was watched from outside.");
-      if (options.on_note) options.on_note(error.what());
-    }
+  explicit Watcher(const WatchOptions& options)
+      : options_(options), is_child_(!options.command.empty()), gpus_(is_child_) {
+    if (options.hook && (is_child_ || options.on_hook)) set_up_hook();
+    if (options.on_hook) options.on_hook(hook_ ? hook_->folder() : "");
+    pid_ = is_child_
+               ? spawn(options.command, hook_ ? hook_->environment() : std::vector<std::string>())
+               : options.pid;
+    if (options.on_child) options.on_child(pid_);
   }
 
-  void run() {
-    const Instant start = Clock::now();
-    const int pid = options_.command.empty() ? options_.pid : spawn(options_.command, hook_);
-    if (options_.on_child) options_.on_child(pid);
+  Result run() {
+    TreeSampler sampler(pid_, gpus_);
+    if (!is_child_ && !options_.on_hook) look_from_outside();
     const double cpu_at_start = cpu_seconds_used();
-    TreeSampler sampler(pid);
-    sample_until_the_end(pid, sampler, start);
-    const double watcher_cpu_share = ratio(cpu_seconds_used() - cpu_at_start, seconds_since(start));
-    std::optional<int> exit_status;
-    if (!options_.command.empty()) {
-      if (options_.on_child) options_.on_child(0);
-      exit_status = exit_status_of(pid);
-    }
-
-    read_events(sampler);
-    TrainingSummary inside = summarise_training(events_, to_seconds(start.time_since_epoch()));
-    Watched& watched = result_.watched.emplace(
-        summarise_tree(loading_intervals(samples_, inside.steady), sampler));
-    if (!inside.training && samples_.size() > 1)
-      watched.idle_seconds = to_seconds(samples_.back().at - samples_.front().at) - watched.seconds;
-    watched.usable_cpus = usable_cpus_;
-    // A worker that ends between two reads of /proc is counted in its parent as well.
-    watched.cpus_busy = std::min(watched.cpus_busy, usable_cpus_);
+    sample_until_the_end(sampler);
+    const double watcher_cpu_share =
+        ratio(cpu_seconds_used() - cpu_at_start, seconds_since(start_));
+    Watched& watched = result_.watched.emplace(summarise(sampler));
     watched.watcher_cpu_share = watcher_cpu_share;
-    watched.exit_status = exit_status;
-    watched.training = std::move(inside.training);
-    watched.validation = std::move(inside.validation);
-    result_.notes.insert(result_.notes.end(), events_.surprises().begin(),
-                         events_.surprises().end());
-    if (hook_ && !watched.training) note_why_no_training(events_, result_);
-    hook_.reset();
+    hook_.reset();  // Without its file, the hook turns itself off.
+    watched.was_stopped = is_child_ && options_.stop && is_process_alive(pid_);
+    if (watched.was_stopped) end_process_tree(pid_);
+    const bool runs_on = !watched.was_stopped && is_process_alive(pid_);
+    if (is_child_ && !runs_on) wait_for_child(watched);
+
     for (const MountInfo& mount : sampler.mounts()) result_.mounts.push_back(mount.facts);
-    if (options_.probe && needs_ceilings(result_)) probe_busiest_mount(options_, sampler, result_);
+    if (options_.probe && needs_ceilings(result_))
+      probe_busiest_mount(options_, sampler, runs_on, result_);
     describe_workload(sampler, options_.probe, result_);
+    diagnose(result_);
+    if (options_.on_result) options_.on_result(result_);
+    if (is_child_ && runs_on) wait_for_child(watched);
+    return result_;
   }
 
  private:
-  bool goes_on(Instant start) const {
-    if (!options_.command.empty()) return true;
-    return (options_.seconds <= 0 || seconds_since(start) < options_.seconds) &&
-           !(options_.should_stop && options_.should_stop());
+  void set_up_hook() {
+    try {
+      hook_.emplace();
+    } catch (const Error& error) {
+      result_.notes.emplace_back(
+          "The hook could not be set up, so the program was watched from outside.");
+      if (options_.on_note) options_.on_note(error.what());
+    }
+  }
+
+  void look_from_outside() {
+    loop_.emplace();
+    try {
+      if (options_.hook) spy_.emplace(pid_);
+    } catch (const Error&) {
+      spy_.reset();  // It is optional, and the verdict says when it would help.
+    }
+  }
+
+  void wait_for_child(Watched& watched) const {
+    wait_for_end(pid_);
+    if (options_.on_child) options_.on_child(0);
+    reap(pid_, watched);
+  }
+
+  bool goes_on() const {
+    return (options_.seconds <= 0 || seconds_since(start_) < options_.seconds) &&
+           (is_child_ || !options_.should_stop || !options_.should_stop());
   }
 
   void read_events(TreeSampler& sampler) {
@@ -164,17 +156,29 @@ class Watcher {
     if (events_.take_new_workers()) sampler.expect_new_processes();
   }
 
-  void sample_until_the_end(int pid, TreeSampler& sampler, Instant start) {
+  // Until the program ends, if that is sooner.
+  void pause(double seconds, const Descriptor& ends) {
+    const int slice_ms = loop_ ? LoopSampler::kTickMs : kStopCheckMs;
+    pollfd ended{ends.get(), POLLIN, 0};
+    for (const Instant from = Clock::now(); seconds_since(from) < seconds && goes_on();) {
+      if (poll(&ended, 1, slice_ms) > 0) return;
+      if (loop_) loop_->tick();
+    }
+  }
+
+  void sample_until_the_end(TreeSampler& sampler) {
     // If this fails, poll only sleeps.
-    const Descriptor ends(static_cast<int>(syscall(kPidfdOpen, pid, 0)));
+    const Descriptor ends(static_cast<int>(syscall(kPidfdOpen, pid_, 0)));
+    if (const auto list = variable_of_process(pid_, "CUDA_VISIBLE_DEVICES")) visible_gpus_ = *list;
     SamplingPace pace;
-    while (goes_on(start)) {
+    while (goes_on()) {
       const double cpu_before = cpu_seconds_used();
       read_events(sampler);
       TreeSample sample = sampler.sample();
-      if (!is_process_alive(pid)) return;
+      if (!is_process_alive(pid_)) return;
       samples_.push_back(std::move(sample));
       usable_cpus_ = sampler.usable_cpus();
+      if (loop_) loop_->follow(sampler.processes());
       if (samples_.size() > 1 && options_.on_sample) {
         Watched latest = summarise_tree(
             all_intervals(std::span(samples_).last(std::min(samples_.size(), kLiveSamples))),
@@ -183,15 +187,63 @@ class Watcher {
         options_.on_sample(latest);
       }
       if (samples_.size() > kMostSamples) thin_out(samples_);
-      const double pause = pace.pause_after(cpu_seconds_used() - cpu_before);
-      pollfd ended{ends.get(), POLLIN, 0};
-      poll(&ended, 1, static_cast<int>(1e3 * pause));
+      pause(pace.pause_after(cpu_seconds_used() - cpu_before), ends);
     }
   }
 
+  std::optional<OutsideLoop> loop_from_outside(const TreeSampler& sampler) {
+    std::optional<OutsideLoop> loop = loop_ ? loop_->summary() : std::nullopt;
+    // What a program without workers reads may be anything.
+    if (loop && loop->workers == 0 && loop->waiting_share >= threshold::kReadingInTheLoop &&
+        !sampler.has_seen_data())
+      loop.reset();
+    if (!spy_) return loop;
+    const std::string stacks = spy_->finish();
+    if (stacks.empty())
+      result_.notes.emplace_back(
+          "py-spy gave no stacks: it needs a Python process, and on most systems root.");
+    std::optional<OutsideLoop> seen = loop_in_stacks(stacks);
+    if (!seen || !loop) return seen ? seen : loop;
+    seen->workers = loop->workers;
+    seen->resting_share = loop->resting_share;
+    seen->working_share = loop->working_share;
+    return seen;
+  }
+
+  Watched summarise(TreeSampler& sampler) {
+    read_events(sampler);
+    // A script may set the variable itself.
+    for (const std::string& list : events_.visible_gpus()) gpus_.add_visible(list);
+    if (visible_gpus_ && events_.visible_gpus().empty()) gpus_.add_visible(*visible_gpus_);
+    TrainingSummary inside = summarise_training(events_, to_seconds(start_.time_since_epoch()));
+    Watched watched = summarise_tree(loading_intervals(samples_, inside.steady), sampler);
+    if (!inside.training && samples_.size() > 1)
+      watched.idle_seconds = to_seconds(samples_.back().at - samples_.front().at) - watched.seconds;
+    watched.usable_cpus = usable_cpus_;
+    // A worker that ends between two reads of /proc is counted in its parent as well.
+    watched.cpus_busy = std::min(watched.cpus_busy, usable_cpus_);
+    watched.training = std::move(inside.training);
+    watched.validation = std::move(inside.validation);
+    watched.outside_loop = loop_from_outside(sampler);
+    if (watched.training && watched.training->workers == 0)
+      watched.training->handover_ms_per_image =
+          ratio(handover_ms(watched.training->batch_bytes), watched.training->batch);
+    result_.notes.insert(result_.notes.end(), events_.surprises().begin(),
+                         events_.surprises().end());
+    if (hook_ && !watched.training) note_why_no_training(events_, result_);
+    return watched;
+  }
+
   const WatchOptions& options_;
-  Result& result_;
+  bool is_child_;
+  Result result_ = describe_this_run();
+  GpuSampler gpus_;
+  std::optional<std::string> visible_gpus_;
   std::optional<Hook> hook_;
+  Instant start_ = Clock::now();
+  int pid_ = 0;
+  std::optional<LoopSampler> loop_;
+  std::optional<PySpy> spy_;
   HookEvents events_;
   std::vector<TreeSample> samples_;
   double usable_cpus_ = 1;
@@ -202,10 +254,7 @@ class Watcher {
 Result watch(const WatchOptions& options) {
   if (options.command.empty() && !is_process_alive(options.pid))
     throw UsageError(fmt::format("there is no process {}", options.pid));
-  Result result = describe_this_run();
-  Watcher(options, result).run();
-  diagnose(result);
-  return result;
+  return Watcher(options).run();
 }
 
 }  // namespace feedbench

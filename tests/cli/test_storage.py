@@ -62,10 +62,7 @@ raise SystemExit(7)"""
     assert strict_json((work / "out").read_text())["bottleneck"] == "iops"
 
 
-def test_watch_passes_signals_and_statuses_on():
-    assert feedbench("watch", "--", "sh", "-c", "echo mine; kill -TERM $$", status=143).stdout.startswith(
-        "mine\n"
-    )
+def test_a_program_that_only_waits_is_unclear():
     assert result_of("watch", "--pid", os.getpid(), "--seconds", 2)["bottleneck"] == "unclear"
 
 

@@ -24,6 +24,8 @@ pytestmark = pytest.mark.measures
 READER = """
 import os, sys, time
 open("pid", "w").write(str(os.getpid()))
+open("both", "w").write(f"{os.getpid()} {open('other').read()}")
+open("hosts", "w").write("4194304")
 for _ in range(250):
     open(sys.executable, "rb").read(50_000)
     time.sleep(0.01)"""
@@ -44,17 +46,14 @@ def test_python_starts_as_it_would_without_the_hook(path, tmp_path):
     environment |= {"TMPDIR": str(tmp_path / "theirs"), "PYTHONDONTWRITEBYTECODE": "1"}
     environment |= {} if path is None else {"PYTHONPATH": path}
     command = [sys.executable, "-c", "import sys; print(sys.path, sys.getprofile(), 'json' in sys.modules)"]
-    outputs = [
-        watched(command, *flags, env=environment)[1].stdout.split("While it ran")[0]
-        for flags in ([], ["--no-hook"])
-    ]
+    outputs = [watched(command, *flags, env=environment)[1].stdout for flags in ([], ["--no-hook"])]
     assert outputs[0] == outputs[1] and ("theirs ran" in outputs[0]) == bool(path)
     assert os.listdir(tmp_path / "theirs") == ["sitecustomize.py"]
 
 
 def test_it_says_when_it_saw_no_loader():
     result, done = watched([sys.executable, "-c", "pass"])
-    assert result["watched"]["training"] is None and "saw no PyTorch DataLoader" in done.stdout
+    assert result["watched"]["training"] is None and "saw no PyTorch DataLoader" in done.stderr
     assert watched([sys.executable, "-c", "pass"], "--no-hook")[0]["notes"] == []
 
 
@@ -65,12 +64,17 @@ def test_it_says_when_it_saw_no_loader():
         ("100 20", [True, True], "gpu-waits", 0.2),
         ("100:pid 20", [True, False], "gpus-fed", 1),
         ("100:other 0", [False, False], "waits-for-neither", None),
+        ("100:both", [True], "waits-for-neither", None),
+        ("100:pid 1:pid", [True, False], "gpus-fed", 1),
+        # In a container, NVML gives the host's ids.
+        ("100:earlier 20:hosts", [False, True], "gpu-waits", 0.2),
         ("mig", [], "waits-for-neither", None),
         ("", [], "waits-for-neither", None),
     ],
 )
 def test_it_judges_by_the_least_busy_gpu_of_the_program(gpus, used, rule, least_busy, tmp_path):
     (tmp_path / "other").write_text(str(os.getpid()))
+    (tmp_path / "earlier").write_text("4194305")
     result, _ = watched([sys.executable, "-c", READER], env=with_gpus(gpus))
     assert [gpu["used"] for gpu in result["watched"]["gpus"]] == used
     assert result["verdict"]["rule"] == rule
@@ -78,6 +82,15 @@ def test_it_judges_by_the_least_busy_gpu_of_the_program(gpus, used, rule, least_
     if used:
         assert result["watched"]["gpus"][0]["utilization"] == pytest.approx(1)
         assert "Mock &lt;0&gt;: 100% busy" in feedbench("report", "watched.json", "--markdown", "-").stdout
+
+
+@pytest.mark.parametrize(
+    ("visible", "used"),
+    [("1", [False, True, False]), ("GPU-20c4,0", [True, False, True]), ("0,-1,1", [True, False, False])],
+)
+def test_only_the_visible_gpus_count(visible, used):
+    result, _ = watched(["sleep", "0.7"], env=with_gpus("100 20 50") | {"CUDA_VISIBLE_DEVICES": visible})
+    assert [gpu["used"] for gpu in result["watched"]["gpus"]] == used
 
 
 def reader_of(folder, seconds):
@@ -104,6 +117,13 @@ def test_a_reader_that_never_sleeps_on_its_reads_is_judged_by_the_mounts_queue(s
     need_program("fio")
     job = f"--name=a --filename={slow_disk}/blob/all.bin --readonly --rw=randread --direct=1 --iodepth=32 --runtime=4"
     assert watched(["fio", *job.split(), f"--ioengine={engine}"], "--no-hook")[0]["bottleneck"] == "iops"
+
+
+def test_the_ceiling_is_found_beside_a_program_that_runs_on(slow_disk):
+    with subprocess.Popen(reader_of(slow_disk / "set", 60)) as reader:
+        result = result_of("watch", "--pid", reader.pid, "--seconds", 2)
+        reader.kill()
+    assert result["bottleneck"] == "iops" and result["probes"][0]["iops"] == pytest.approx(300, rel=0.1)
 
 
 def test_the_phase_in_which_a_program_loads_is_judged_even_through_a_mapping(slow_disk):
@@ -133,7 +153,7 @@ def test_fuse_over_a_full_disk_is_not_taken_for_idle(slow_disk):
     os.system(f"find {slow_disk}/set -type f -exec dd if={{}} iflag=nocache count=0 status=none ';'")
     with rigs.slow_fuse(slow_disk / "set") as mount:
         result, done = watched(reader_of(mount, 3), "--no-hook")
-    assert result["bottleneck"] == "unclear" and "0% used" not in done.stdout
+    assert result["bottleneck"] == "unclear" and "0% used" not in done.stderr
     assert [result["watched"]["mounts"][0][key] for key in ("is_counted", "bytes_per_s")] == [False, None]
 
 

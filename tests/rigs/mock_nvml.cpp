@@ -1,5 +1,5 @@
 // Stands in for libnvidia-ml.so.1. MOCK_GPUS lists the GPUs as PERCENT or PERCENT:PID_FILE, where
-// the file names a process that computes on it. "mig" is one that cannot tell, and no list means
+// the file names the processes that compute on it. "mig" is one that cannot tell, and no list means
 // no driver.
 
 #include <cstdint>
@@ -8,6 +8,7 @@
 #include <fstream>
 #include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -57,6 +58,11 @@ int nvmlDeviceGetName(const std::string* device, char* name, unsigned length) {
   return 0;
 }
 
+int nvmlDeviceGetUUID(const std::string* device, char* uuid, unsigned length) {
+  std::snprintf(uuid, length, "GPU-%d0c4-mock", static_cast<int>(device - gpus.data()));
+  return 0;
+}
+
 int nvmlDeviceGetUtilizationRates(const std::string* device, unsigned* gpu_and_memory) {
   if (*device == "mig") return kNotSupported;
   gpu_and_memory[0] = static_cast<unsigned>(std::stoi(*device));
@@ -68,7 +74,8 @@ int nvmlDeviceGetComputeRunningProcesses_v3(const std::string* device, unsigned*
                                             Process* found) {
   if (*count == 0) return kTooSmall;
   std::ifstream file(device->substr(device->find(':') + 1));
-  *count = file >> found->pid ? 1 : 0;
+  const unsigned room = std::exchange(*count, 0);
+  while (*count < room && file >> found[*count].pid) ++*count;
   return 0;
 }
 }

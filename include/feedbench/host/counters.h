@@ -46,6 +46,9 @@ inline bool is_dead(const StorageCounters& change, std::optional<double> process
          process_bytes > 0;
 }
 
+/// What all programs have taken of these CPUs, whose numbers are in order.
+double busy_seconds_of(const std::vector<int>& cpus);
+
 /// This process, and the CPUs that it may use.
 struct ProcessCounters {
   double cpu_seconds = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,9 @@ struct ProcessUsage {
 
 ProcessUsage usage_of(const std::vector<int>& processes);
 
+/// Of the environment that the process started with.
+std::optional<std::string> variable_of_process(int pid, const std::string& name);
+
 /// The CPUs in the process's affinity mask.
 std::vector<int> allowed_cpus(int pid);
 
@@ -34,6 +38,7 @@ class ThreadInfo {
     double queued_seconds = 0;  ///< Ready to run, without a CPU.
   };
 
+  ThreadInfo(int pid, int id);
   static std::vector<ThreadInfo> of_process(int pid);
 
   int id() const { return id_; }
@@ -45,12 +50,15 @@ class ThreadInfo {
   bool is_in_metadata_call() const;
   /// The absolute path that it is opening; empty if it is not, or if that cannot be seen.
   std::string path_being_opened() const;
+  /// Whether it is asleep in poll or select.
+  bool is_polling() const;
+  /// Whether it is on a CPU, waits for one, or waits for storage.
+  bool is_at_work() const;
+  std::string name() const;
   /// What its read calls have returned.
   double read_bytes() const;
 
  private:
-  ThreadInfo(int pid, int id);
-
   int id_;
   std::string folder_;
 };

@@ -37,6 +37,8 @@ struct ProbeOptions {
   bool write = false;               ///< It needs ProbeSite::scratch.
   std::vector<ProbeJob> more_jobs;  ///< After the default ones. Their figures end Probe::jobs.
   bool ends_in_time = false;  ///< Leave out what would pass `seconds`, on however slow a mount.
+  /// Beside the program that the ceilings are for: what the mount gives it is a part of them.
+  bool counts_other_reads = false;
 };
 
 /// What there is to probe with.

@@ -15,6 +15,17 @@ double round_up(double value) {
   return std::ceil(value / unit) * unit;
 }
 
+std::vector<Statement> effects_of(const AdviceSteps& steps) {
+  std::vector<Statement> effects;
+  for (const AdviceStep& step : steps) {
+    const auto kind = find_named<ChangeKind>(step.kind);
+    if (kind == ChangeKind::resize && step.figures.contains("shorter"))
+      effects.push_back({"smaller-copies", step.figures});
+    if (kind == ChangeKind::decoder) effects.push_back({"smaller-decodes"});
+  }
+  return effects;
+}
+
 }  // namespace
 
 Advice advice_of(AdviceSteps steps, LoaderKind loader, Statement recipe,
@@ -23,12 +34,15 @@ Advice advice_of(AdviceSteps steps, LoaderKind loader, Statement recipe,
   for (const AdviceStep& step : steps) {
     if (find_named<ChangeKind>(step.kind) != ChangeKind::move) kind = step.kind;
   }
+  std::vector<Statement> effects =
+      loader == LoaderKind::users ? effects_of(steps) : std::vector<Statement>();
   return {.kind = kind,
           .images_per_s = images_per_s,
           .measured = measured,
           .steps = std::move(steps),
           .loader = name_of(loader),
-          .recipe = std::move(recipe)};
+          .recipe = std::move(recipe),
+          .effects = std::move(effects)};
 }
 
 Advice advice_of(ChangeKind kind, const Figures& figures, LoaderKind loader,
@@ -52,6 +66,9 @@ Baseline baseline_from(const Result& result, const Pass& pass, std::optional<dou
 }
 
 void AdviceList::add(Advice advice, const Conversion* conversion) {
+  advice.framework = base_.framework;
+  advice.conditions.insert(advice.conditions.end(), base_.conditions.begin(),
+                           base_.conditions.end());
   if (!advice.images_per_s) return advice_.push_back(std::move(advice));
   double rate = *advice.images_per_s;
   if (base_.demand && rate > *base_.demand) {
@@ -59,7 +76,7 @@ void AdviceList::add(Advice advice, const Conversion* conversion) {
     advice.measured = false;
   }
   const double speedup = ratio(rate, base_.images_per_s);
-  if (speedup < threshold::kWorthwhileSpeedup) return;
+  if (speedup < std::max(threshold::kWorthwhileSpeedup, 1 + base_.noise)) return;
   advice.speedup = speedup;
   if (base_.demand && rate < threshold::kFed * *base_.demand)
     advice.fed_share = rate / *base_.demand;

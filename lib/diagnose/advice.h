@@ -28,6 +28,9 @@ struct Baseline {
   double samples = 0;            ///< Of the whole data set; 0 if nobody runs epochs of it.
   double operations_per_image = 0;
   double bytes_per_image = 0;
+  double noise = 0;                   ///< A gain of this share could be chance.
+  std::string framework;              ///< Of the user's own loader.
+  std::vector<Statement> conditions;  ///< That all of its advice has.
 };
 
 Baseline baseline_from(const Result& result, const Pass& pass, std::optional<double> demand);
@@ -59,6 +62,9 @@ std::vector<Advice> advise_feedbench(const Result& result, const Pass& base);
 std::vector<Advice> advise_pytorch(const Result& result, const Pass& base, const Pass& pytorch);
 /// For the user's own loader.
 std::vector<Advice> advise_users_loader(const Result& result, const Pass& base);
+
+/// For a watched tf.data pipeline.
+std::vector<Advice> advise_tf_data(const Evidence& evidence, Bottleneck bottleneck, Baseline base);
 
 /// For a watched DataLoader: what can be changed on this machine, best first, and then what to buy.
 std::vector<Advice> advise_training(const Result& result, const Evidence& evidence,

@@ -30,7 +30,13 @@ Statement feeding_of(const Result& result, const Pass& pass) {
     return {"feeds-yardstick", figures};
   }
   const double alone = 20 * *pass.step_ms / 1e3;
-  const double busy = pass.accelerator_busy.value_or(0);
+  double busy = pass.accelerator_busy.value_or(0);
+  // Another loader's start is a large part of its pass, and of the rate beside this figure.
+  if (const double overall = ratio(*pass.step_ms, pass.batch_ms()); pass.is_users_loader()) {
+    if (overall < threshold::kAboutAsGood * busy)
+      figures["first_seconds"] = pass.first_batch_ms / 1e3;
+    busy = std::min(overall, 1.0);
+  }
   const std::string& name = result.settings.accelerator;
   figures.insert({{"busy", busy},
                   {"accelerator", when(!name.empty(), name)},
@@ -250,8 +256,9 @@ void judge_pass(const Result& result, Pass& pass) {
 bool needs_ceilings(const Result& result) {
   if (!result.watched || result.watched->mounts.empty()) return false;
   const Evidence evidence = evidence_of(result, *result.watched);
-  return !evidence.is_too_brief && evidence.probe == nullptr && waits_for_storage(evidence) &&
-         judge(evidence).bottleneck == Bottleneck::unclear;
+  const Bottleneck limit = judge(evidence).bottleneck;
+  return !evidence.is_too_brief && evidence.probe == nullptr && may_wait_for_storage(evidence) &&
+         (limit == Bottleneck::unclear || limit == Bottleneck::cpu);
 }
 
 std::optional<bool> fits_in_memory(const Result& result) {

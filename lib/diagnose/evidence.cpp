@@ -118,11 +118,27 @@ Evidence::Loop loop_of(const Result& result, const Training& training) {
   return loop;
 }
 
+// OpenMP's threads work only while the loop's own thread does, and spin for long after that.
+double spinning_cpus_of(const Training& training, const Evidence& evidence) {
+  if (!training.worker_cpu_ms_per_image ||
+      training.epoch_start_share >= threshold::kEpochStartShare ||
+      !leaves_cpus_to_spin(training.workers * training.rank_count(), evidence.usable_cpus))
+    return 0;
+  const double most_ms =
+      *training.worker_cpu_ms_per_image + training.loop_cpu_ms_per_image * evidence.usable_cpus;
+  return std::max(evidence.cpus_busy - training.images_per_s * most_ms / 1e3, 0.0);
+}
+
 void add_training(const Result& result, const Training& training, Evidence& evidence) {
   evidence.is_too_brief = training.seconds < threshold::kShortestSeconds;
   evidence.images_per_s = training.images_per_s;
   evidence.consumer_busy = 1 - training.waiting_share;
+  evidence.spinning_cpus = spinning_cpus_of(training, evidence);
   Evidence::Loop& loop = evidence.loop.emplace(loop_of(result, training));
+  // A step may only queue its work, which the GPU then does while the loop waits.
+  const double gpu_busy = training.uses_gpu ? evidence.least_gpu_busy.value_or(0) : 0;
+  loop.demand = gpu_busy > 0 ? std::min(training.demand(), training.images_per_s / gpu_busy)
+                             : training.demand();
   if (find_named<LoaderKind>(training.loader) != LoaderKind::feedbench || training.steps.empty())
     return;
   // Our decode threads wait only for bytes, while the loop waits for them.
@@ -139,7 +155,7 @@ void add_training(const Result& result, const Training& training, Evidence& evid
 std::optional<double> least_gpu_busy(const Watched& watched) {
   std::optional<double> least;
   for (const Gpu& gpu : watched.gpus) {
-    if (gpu.used) least = std::min(least.value_or(1), gpu.utilization);
+    if (gpu.used && !gpu.is_shared) least = std::min(least.value_or(1), gpu.utilization);
   }
   return least;
 }
@@ -204,6 +220,7 @@ Evidence evidence_of(const Result& result, const Pass& pass) {
 Evidence evidence_of(const Result& result, const Watched& watched) {
   Evidence evidence{.cpus_busy = watched.cpus_busy,
                     .usable_cpus = watched.usable_cpus,
+                    .other_cpus = watched.other_cpus,
                     .throttled_share = watched.throttled_share};
   evidence.is_too_brief =
       watched.samples < threshold::kFewestSamples || watched.seconds < threshold::kShortestSeconds;
@@ -214,6 +231,7 @@ Evidence evidence_of(const Result& result, const Watched& watched) {
     threads.read_bytes_per_s =
         watched.read_bytes_per_s.value_or(0) + watched.storage_bytes_per_s.value_or(0);
   evidence.least_gpu_busy = least_gpu_busy(watched);
+  if (watched.outside_loop) evidence.outside_loop = &*watched.outside_loop;
   if (watched.training) add_training(result, *watched.training, evidence);
   if (watched.mounts.empty()) return evidence;
   const WatchedMount& mount = watched.mounts[0];

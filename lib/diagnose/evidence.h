@@ -51,7 +51,8 @@ struct Evidence {
     double blocked_elsewhere = 0;
     double queued_for_cpu = 0;
     const SampleStep* most_blocked = nullptr;  ///< Of the steps that do not read.
-    bool workers_are_pinned = false;           ///< To fewer CPUs than they could use.
+    double demand = 0;  ///< The rate if it never waited, and its GPUs were never idle.
+    bool workers_are_pinned = false;  ///< To fewer CPUs than they could use.
   };
 
   /// What a mount delivered, beside its ceilings.
@@ -92,13 +93,17 @@ struct Evidence {
 
   double cpus_busy = 0;
   double usable_cpus = 0;
+  double spinning_cpus =
+      0;  ///< Of `cpus_busy`, those that only wait for the loop's next operation.
+  double other_cpus = 0;
   double throttled_share = 0;
   std::optional<Decoders> decoders;
   std::optional<Reads> reads;
   std::optional<Workers> workers;
   std::optional<Threads> threads;
   std::optional<Loop> loop;
-  std::optional<double> least_gpu_busy;  ///< Of those that the program uses.
+  const OutsideLoop* outside_loop = nullptr;
+  std::optional<double> least_gpu_busy;  ///< Of those that the program has to itself.
 
   std::optional<Storage> storage;
   const Mount* mount = nullptr;

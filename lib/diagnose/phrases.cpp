@@ -25,6 +25,8 @@ const std::map<std::string_view, std::string_view>& phrases() {
         "[Your{users_loader:?}|feedbench's] loader keeps up: the accelerator is {busy:%} busy, "
         "and the CPUs {cpu_share:%}."},
     {"gpus-fed", "The loader keeps up: no GPU of the program waits{@cpus}"},
+    {"outside-fed", "The loader keeps up: [the loop waits for data {waiting_share:%} of the time|"
+        "all its workers rest {resting_share:%} of the time, with their batches made]{@cpus}"},
     {"slow-epoch-starts", "Most of the waiting is for workers to start."},
     {"decoders-full", "{@cpus-full}"},
     {"metadata-waits", "Limited by opening and listing files: {asleep} threads wait for storage "
@@ -68,16 +70,25 @@ const std::map<std::string_view, std::string_view>& phrases() {
     {"storage-limit-unknown", "[Storage is the limit, but which of its limits is "
         "unclear{is_storage:?}|The limit is unclear]: {@sleepers}[, and the mount is "
         "{mount_share:%} used]{@cpus} Run 'feedbench run' on the data."},
+    {"serial-map", "The map of {step} works on one image at a time{@cpus}"},
     {"workers-wait-elsewhere", "Limited by waiting in {step}: the loader sleeps {share:%} of its "
         "time, and not for its files{@cpus}"},
     {"no-workers", "The loader has no workers, so the loop makes each batch itself{@cpus}"},
     {"workers-pinned", "The workers fill the CPUs that they may run on{@cpus}"},
-    {"workers-queued", "The workers wait for a CPU {share:%} of their time: other programs share "
-        "the machine."},
+    {"workers-queued", "The workers wait for a CPU {share:%} of their time: [other programs "
+        "keep {other_cpus:1} of the CPUs busy|the program has more threads than there are CPUs]."},
+    {"neighbours", "The CPUs are full: the program gets {cpus_busy:1} of them, and other programs "
+        "{other_cpus:1}."},
+    {"outside-starved", "Limited by the CPU time of [its {workers:d} worker{workers:s}, which never "
+        "get ahead of the loop|the loop, which has no workers and makes each batch itself]{@cpus}"},
+    {"outside-waits", "The limit is unclear: the loader does not get ahead of the loop, and waits "
+        "for something other than storage or a CPU{@cpus}"},
     {"workers-full", "Limited by the CPU time of its {workers:d} worker{workers:s}{@cpus}"},
     {"loop-waits", "The limit is unclear: [the workers are only {busy:%} busy. The time may go "
         "to the sampler, to handing batches over or to pinning them, or a few batches may be "
-        "very slow.|the loader's work could not be timed{@cpus}]"},
+        "very slow.|tf.data waits for something other than storage or a CPU{framework:=tf.data}"
+        "{@cpus}|the loader's work could not be timed{@cpus} Workers that started before the "
+        "watching did cannot be seen into.]"},
     {"readers-never-sleep", "Limited by the CPU: the {threads} threads that read files hardly "
         "ever sleep{@cpus}"},
     {"reads-hidden", "The limit is unclear: the reads and files of another user's process cannot "
@@ -90,7 +101,8 @@ const std::map<std::string_view, std::string_view>& phrases() {
         "a CPU{@cpus}"},
     {"waits-for-neither", "The limit is unclear: its threads wait neither for storage nor for a "
         "CPU{@cpus} From outside, a training step looks like a wait for input from a pipe or a "
-        "socket. Start a PyTorch program under 'feedbench watch --' to see inside."},
+        "socket. 'feedbench watch -- python train.py' sees inside a DataLoader or tf.data, and so "
+        "does --pid with py-spy on the PATH."},
     {"trials-only", "The limit is unclear: the CPUs had room. 'feedbench watch' shows what the "
         "workers wait for."},
     {"read-from-memory", "The limit is unclear: the bytes came from memory, and the CPUs were "
@@ -137,7 +149,8 @@ const std::map<std::string_view, std::string_view>& phrases() {
         "H100{h100s:<1}|{h100s:1} H100s] on ResNet-50."},
     {"feeds-step", "At {images_per_s} images/s {@whose} feeds {busy:%} of [{accelerator}|a step "
         "of {step_ms} ms]: 20 iterations take {seconds:t} with the data layer and "
-        "{seconds_alone:t} without."},
+        "{seconds_alone:t} without.[ That includes the {first_seconds:t} that a pass waits for its "
+        "first batch.]"},
     {"group-cost", "Keyframes are {interval} frames apart, and {decoded_per_image:1} frames were "
         "decoded for each one delivered."},
     {"images", "[about {estimated:?}]{images} images"},
@@ -203,40 +216,47 @@ const std::map<std::string_view, std::string_view>& phrases() {
 
     // The rest of the verdict on a watched program.
     {"waiting", "[Rank {rank:d}, which waits most of {ranks:d},|Training] waited for data "
-        "{waiting_share:%} of the time: {images_per_s} images/s[ in all{several_ranks:?}][, with "
+        "{waiting_share:%} of the time[, in which the GPU worked on what was queued{gpu_works_on:?}]: "
+        "{images_per_s} images/s[ in all{several_ranks:?}][, with "
         "hardly any work between batches{no_step:?}|, where the step could take {demand}]."},
+    {"outside-waiting", "The loop waits for data [{from_stacks:?}|at least ]{waiting_share:%} of the "
+        "time."},
+    {"costliest-functions", "Making batches is mostly {parts}."},
+    {"function-share", "{name} ({share:%})"},
+    {"gpu-shared", "Another program uses its GPU too, so that GPU's load says nothing of this one."},
     {"gpu-busy", "[The GPU{gpus:=1}|The least busy of {gpus:d} GPUs] was {busy:%} busy[, so look "
         "at the loop's own code{loop_is_slow:?}]."},
     {"costliest-steps", "Per image in [feedbench's loader{loader:=feedbench}|your DataLoader]: "
         "{parts:,}."},
     {"step-time", "[decoding{step:=decode}|reading{step:=read}|{step}] [{ms:2}{ms:<1}|{ms:1}][ "
         "ms{is_first:?}]"},
+    {"first-epoch", "Its data fits in memory, so after a first epoch the page cache may serve it."},
     {"pinned", "The workers are pinned to {worker_cpus:d} of the {cpus} CPUs: look for "
         "OMP_PROC_BIND, KMP_AFFINITY, taskset or a launcher's binding."},
     {"worker-threads", "Each worker runs {each:d} threads of its own, {threads:d} in all on "
-        "{cpus} CPUs: set OMP_NUM_THREADS=1, and call cv2.setNumThreads(0) if you use OpenCV."},
+        "{cpus} CPUs: [take out the torch.set_num_threads that the workers run{pool:=torch}|call "
+        "cv2.setNumThreads(0) before making the loader{pool:=opencv}|start the program with "
+        "OMP_NUM_THREADS=1, for NumPy's]."},
     {"epoch-stall", "Each epoch starts with a stall of {seconds:t}, which is {share:%} of the "
         "time."},
     {"small-shm", "/dev/shm has only {shm_bytes:B}, and the workers' batches can take {bytes:B} "
         "of it; a full one ends in a bus error. With Docker, give --shm-size."},
     {"memory-grows", "A worker's own memory grew by {bytes:B}, and was still growing: keep the "
         "data set's lists in NumPy arrays, and look for a cache in it."},
-    {"to-do-that", "To do that: {how}."},
+    {"to-do-that", "To do that: {how}.[ {effect}]"},
     {"largest-gain", "No fix to the loader can give more than {speedup:1} times."},
-    {"no-gain", "No single change to the loader is predicted to gain 10%."},
-    {"usual-fix", "[Pack the files into shards, or get a disk with more IOPS{limit:=iops}|Pack "
-        "the files into shards{limit:=metadata}|Resize the images ahead of time, or get a disk "
-        "with more bandwidth{limit:=bandwidth}|Use more workers, or pack the files into "
-        "shards{limit:=latency}|Use more workers, or resize the images ahead of "
-        "time{has_idle_cpus:?}|Resize the images ahead of time, or get more CPUs]. 'feedbench "
-        "run' on the data measures what each fix would give."},
+    {"no-gain", "No change to the loader that is known to keep the training as it is would "
+        "clearly gain."},
+    {"look-inside", "Advice needs a look inside its loader, which 'feedbench watch -- python train.py' "
+        "has for PyTorch and tf.data. 'feedbench run' on its data measures what each fix can give."},
 
     // A step of advice, by its ChangeKind; and the conditions of advice.
     {"change.reader", "use the {reader} reader"},
     {"change.resize", "try smaller copies of the images{untried:?}|[encode the videos again, "
-        "resized{encodes:?}|resize] to [a shorter side of {shorter:d}|{size}]"},
+        "resized{encodes:?}|resize the images and masks{masks:?}|resize] to [a shorter side of "
+        "{shorter:d}|{size}][ (if no label or crop is given in pixels){hand_written:?}]"},
     {"change.pack", "pack into {format} shards"},
-    {"change.memory", "hold [the decoded pixels {pixels:?}]in memory"},
+    {"change.memory", "hold [the decoded pixels {pixels:?}]in memory[ ({bytes:B})]"},
     {"change.move", "copy the data to [{mount}|a local disk] first{from_store:?}|move to {mount}"},
     {"change.depth", "keep {depth:d} reads in flight{@each-rank} (--engine {engine} --depth "
         "{depth:d})"},
@@ -249,7 +269,6 @@ const std::map<std::string_view, std::string_view>& phrases() {
     {"change.workers", "use {workers:d} worker{workers:s}[ instead of "
         "{instead_of:d}]{@each-rank}[ (if the data set splits its samples among "
         "them){may_repeat:?}]"},
-    {"change.transform", "take the waiting out of {step}{waits:?}|move {step} to the GPU"},
     {"change.persistent-workers", "keep the workers from epoch to epoch[ (if nothing changes the "
         "data set between epochs){may_change:?}]"},
     {"change.affinity", "let the workers run on all {cpus} CPUs"},
@@ -258,9 +277,24 @@ const std::map<std::string_view, std::string_view>& phrases() {
     {"change.loader", "switch to feedbench's loader"},
     {"change.extract", "extract the frames"},
     {"change.keyframes", "put a keyframe every {interval:d} frames"},
+    {"change.rechunk", "store one image in each HDF5 chunk instead of {instead_of:d}"},
+    {"change.parallel-map", "map several images at once"},
+    {"splits-samples", ", if the data set splits its samples among the workers"},
+    {"seeds-workers", ", if a worker_init_fn seeds the data set's own random generator"},
+    {"gpu-takes", ", if the GPU can take more"},
     {"in-store", " in the store"},
     {"link-carries", ", if its link carries {bytes_per_s:B}/s"},
     {"mount-delivers", ", if the mount can deliver {bytes_per_s:B}/s"},
+
+    // What advice does to the training.
+    {"smaller-copies", "The model then sees images that were shrunk twice and saved as RGB JPEGs, so "
+        "a small crop has less detail.[ PNG masks keep their values.{masks:?}][ Copies of images "
+        "that were no JPEGs have .jpg added to their names.{hand_written:?}| Their members are "
+        "named .jpg.{container:=tar}]"},
+    {"smaller-decodes", "The model then sees images that were shrunk twice, so a small crop has less "
+        "detail."},
+    {"wider-mosaics", "Mosaics then mix images from the whole set, and not only recent ones."},
+    {"shard-order", "The images then come in another random order, mixed from the shards."},
 
     // How to apply advice: "how.RECIPE.FRAMEWORK", or for any framework "how.RECIPE".
     {"upload", "[, and upload OUT{upload:?}]"},
@@ -278,16 +312,30 @@ const std::map<std::string_view, std::string_view>& phrases() {
     {"how.depth.feedbench", "feedbench.Loader(DATA, engine=\"{engine}\", depth={depth:d})"},
     {"how.cores.feedbench", "feedbench.Loader(DATA, threads={threads:d})"},
     {"how.cores.dataloader", "on such a machine, {@how.workers.dataloader}"},
-    {"how.workers.dataloader", "DataLoader(..., num_workers={workers:d})"},
-    {"how.persistent-workers.dataloader", "DataLoader(..., persistent_workers=True)"},
+    {"how.cores.tf.data", "on such a machine, give each map num_parallel_calls=tf.data.AUTOTUNE"},
+    {"how.workers.dataloader", "[TrainingArguments(..., dataloader_num_workers{framework:=trainer}|"
+        "model.train(..., workers{framework:=ultralytics}|{@maker}(..., num_workers]={workers:d})"},
+    {"how.persistent-workers.dataloader", "[TrainingArguments(..., dataloader_{framework:=trainer}|"
+        "{@maker}(..., ]persistent_workers=True)"},
+    {"how.prefetch.dataloader", "[TrainingArguments(..., dataloader_{framework:=trainer}|"
+        "{@maker}(..., ]prefetch_factor={batches:d})"},
+    {"maker", "create_loader{framework:=timm}|WebLoader{framework:=webdataset}|DataLoader"},
     {"how.affinity.dataloader", "DataLoader(..., worker_init_fn=lambda _: "
-        "os.sched_setaffinity(0, range(os.cpu_count())))"},
-    {"how.transform.dataloader", "take {step} out of the transform, and [fetch what it waits for "
-        "ahead of time{waits:?}|apply it to each batch after images.to(device)]"},
-    {"how.resize.dataloader", "feedbench prepare DATA OUT --format resized --shorter "
-        "{shorter:d}, and train from OUT"},
-    {"how.pack.dataloader", "feedbench prepare DATA OUT --format tar, and read OUT in sequence, "
-        "as WebDataset does"},
+        "os.sched_setaffinity(0, range(os.cpu_count()))){framework:=dataloader}|start the program "
+        "without OMP_PROC_BIND, KMP_AFFINITY, taskset or a launcher's binding"},
+    {"how.memory.dataloader", "model.train(..., cache=\"ram\")"},
+    {"how.keep-in-memory", "load_dataset(..., keep_in_memory=True), or the same in load_from_disk"},
+    {"how.rechunk", "h5repack -l ARRAY:CHUNK={shape} DATA OUT, where ARRAY is the images' name in "
+        "the file, and train from OUT"},
+    {"how.parallel-map", "map(..., num_parallel_calls=[{calls:d}|tf.data.AUTOTUNE]) for {maps}"
+        "[{prefetches:?}|, and prefetch(tf.data.AUTOTUNE) at the end]"},
+    {"how.resize.dataloader", "feedbench prepare DATA OUT --format [tar{container:=tar}|resized] "
+        "--shorter {shorter:d}[{upright:?}| --no-orient], and train from [OUT/shard-*.tar"
+        "{container:=tar}|OUT/data.yaml, with your YAML file as DATA{container:=yolo}|OUT, with the "
+        "folder that holds both images and masks as DATA{masks:?}|OUT]"},
+    {"how.pack.dataloader", "feedbench prepare DATA OUT --format tar, and then "
+        "DataLoader(feedbench.Dataset(\"OUT\", transform, size={largest:d}, fit=\"shorter\", "
+        "upright=False), {batch:d}, num_workers={workers:d})"},
     {"how.decoder.dataloader", "ImageFolder(..., loader=feedbench.Decoder({shorter:d}, "
         "fit=\"shorter\", upright=False))"},
     {"how.loader.dataloader", "feedbench.Loader(DATA, batch_size={batch:d}, size=({size}), "

@@ -17,11 +17,15 @@ Ruling holds_if(bool holds, Figures figures = {}) {
 
 bool is_throttled(const Evidence& seen) { return seen.throttled_share > threshold::kThrottled; }
 
+bool is_seen_inside(const Evidence& seen) {
+  return seen.loop && !seen.loop->training->steps.empty();
+}
+
 // What shows that a watched program waits for storage.
 Figures sleepers(const Evidence& seen) {
   Figures figures;
   if (seen.storage) figures["mount_share"] = seen.storage->share();
-  if (seen.loop) {
+  if (is_seen_inside(seen)) {
     figures["reading_share"] = seen.loop->blocked_in_reading;
   } else if (sleeps_on_storage(seen)) {
     figures["asleep"] = seen.threads->asleep_on_storage;
@@ -77,6 +81,14 @@ Ruling consumer_is_fed(const Evidence& seen) {
                  {"step_ms", seen.loop ? seen.loop->training->step_ms : Figure()}};
 }
 
+Ruling loop_is_fed_from_outside(const Evidence& seen) {
+  const OutsideLoop* loop = seen.outside_loop;
+  if (loop == nullptr) return {};
+  return holds_if(loop->waiting_share ? 1 - *loop->waiting_share >= threshold::kFed
+                                      : loop->resting_share >= threshold::kWorkersResting,
+                  {{"waiting_share", loop->waiting_share}, {"resting_share", loop->resting_share}});
+}
+
 // A loop can wait for a batch while the GPU still works on the one before.
 Ruling gpus_are_fed(const Evidence& seen) {
   return holds_if(
@@ -130,7 +142,7 @@ template <Bottleneck kCeiling>
 Ruling mount_is_at(const Evidence& seen) {
   // A watched mount's traffic is every program's, so this one must be seen to wait.
   if (!seen.storage || seen.storage->probe_is_too_high() ||
-      (seen.threads && !waits_for_storage(seen)))
+      (seen.threads && !may_wait_for_storage(seen)))
     return {};
   const Evidence::Storage& storage = *seen.storage;
   const Probe& probe = *storage.probe;
@@ -289,6 +301,13 @@ Ruling storage_limit_is_unknown(const Evidence& seen) {
   return figures;
 }
 
+Ruling maps_are_serial(const Evidence& seen) {
+  if (!seen.loop || seen.loop->training->traits.serial_maps.empty() ||
+      seen.cpus_busy < threshold::kWorkersBusy * std::min(seen.usable_cpus - seen.other_cpus, 1.0))
+    return {};
+  return Figures{{"step", seen.loop->training->traits.serial_maps[0]}};
+}
+
 Ruling workers_wait_elsewhere(const Evidence& seen) {
   if (!seen.loop || seen.loop->most_blocked == nullptr || has_no_cpu_left(seen)) return {};
   const double share = seen.loop->blocked_elsewhere;
@@ -312,11 +331,35 @@ Ruling workers_are_pinned(const Evidence& seen) {
 Ruling workers_queue_for_cpus(const Evidence& seen) {
   if (!workers_are_full(seen)) return {};
   const double share = seen.loop->queued_for_cpu;
-  return holds_if(share >= threshold::kWorkersQueued, {{"share", share}});
+  const bool is_shared = seen.other_cpus >= threshold::kOthersCpuShare * seen.usable_cpus;
+  return holds_if(share >= threshold::kWorkersQueued,
+                  {{"share", share}, {"other_cpus", when(is_shared, seen.other_cpus)}});
+}
+
+Ruling neighbours_fill_the_cpus(const Evidence& seen) {
+  return holds_if(seen.loop && shares_full_cpus(seen),
+                  {{"cpus_busy", seen.cpus_busy}, {"other_cpus", seen.other_cpus}});
 }
 
 Ruling loop_waits_for_no_known_reason(const Evidence& seen) {
-  return seen.loop ? Figures{{"busy", seen.loop->workers_busy}} : Ruling();
+  if (!seen.loop) return {};
+  return Figures{{"busy", seen.loop->workers_busy},
+                 {"framework", seen.loop->training->traits.framework}};
+}
+
+Ruling loop_is_starved_from_outside(const Evidence& seen) {
+  const OutsideLoop* loop = seen.outside_loop;
+  if (loop == nullptr) return {};
+  const bool is_at_work =
+      loop->workers > 0
+          ? loop->working_share >= threshold::kWorkersBusy
+          : !loop->from_stacks || seen.cpus_busy + seen.threads->queued_for_cpu >=
+                                      loop->waiting_share.value_or(1) * threshold::kWorkersBusy;
+  return holds_if(is_at_work, {{"workers", when(loop->workers > 0, loop->workers)}});
+}
+
+Ruling loop_waits_from_outside(const Evidence& seen) {
+  return holds_if(seen.outside_loop != nullptr);
 }
 
 Ruling readers_never_sleep(const Evidence& seen) {
@@ -376,6 +419,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"too-brief", Limit::unclear, ran_too_briefly},
     // 2. A consumer that does not wait has no loading problem, however full anything else is.
     {"consumer-fed", Limit::accelerator, consumer_is_fed},
+    {"outside-fed", Limit::accelerator, loop_is_fed_from_outside},
     {"gpus-fed", Limit::accelerator, gpus_are_fed},
     // 3. What is seen directly to take the time.
     {"slow-epoch-starts", Limit::latency, epochs_start_slowly},
@@ -404,13 +448,17 @@ constexpr auto kRules = std::to_array<Rule>({
     {"store-has-room", Limit::latency, reads_wait_on_a_store_with_room},
     {"storage-limit-unknown", Limit::unclear, storage_limit_is_unknown},
     // 9. The machine has room, so it is the DataLoader itself. The last takes every loop.
+    {"serial-map", Limit::cpu, maps_are_serial},
     {"workers-wait-elsewhere", Limit::latency, workers_wait_elsewhere},
     {"no-workers", Limit::cpu, loop_has_no_workers},
     {"workers-pinned", Limit::cpu, workers_are_pinned},
     {"workers-queued", Limit::cpu, workers_queue_for_cpus},
     {"workers-full", Limit::cpu, workers_are_full},
+    {"neighbours", Limit::cpu, neighbours_fill_the_cpus},
     {"loop-waits", Limit::unclear, loop_waits_for_no_known_reason},
     // 10. A program that is seen only from outside. The last takes every such program.
+    {"outside-starved", Limit::cpu, loop_is_starved_from_outside},
+    {"outside-waits", Limit::unclear, loop_waits_from_outside},
     {"readers-never-sleep", Limit::cpu, readers_never_sleep},
     {"reads-hidden", Limit::unclear, reads_are_hidden},
     {"nothing-read", Limit::unclear, nothing_is_read},
@@ -437,10 +485,12 @@ std::span<const Rule> rules() { return kRules; }
 
 bool has_no_cpu_left(const Evidence& seen) {
   if (seen.loop && seen.loop->training->workers == 0 &&
+      !seen.loop->training->traits.is(Framework::tf_data) &&
       leaves_cpus_to_spin(1, seen.usable_cpus / seen.loop->training->rank_count()))
     return false;
   // A quota may be shared, so it counts alone only where a whole program is watched.
-  return seen.cpu_share() >= threshold::kAtCeiling || (is_throttled(seen) && seen.threads);
+  return ratio(seen.cpus_busy - seen.spinning_cpus, seen.usable_cpus) >= threshold::kAtCeiling ||
+         (is_throttled(seen) && seen.threads);
 }
 
 bool sleeps_on_storage(const Evidence& evidence) {
@@ -456,10 +506,22 @@ bool sleeps_on_storage(const Evidence& evidence) {
 }
 
 bool waits_for_storage(const Evidence& evidence) {
-  const bool is_seen_inside = evidence.loop && !evidence.loop->training->steps.empty();
   return sleeps_on_storage(evidence) ||
-         (!is_seen_inside && evidence.threads && !has_no_cpu_left(evidence) &&
+         (!is_seen_inside(evidence) && evidence.threads && !has_no_cpu_left(evidence) &&
           evidence.threads->reads_in_flight >= threshold::kQueuedReads);
+}
+
+bool may_wait_for_storage(const Evidence& evidence) {
+  return waits_for_storage(evidence) ||
+         (evidence.loop && !has_no_cpu_left(evidence) &&
+          std::max(evidence.loop->blocked_in_reading, evidence.threads->reads_in_flight) >=
+              threshold::kWorkersRead);
+}
+
+bool shares_full_cpus(const Evidence& seen) {
+  return seen.threads && seen.threads->queued_for_cpu >= threshold::kQueuedThreads &&
+         seen.other_cpus >= threshold::kOthersCpuShare * seen.usable_cpus &&
+         seen.cpus_busy + seen.other_cpus >= threshold::kAtCeiling * seen.usable_cpus;
 }
 
 Finding judge(const Evidence& evidence) {

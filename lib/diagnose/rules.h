@@ -36,5 +36,9 @@ bool has_no_cpu_left(const Evidence& seen);
 bool sleeps_on_storage(const Evidence& evidence);
 /// Likewise, or has reads in the mount's queue that no thread sleeps on.
 bool waits_for_storage(const Evidence& evidence);
+/// Or sleeps on it just enough that a mount at its ceiling would be the limit.
+bool may_wait_for_storage(const Evidence& evidence);
+/// Whether it waits for CPUs that it and other programs fill together.
+bool shares_full_cpus(const Evidence& seen);
 
 }  // namespace feedbench

@@ -1,3 +1,6 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "diagnose/advice.h"
 #include "diagnose/training_model.h"
 #include "feedbench/decode/transform.h"
@@ -11,20 +14,32 @@ constexpr double kLeastDecodeSeconds = 0.2e-3;
 // To a resize, an output pixel costs as much as this many input pixels: it passes through two
 // filters.
 constexpr double kOutputPixelWeight = 4;
+// Between the steps, the stored image's memory is given back, which takes up to this long.
+constexpr double kFreeingSecondsPerPixel = 0.4e-9;
 // Copies that keep more of the pixels are not worth their making.
 constexpr double kWorthwhilePixelShare = 0.7;
 // A step that is given this share of the largest images' pixels works on the stored size.
 constexpr double kFullSizeShare = 0.8;
-// A new disk has room above the rate, and answers as a cloud SSD does.
-constexpr double kDiskMargin = 1.25;
+// A new disk answers as a cloud SSD does.
 constexpr double kNewDiskSeconds = 0.5e-3;
+
+// Inflating a chunk of one image, and h5py's own work for it, take at least this long.
+constexpr double kLeastArraySeconds = 0.1e-3;
 
 Baseline baseline_from(const Evidence& evidence, const Training& training) {
   const Evidence::Storage storage = evidence.storage.value_or(Evidence::Storage());
-  return {training.images_per_s, std::nullopt, static_cast<double>(training.samples.value_or(0)),
-          ratio(storage.operations_per_s, training.images_per_s),
-          ratio(storage.bytes_per_s, training.images_per_s)};
+  Baseline base{
+      .images_per_s = training.images_per_s,
+      .samples = static_cast<double>(training.samples.value_or(0)),
+      .operations_per_image = ratio(storage.operations_per_s, training.images_per_s),
+      .bytes_per_image = ratio(storage.bytes_per_s, training.images_per_s),
+      .noise = std::max(threshold::kPredictionError, threshold::kGainErrors * training.rate_error),
+      .framework = training.traits.framework};
+  if (training.uses_gpu && !evidence.least_gpu_busy) base.conditions = {{"gpu-takes"}};
+  return base;
 }
+
+double cpu_seconds_of(const SampleStep& step) { return step.cpu_ms_per_image.value_or(0) / 1e3; }
 
 class TrainingAdviser {
  public:
@@ -36,31 +51,38 @@ class TrainingAdviser {
         evidence_(evidence),
         loop_(loop),
         training_(*loop.training),
+        traits_(training_.traits),
         bottleneck_(bottleneck),
         model_(evidence, loop),
         list_(baseline_from(evidence, training_)) {}
 
   std::vector<Advice> advise() {
     const bool lacks_cpus =
-        has_no_cpu_left(evidence_) ||
-        (loop_.queued_for_cpu >= threshold::kWorkersQueued && !loop_.workers_are_pinned);
+        has_no_cpu_left(evidence_) || (loop_.queued_for_cpu >= threshold::kWorkersQueued &&
+                                       !loop_.workers_are_pinned && training_.workers > 0);
     if (loop_.workers_are_pinned) unpin_workers();
     if (!is_at_a_ceiling(bottleneck_) && !lacks_cpus && bottleneck_ != Bottleneck::unclear)
       add_workers();
     if (!training_.persistent_workers) keep_workers();
+    if (traits_.is_in(Container::yolo)) cache_images();
+    if (traits_.is_in(Container::arrow) && sleeps_on_storage(evidence_)) keep_in_memory();
+    if (traits_.is_in(Container::hdf5)) rechunk();
     resize();
-    for (const SampleStep& step : training_.steps) move_transform(step);
-    if (sleeps_on_storage(evidence_)) pack();
+    if (traits_.is_in(Container::class_folders) && traits_.is(Framework::dataloader) &&
+        may_wait_for_storage(evidence_))
+      pack();
     list_.rank_by_ease();
-    if (has_no_cpu_left(evidence_) && !loop_.workers_are_pinned) add_cores();
+    if ((has_no_cpu_left(evidence_) || shares_full_cpus(evidence_)) &&
+        bottleneck_ == Bottleneck::cpu && !loop_.workers_are_pinned)
+      add_cores();
     if (bottleneck_ == Bottleneck::iops || bottleneck_ == Bottleneck::bandwidth) buy_disk();
     return list_.take();
   }
 
  private:
-  void add(ChangeKind kind, const Figures& figures, const Setup& setup,
-           std::initializer_list<const char*> needed = {}) {
-    list_.add(advice_of(kind, figures, LoaderKind::users, model_.rate(setup), needed));
+  Advice predicted(ChangeKind kind, const Figures& figures, const Setup& setup,
+                   std::initializer_list<const char*> needed = {}) const {
+    return advice_of(kind, figures, LoaderKind::users, model_.rate(setup), needed);
   }
 
   // As many as help, and as /dev/shm can take.
@@ -72,70 +94,125 @@ class TrainingAdviser {
       workers = static_cast<int>(
           std::min<double>(workers, threshold::kShmShare * *training_.shm_bytes / each));
     }
-    return std::max(workers, training_.workers);
+    return std::max(std::min(workers, traits_.most_workers.value_or(workers)), training_.workers);
+  }
+
+  // A program that has workers already lives with what they do to its samples.
+  void add_terms_of_first_workers(Advice& advice) const {
+    if (traits_.may_repeat && training_.workers < 2)
+      advice.conditions.push_back({"splits-samples"});
+    if (traits_.has_generator) advice.conditions.push_back({"seeds-workers"});
   }
 
   void add_workers() {
     Setup setup = model_.now();
     setup.workers = workers_for(setup);
     if (setup.workers == training_.workers) return;
-    add(ChangeKind::workers, {{"workers", setup.workers}, {"instead_of", training_.workers}}, setup,
-        {"workers"});
+    Advice advice = predicted(ChangeKind::workers,
+                              {{"workers", setup.workers}, {"instead_of", training_.workers}},
+                              setup, {"workers"});
+    add_terms_of_first_workers(advice);
+    list_.add(std::move(advice));
   }
 
   void unpin_workers() {
     Setup setup = model_.now();
     setup.cpus = result_.machine.usable_cpus;
-    add(ChangeKind::affinity, {{"cpus", setup.cpus}}, setup);
+    list_.add(predicted(ChangeKind::affinity, {{"cpus", setup.cpus}}, setup));
   }
 
   void keep_workers() {
-    if (training_.epoch_start_share < threshold::kEpochStartShare) return;
+    if (training_.epoch_start_share < threshold::kEpochStartShare || traits_.follows_epochs) return;
     Setup setup = model_.now();
     setup.restart_seconds = 0;
-    add(ChangeKind::persistent_workers, {}, setup);
+    list_.add(predicted(ChangeKind::persistent_workers, {{"may_change", traits_.is_hand_written}},
+                        setup));
   }
 
-  // Only a transform that leaves type and size alone can go without breaking the batches.
-  void move_transform(const SampleStep& step) {
-    if (!step.keeps_form) return;
-    const double cpu_ms = step.cpu_ms_per_image.value_or(0);
-    const double blocked_ms = step.blocked_ms_per_image.value_or(0);
+  Setup without_storage() const {
     Setup setup = model_.now();
-    setup.cpu_seconds -= cpu_ms / 1e3;
-    setup.elsewhere_seconds -= blocked_ms / 1e3;
-    add(ChangeKind::transform, {{"step", step.name}, {"waits", blocked_ms > cpu_ms}}, setup);
+    setup.read_seconds = 0;
+    setup.iops_rate = setup.bandwidth_rate = std::nullopt;
+    return setup;
   }
 
-  // The shorter side that serves every step which shrinks the images; 0 if none does.
-  int needed_shorter_side() const {
-    double smallest = 0;
-    double largest = 0;
+  // Every rank holds all of them.
+  bool fit_in_memory(double bytes_per_image) const {
+    const double bytes = bytes_per_image * list_.base().samples * training_.rank_count();
+    return bytes > 0 && threshold::kCacheMargin * bytes + training_.memory_bytes <=
+                            result_.machine.usable_memory_bytes;
+  }
+
+  void cache_images() {
+    const auto loading =
+        std::ranges::find(training_.steps, SampleStep::kLoadImage, &SampleStep::name);
+    if (loading == training_.steps.end() || !loading->output ||
+        !fit_in_memory(3 * loading->output->pixels))
+      return;
+    Setup setup = without_storage();
+    for (const SampleStep& step : training_.steps)
+      setup.cpu_seconds -= step.may_read() || &step == &*loading ? cpu_seconds_of(step) : 0;
+    Advice advice = predicted(
+        ChangeKind::memory,
+        {{"pixels", true}, {"bytes", 3 * loading->output->pixels * list_.base().samples}}, setup);
+    advice.effects = {{"wider-mosaics"}};
+    list_.add(std::move(advice));
+  }
+
+  void keep_in_memory() {
+    if (!fit_in_memory(list_.base().bytes_per_image)) return;
+    Advice advice = predicted(ChangeKind::memory, {}, without_storage());
+    advice.recipe.id = "keep-in-memory";
+    list_.add(std::move(advice));
+  }
+
+  // Each sample is read with all others of its chunk.
+  void rechunk() {
+    const double share = ratio(1, traits_.chunk.at(0));
+    if (share >= 1) return;
+    Setup setup = model_.now();
     for (const SampleStep& step : training_.steps) {
-      if (!step.input || !step.output || step.output->pixels >= step.input->pixels) continue;
-      smallest =
-          smallest == 0 ? step.output->shorter_side : std::min(smallest, step.output->shorter_side);
-      largest = std::max(largest, step.output->shorter_side);
+      if (step.name == SampleStep::kHdf5)
+        setup.cpu_seconds -= (1 - share) * std::max(cpu_seconds_of(step) - kLeastArraySeconds, 0.0);
     }
-    return std::max(shorter_side_for_crop(static_cast<int>(std::lround(smallest))),
-                    static_cast<int>(std::lround(largest)));
+    read_less(share, setup);
+    const std::string shape =
+        fmt::format("1x{}", fmt::join(std::span(traits_.chunk).subspan(1), "x"));
+    list_.add(predicted(ChangeKind::rechunk, {{"instead_of", traits_.chunk[0]}, {"shape", shape}},
+                        setup));
+  }
+
+  void read_less(double share, Setup& setup) const {
+    if (setup.bandwidth_rate) *setup.bandwidth_rate /= share;
+    if (bottleneck_ == Bottleneck::bandwidth) setup.read_seconds *= share;
+  }
+
+  // Boxes are in pixels of the stored images, unless they are YOLO's.
+  bool can_train_on_copies() const {
+    return traits_.is_in(Container::yolo) ||
+           (!traits_.has_boxes &&
+            (traits_.is_in(Container::files) || traits_.is_in(Container::class_folders) ||
+             traits_.is_in(Container::tar)));
   }
 
   void resize() {
+    if (!traits_.needed_side || !can_train_on_copies()) return;
     MeanSize stored;
     for (const SampleStep& step : training_.steps) {
       if (step.input && step.input->pixels > stored.pixels) stored = *step.input;
     }
-    const int side = needed_shorter_side();
+    const int side = *traits_.needed_side;
     const double share = std::pow(ratio(side, stored.shorter_side), 2);
-    if (side == 0 || share > kWorthwhilePixelShare) return;
+    if (share <= 0 || share > kWorthwhilePixelShare) return;
 
     Setup setup = model_.now();
     for (const SampleStep& step : training_.steps) {
-      const double cpu = step.cpu_ms_per_image.value_or(0) / 1e3;
+      const double cpu = cpu_seconds_of(step);
       if (step.may_read()) {
         setup.cpu_seconds -=
             (1 - share) * std::max(cpu - (step.decodes() ? kLeastDecodeSeconds : 0), 0.0);
+      } else if (step.name == SampleStep::kRest) {
+        setup.cpu_seconds -= (1 - share) * std::min(cpu, kFreeingSecondsPerPixel * stored.pixels);
       } else if (step.input && step.output &&
                  step.input->pixels >= kFullSizeShare * stored.pixels) {
         const double fixed =
@@ -144,9 +221,15 @@ class TrainingAdviser {
             cpu * (1 - share) * ratio(step.input->pixels, step.input->pixels + fixed);
       }
     }
-    if (setup.bandwidth_rate) *setup.bandwidth_rate /= share;
-    if (bottleneck_ == Bottleneck::bandwidth) setup.read_seconds *= share;
-    add(ChangeKind::resize, {{"shorter", side}}, setup, {"shorter"});
+    read_less(share, setup);
+    Advice advice = predicted(ChangeKind::resize,
+                              {{"shorter", side},
+                               {"container", traits_.container},
+                               {"masks", traits_.has_masks && !traits_.is_in(Container::yolo)},
+                               {"upright", traits_.turns_upright},
+                               {"hand_written", traits_.is_hand_written}},
+                              setup, {"shorter"});
+    list_.add(std::move(advice));
   }
 
   // Small files cannot show a mount's bandwidth, so the advice then says how much it counts on.
@@ -157,9 +240,13 @@ class TrainingAdviser {
     setup.read_seconds = ratio(1, setup.bandwidth_rate.value_or(0));
     const double bytes_per_s =
         evidence_.storage->bytes_per_s * ratio(model_.rate(setup), training_.images_per_s);
-    const Figures figures = {{"format", "tar"}, {"bytes_per_s", bytes_per_s}};
-    Advice advice = advice_of(ChangeKind::pack, figures, LoaderKind::users, model_.rate(setup),
-                              {"bytes_per_s"});
+    const Figures figures = {{"format", "tar"},
+                             {"bytes_per_s", bytes_per_s},
+                             {"largest", Transform::kLargestSide},
+                             {"workers", training_.workers},
+                             {"batch", training_.batch}};
+    Advice advice = predicted(ChangeKind::pack, figures, setup, {"bytes_per_s"});
+    advice.effects = {{"shard-order"}};
     if (!setup.bandwidth_rate) advice.conditions = {{"mount-delivers", figures}};
     list_.add(std::move(advice));
   }
@@ -168,8 +255,13 @@ class TrainingAdviser {
     Setup setup = model_.now();
     setup.cpus = model_.enough_cpus();
     setup.workers = model_.enough_workers(setup);
-    list_.add(
-        more_cpus_advice(setup.cpus, evidence_.usable_cpus, setup.workers, model_.rate(setup)));
+    // Ultralytics' limit grows with the CPUs.
+    if (traits_.most_workers && (!traits_.is(Framework::ultralytics) || traits_.most_workers == 0))
+      setup.workers = std::min(setup.workers, *traits_.most_workers);
+    Advice advice =
+        more_cpus_advice(setup.cpus, evidence_.usable_cpus, setup.workers, model_.rate(setup));
+    add_terms_of_first_workers(advice);
+    list_.add(std::move(advice));
   }
 
   void buy_disk() {
@@ -178,13 +270,14 @@ class TrainingAdviser {
     setup.iops_rate = setup.bandwidth_rate = std::nullopt;
     setup.read_seconds =
         std::min(setup.read_seconds, kNewDiskSeconds * list_.base().operations_per_image);
-    list_.add_disk(LoaderKind::users, model_.rate(setup), kDiskMargin);
+    list_.add_disk(LoaderKind::users, model_.rate(setup), threshold::kDiskMargin);
   }
 
   const Result& result_;
   const Evidence& evidence_;
   const Evidence::Loop& loop_;
   const Training& training_;
+  const LoaderTraits& traits_;
   Bottleneck bottleneck_;
   TrainingModel model_;
   AdviceList list_;
@@ -194,9 +287,10 @@ class TrainingAdviser {
 
 std::vector<Advice> advise_training(const Result& result, const Evidence& evidence,
                                     Bottleneck bottleneck) {
-  if (!evidence.loop || !evidence.loop->workers_busy || evidence.is_too_brief ||
-      bottleneck == Bottleneck::accelerator)
-    return {};
+  if (!evidence.loop || evidence.is_too_brief || bottleneck == Bottleneck::accelerator) return {};
+  if (const Training& training = *evidence.loop->training; training.traits.is(Framework::tf_data))
+    return advise_tf_data(evidence, bottleneck, baseline_from(evidence, training));
+  if (!evidence.loop->workers_busy) return {};
   return TrainingAdviser(result, evidence, *evidence.loop, bottleneck).advise();
 }
 

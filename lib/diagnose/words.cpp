@@ -100,11 +100,11 @@ void word_advice(Advice& advice) {
   advice.change = join_words(word_steps(advice.steps), "and");
   advice.change[0] = static_cast<char>(std::toupper(advice.change[0]));
   for (const Statement& condition : advice.conditions) advice.change += words_for(condition);
-  const std::string any = "how." + advice.recipe.id;
   const bool is_ours = find_named<LoaderKind>(advice.loader) == LoaderKind::feedbench;
-  const std::string for_framework = any + (is_ours ? ".feedbench" : ".dataloader");
-  advice.how =
-      words_for({phrases().contains(for_framework) ? for_framework : any, advice.recipe.figures});
+  advice.how = how_to(advice.recipe, is_ours ? "feedbench" : advice.framework);
+  advice.effect.clear();
+  for (const Statement& effect : advice.effects)
+    advice.effect += (advice.effect.empty() ? "" : " ") + words_for(effect);
 }
 
 }  // namespace
@@ -120,6 +120,15 @@ std::string words_for(const Statement& statement) {
   throw std::out_of_range("a figure is missing in the statement " + statement.id);
 }
 
+std::string how_to(Statement recipe, const std::string& framework) {
+  const std::string any = "how." + recipe.id;
+  recipe.figures["framework"] = framework;
+  for (const std::string& id : {any + "." + framework, any + ".dataloader"}) {
+    if (phrases().contains(id)) return words_for({id, recipe.figures});
+  }
+  return words_for({any, recipe.figures});
+}
+
 void put_into_words(Result& result) {
   for (Pass& pass : result.passes) pass.evidence = words_for({pass.rule, pass.figures});
   for (Trial& trial : result.trials) word_steps(trial.steps);
@@ -129,7 +138,9 @@ void put_into_words(Result& result) {
     if (const auto place = statement.figures.find("advice"); place != statement.figures.end()) {
       const Advice& advice =
           result.advice.at(static_cast<std::size_t>(std::get<double>(place->second.value)));
-      statement.figures.insert({{"change", advice.change}, {"how", advice.how}});
+      statement.figures.insert({{"change", advice.change},
+                                {"how", advice.how},
+                                {"effect", advice.effect.empty() ? Figure() : advice.effect}});
     }
     result.verdict.sentences.push_back(words_for(statement));
   }

@@ -44,15 +44,24 @@ bool wants_more_workers(const Pass& pass) {
          (pass.limit() == Bottleneck::cpu && !fills_the_cpus(pass));
 }
 
+// By its slowest pass, over the other's fastest.
+bool clearly_gains(const Case& trial, const Case& before) {
+  if (trial.passes.empty() || before.passes.empty()) return false;
+  const bool is_repeated = std::min(trial.passes.size(), before.passes.size()) > 1;
+  return trial.passes.front()->images_per_s() >=
+         (is_repeated ? threshold::kWorthwhileSpeedup : threshold::kPlainSpeedup) *
+             before.passes.back()->images_per_s();
+}
+
 // A trial counts if its last step helped, and no other did better with the same kinds of step.
 std::vector<Advice> advise_from_trials(const Result& result, const Pass& base) {
   std::map<std::string, double> rates;
-  for (const Case& row : cases_of(result)) rates[row.typical().reader] = row.images_per_s();
+  std::map<std::string, Case> rows;
+  for (const Case& row : cases_of(result))
+    rates[row.typical().reader] = row.images_per_s(), rows[row.typical().reader] = row;
   std::map<std::string, const Trial*> by_kinds;
   for (const Trial& trial : result.trials) {
-    if (trial.steps.empty() ||
-        rates[trial.reader] < threshold::kWorthwhileSpeedup * rates[trial.builds_on])
-      continue;
+    if (trial.steps.empty() || !clearly_gains(rows[trial.reader], rows[trial.builds_on])) continue;
     std::string kinds;
     for (const AdviceStep& step : trial.steps) kinds += step.kind + " ";
     const Trial*& fastest = by_kinds[kinds];

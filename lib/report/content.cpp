@@ -190,7 +190,8 @@ Section advice_section(const Result& result, std::optional<LoaderKind> loader) {
                           format_seconds(*advice.conversion_seconds),
                           format_bytes(*advice.conversion_bytes), *advice.pays_after_epochs);
     }
-    section.items.push_back(text + "." + (advice.how.empty() ? "" : " How: " + advice.how));
+    section.items.push_back(text + "." + (advice.effect.empty() ? "" : " " + advice.effect) +
+                            (advice.how.empty() ? "" : " How: " + advice.how));
   }
   return section;
 }

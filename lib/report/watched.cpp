@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "feedbench/core/text.h"
+#include "feedbench/diagnose/thresholds.h"
 #include "report/content.h"
 
 namespace feedbench {
@@ -12,6 +13,9 @@ constexpr double kSmallestStepShare = 0.005;
 
 std::string describe_loader(const Training& training) {
   const bool is_ours = find_named<LoaderKind>(training.loader) == LoaderKind::feedbench;
+  if (training.traits.is(Framework::tf_data))
+    return fmt::format("A tf.data pipeline from a {}, with batches of {}", training.dataset,
+                       training.batch);
   return fmt::format("{}, with batches of {} and {} {}{}",
                      is_ours ? training.dataset : "A DataLoader over " + training.dataset,
                      training.batch, training.workers, is_ours ? "thread" : "worker",
@@ -69,6 +73,9 @@ Section system_section(const Watched& watched) {
                    watched.storage_bytes_per_s > 0
                        ? ", which delivered " + format_bytes(*watched.storage_bytes_per_s) + "/s"
                        : "")}};
+  if (watched.other_cpus >= threshold::kOthersCpuShare * watched.usable_cpus)
+    section.paragraphs[0] +=
+        fmt::format(" Other programs kept {:.1f} of the CPUs busy.", watched.other_cpus);
   if (watched.idle_seconds > watched.seconds / 10)
     section.paragraphs[0] += fmt::format(" The {} before and after its loading are left out.",
                                          format_seconds(watched.idle_seconds));
@@ -92,7 +99,9 @@ Section system_section(const Watched& watched) {
     const Gpu& gpu = watched.gpus[i];
     section.items.push_back(fmt::format("GPU {}, {}: {} busy{}.", i, gpu.name,
                                         format_percent(gpu.utilization),
-                                        gpu.used ? "" : ", not with this program"));
+                                        !gpu.used       ? ", not with this program"
+                                        : gpu.is_shared ? ", with another program too"
+                                                        : ""));
   }
   return section;
 }

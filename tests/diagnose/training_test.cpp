@@ -22,6 +22,7 @@ Result augmenting() {
                     {"Crop", 1.5, 1.5, 0, photo, crop},
                     {"read", 0.5, 0.5, 0}};
   training.ms_per_image = training.cpu_ms_per_image = 10;
+  training.traits = {.container = "class-folders", .needed_side = 256};
   Result result;
   result.machine.usable_cpus = 2;
   result.watched =
@@ -42,15 +43,151 @@ using Kinds = std::vector<std::string>;
 
 TEST_CASE("with full CPUs the advice is less work or more cores, and never workers", "[diagnose]") {
   Result result = augmenting();
-  CHECK(kinds_after_diagnosing(result) == Kinds{"transform", "resize", "cores"});
+  CHECK(kinds_after_diagnosing(result) == Kinds{"resize", "cores"});
   CHECK(
       (result.verdict.rule == "cpus-full" && number_in(result.verdict.figures, "full_cpus") == 2));
   CHECK(number_in(stated(result.verdict, "waiting").figures, "demand") == 800);
   CHECK(stated(result.verdict, "costliest-steps").parts.at(2).figures.at("step") == Figure("Crop"));
   CHECK(number_in(stated(result.verdict, "largest-gain").figures, "speedup") == 4);
-  CHECK(result.advice[0].images_per_s.value() == Approx(400));
-  CHECK(number_in(result.advice[1].recipe.figures, "shorter") == 256);
-  CHECK(result.advice[2].needs.at("cpus") == 8);
+  CHECK(
+      result.advice[0].how ==
+      "feedbench prepare DATA OUT --format resized --shorter 256 --no-orient, and train from OUT");
+  CHECK(result.advice[0].effects.at(0).id == "smaller-copies");
+  CHECK(result.advice[1].needs.at("cpus") == 8);
+}
+
+TEST_CASE("copies are advised only where they fit the steps, the labels and the container",
+          "[diagnose]") {
+  Result result = augmenting();
+  LoaderTraits& traits = result.watched.value().training.value().traits;
+  traits.container = "tar", traits.turns_upright = true;
+  diagnose(result);
+  CHECK(result.advice.at(0).how ==
+        "feedbench prepare DATA OUT --format tar --shorter 256, and train from OUT/shard-*.tar");
+  for (const LoaderTraits& unfit :
+       std::vector<LoaderTraits>{{.container = "files"},
+                                 {.container = "files", .has_boxes = true, .needed_side = 256},
+                                 {.needed_side = 256}}) {
+    traits = unfit;
+    CHECK(kinds_after_diagnosing(result) == Kinds{"cores"});
+  }
+}
+
+TEST_CASE("freeing a huge image is no cost that would stay after resizing", "[diagnose]") {
+  Result result = augmenting();
+  Training& training = result.watched.value().training.value();
+  training.steps = {{"decode", 195, 195, 0, MeanSize{4000, 24e6}, MeanSize{4000, 24e6}},
+                    {SampleStep::kRest, 5, 5, 0}};
+  training.ms_per_image = training.cpu_ms_per_image = 200;
+  training.images_per_s = 10, training.waiting_share = 0.999;
+  diagnose(result);
+  CHECK(result.advice.at(0).images_per_s.value() == Approx(2e3 / (0.2 + 199.8 * 256 * 256 / 16e6)));
+}
+
+TEST_CASE("workers are advised in the framework's terms, and within its limit", "[diagnose]") {
+  Result result = augmenting();
+  result.watched.value().usable_cpus = result.machine.usable_cpus = 32;
+  LoaderTraits& traits = result.watched.value().training.value().traits;
+  traits.most_workers = 5;
+  for (const auto& [framework, how] : std::map<std::string, std::string>{
+           {"dataloader", "DataLoader(..., num_workers=5)"},
+           {"timm", "create_loader(..., num_workers=5)"},
+           {"trainer", "TrainingArguments(..., dataloader_num_workers=5)"},
+           {"ultralytics", "model.train(..., workers=5)"},
+           {"webdataset", "WebLoader(..., num_workers=5)"}}) {
+    traits.framework = framework;
+    diagnose(result);
+    CHECK((result.advice.at(0).how == how && result.advice[0].effect.empty()));
+  }
+}
+
+TEST_CASE("a busy neighbour does not turn a trifle into advice", "[diagnose]") {
+  Result result = augmenting();
+  Watched& watched = result.watched.value();
+  Training& training = watched.training.value();
+  // It takes half of the CPUs, and resizing would save a twentieth.
+  training.steps[0] = {"Jitter", 18, 9, 0}, training.steps[1] = {"decode", 1.6, 0.8, 0};
+  training.steps[2].ms_per_image = 0.4, training.steps[2].cpu_ms_per_image = 0.2;
+  training.steps.resize(3);
+  training.ms_per_image = 20, training.images_per_s = 100;
+  watched.cpus_busy = watched.other_cpus = watched.run_queue_wait = 1;
+  CHECK(kinds_after_diagnosing(result) == Kinds{"cores"});
+}
+
+TEST_CASE("a gain by which the rate wanders anyway is no advice", "[diagnose]") {
+  Result result = augmenting();
+  result.watched.value().training.value().rate_error = 0.15;
+  CHECK(kinds_after_diagnosing(result) == Kinds{"cores"});
+}
+
+TEST_CASE("work that was only queued on a GPU counts as the step's", "[diagnose]") {
+  Result result = augmenting();
+  Watched& watched = result.watched.value();
+  watched.training.value().uses_gpu = true;
+  diagnose(result);
+  CHECK(result.advice.at(0).conditions.at(0).id == "gpu-takes");
+  CHECK(stated(result.verdict, "waiting").figures.at("demand") == Figure());
+  watched.gpus = {{"ours", 0.8, true}, {"also another job's", 1, true, true}};
+  diagnose(result);
+  CHECK(number_in(stated(result.verdict, "largest-gain").figures, "speedup") == Approx(1.25));
+  CHECK((result.advice.at(0).images_per_s <= 250 && result.advice[0].conditions.empty()));
+}
+
+TEST_CASE("Ultralytics on a full disk is told to cache, if that fits, even beside a neighbour",
+          "[diagnose]") {
+  Result result = augmenting();
+  Watched& watched = result.watched.value();
+  Training& training = watched.training.value();
+  training.traits = {.framework = "ultralytics", .container = "yolo", .most_workers = 2};
+  training.steps = {{"read", 4, 0.5, 2},
+                    {"decode", 3, 1, 0},
+                    {"Mosaic", 2, 1.5, 0},
+                    {"load_image", 1, 0.5, 0, MeanSize{480, 3e5}, MeanSize{240, 1e5}}};
+  training.cpu_ms_per_image = 3.5, training.samples = 1000;
+  watched.cpus_busy = 0.7, watched.other_cpus = 1, watched.run_queue_wait = 0.9;
+  watched.mounts = {{"ext4-1", 497, 2e7}};
+  CHECK(needs_ceilings(result));
+  result.probes = {{.mount = "ext4-1", .iops = 500, .bytes_per_s = 6e7}};
+  result.machine.usable_memory_bytes = 4e8;
+  CHECK(kinds_after_diagnosing(result) == Kinds{"disk"});
+  CHECK(result.verdict.rule == "iops-ceiling");
+  result.machine.usable_memory_bytes = 5e8;
+  diagnose(result);
+  CHECK(result.advice.at(0).how == "model.train(..., cache=\"ram\")");
+  CHECK(result.advice[0].effects.at(0).id == "wider-mosaics");
+  CHECK(std::ranges::count(result.verdict.statements, "first-epoch", &Statement::id) == 0);
+  training.seconds = 2;
+  diagnose(result);
+  CHECK(std::ranges::count(result.verdict.statements, "first-epoch", &Statement::id) == 1);
+}
+
+TEST_CASE("HDF5 chunks of many images are named", "[diagnose]") {
+  Result result = augmenting();
+  Training& training = result.watched.value().training.value();
+  training.traits = {.container = "hdf5", .chunk = {16, 64, 48, 3}};
+  training.steps = {{"HDF5", 6.5, 6.5, 0}, {"ToTensor", 3.5, 3.5, 0}};
+  CHECK(kinds_after_diagnosing(result).at(0) == "rechunk");
+  CHECK(result.advice[0].images_per_s.value() == Approx(500));
+  CHECK_THAT(result.advice[0].how, says("CHUNK=1x64x48x3 "));
+}
+
+TEST_CASE("tf.data is told to spread a serial map, and else to get CPUs", "[diagnose]") {
+  Result result = augmenting();
+  Watched& watched = result.watched.value();
+  watched.training =
+      Training{.loader = "own",
+               .images_per_s = 200,
+               .waiting_share = 0.75,
+               .seconds = 20,
+               .traits = {.framework = "tf.data", .serial_maps = {"load"}, .prefetches = true}};
+  watched.cpus_busy = 1;
+  CHECK(kinds_after_diagnosing(result) == Kinds{"parallel-map"});
+  CHECK((result.verdict.rule == "serial-map" && result.advice[0].images_per_s == 400));
+  CHECK(result.advice[0].how == "map(..., num_parallel_calls=tf.data.AUTOTUNE) for load");
+  watched.training.value().traits.serial_maps.clear();
+  watched.cpus_busy = 2;
+  CHECK(kinds_after_diagnosing(result) == Kinds{"cores"});
+  CHECK(result.advice[0].needs.at("cpus") == 8);
 }
 
 TEST_CASE("with idle CPUs it is the workers that the step can use, if /dev/shm holds them",
@@ -79,6 +216,13 @@ TEST_CASE("what sleeping workers lose is not taken from full CPUs as well", "[di
   watched.cpus_busy = 0.4;
   CHECK(kinds_after_diagnosing(result).at(0) == "workers");
   CHECK(result.advice[0].images_per_s.value() == Approx(190));
+
+  // Workers that sleep get their share beside busy programs, and their idle threads are no trap.
+  watched.other_cpus = 1.6;
+  training.cpu_ms_per_image = 1, training.worker_cpu_ms_per_image = 2, training.worker_threads = 2;
+  training.traits.thread_pool = "blas";
+  CHECK(kinds_after_diagnosing(result).at(0) == "workers");
+  CHECK(std::ranges::count(result.verdict.statements, "worker-threads", &Statement::id) == 0);
 }
 
 TEST_CASE("a loop without workers is told to get some, though PyTorch's threads spin on every CPU",
@@ -92,6 +236,21 @@ TEST_CASE("a loop without workers is told to get some, though PyTorch's threads 
   CHECK(kinds_after_diagnosing(result).at(0) == "workers");
   CHECK(result.advice[0].needs.at("workers") == 2);
   CHECK(result.advice[0].images_per_s.value() == Approx(180));
+  training.handover_ms_per_image = 2;
+  diagnose(result);
+  CHECK(result.advice[0].images_per_s.value() == Approx(150));
+}
+
+TEST_CASE("the loop's spinning threads leave room for another worker, and working ones do not",
+          "[diagnose]") {
+  Result result = augmenting();
+  Training& training = result.watched.value().training.value();
+  training.workers = 1, training.images_per_s = 100;
+  training.worker_cpu_ms_per_image = 10, training.loop_cpu_ms_per_image = 0.5;
+  CHECK(kinds_after_diagnosing(result).at(0) == "workers");
+  training.loop_cpu_ms_per_image = 5;
+  diagnose(result);
+  CHECK(result.verdict.rule == "cpus-full");
 }
 
 TEST_CASE("of the trials, only those whose last step helped are advice", "[diagnose]") {
@@ -113,6 +272,11 @@ TEST_CASE("of the trials, only those whose last step helped are advice", "[diagn
   add("more", 4, 420, {{"workers", "use 4"}, {"prefetch", "prefetch"}}, "four");
   CHECK(kinds_after_diagnosing(result) == Kinds{"workers"});
   CHECK(result.advice[0].change == "Use 4");
+  add("once", 4, 520, {{"workers", "use 4"}, {"persistent-workers", "keep"}}, "four");
+  CHECK(kinds_after_diagnosing(result) == Kinds{"workers"});
+  result.passes.push_back(result.passes.back());
+  result.passes.push_back(result.passes.at(2));
+  CHECK(kinds_after_diagnosing(result) == Kinds{"persistent-workers", "workers"});
   CHECK(result.verdict.rule == "workers-help");
 }
 
@@ -128,6 +292,7 @@ TEST_CASE("a disk is blamed only if the workers wait for it", "[diagnose]") {
   watched.training.value().cpu_ms_per_image = 4;
   watched.training.value().steps = {{"read", 6.5, 0.5, 6}, {"decode", 3.5, 3.5, 0}};
   CHECK(kinds_after_diagnosing(result) == Kinds{"pack", "disk"});
+  CHECK(result.advice[0].effects.at(0).id == "shard-order");
   CHECK(result.verdict.bottleneck == "iops");
   result.probes.clear();
   CHECK(needs_ceilings(result));

@@ -40,8 +40,7 @@ TEST_CASE("a phrase takes the first choice whose figures are known", "[diagnose]
   CHECK(words_for(
             {"cpus-full", {{"threads", 1}, {"working", 0.97}, {"io_only_images_per_s", 12000}}}) ==
         "Limited by the CPU: 1 decode thread 97% busy; reading alone ran at 12,000 images/s.");
-  CHECK(words_for({"change.transform", {{"step", "[a|{b}"}, {"waits", false}}}) ==
-        "move [a|{b} to the GPU");
+  CHECK(words_for({"function-share", {{"name", "[a|{b}"}, {"share", 0.5}}}) == "[a|{b} (50%)");
   CHECK_THROWS_AS(words_for({"cpus-full"}), std::out_of_range);
 }
 

@@ -105,6 +105,13 @@ inline constexpr double kLeftByReceiving = 0.85;
 inline constexpr double kNoStep = 0.98;
 /// Workers that sleep for this share of their time are held up by what they wait for.
 inline constexpr double kWorkersBlocked = 0.35;
+/// With reads under way for this share of the time, the mount's ceilings are worth a look. Waiting
+/// for a CPU can take most of the rest.
+inline constexpr double kWorkersRead = 0.1;
+/// Seen from outside, a loop is fed if all its workers rest for this share of the time,
+inline constexpr double kWorkersResting = 0.15;
+/// and one without workers is starved if it reads one file after another for this share.
+inline constexpr double kReadingInTheLoop = 0.25;
 /// Workers that wait for a CPU for this share of their time have too few.
 inline constexpr double kWorkersQueued = 0.25;
 /// Workers that make batches for this share of the time cannot make more. Handing them over, and
@@ -115,6 +122,8 @@ inline constexpr double kEpochStartShare = 0.05;
 /// A worker's other threads count from this share of its CPU time on: handing batches over takes
 /// less.
 inline constexpr double kHelperCpuShare = 0.2;
+/// And only if those of all workers keep this much of a CPU busy.
+inline constexpr double kHelperCpus = 0.15;
 /// Batches in flight should take no more of /dev/shm, since their number varies.
 inline constexpr double kShmShare = 0.5;
 /// Less growth is the allocator settling.
@@ -138,6 +147,14 @@ inline constexpr double kOthersProbeOperations = 20;
 
 /// A smaller gain is within the noise of a pass.
 inline constexpr double kWorthwhileSpeedup = 1.1;
+/// For a watched loader, so is one that the prediction can be off by,
+inline constexpr double kPredictionError = 0.2;
+/// or one below this many standard errors of its rate.
+inline constexpr double kGainErrors = 2;
+/// A trial that gains less than this must be repeated, and gain each time.
+inline constexpr double kPlainSpeedup = 1.6;
+/// Ultralytics caches images only if this many times their size is free.
+inline constexpr double kCacheMargin = 1.5;
 /// A change with this share of another's rate is about as good.
 inline constexpr double kAboutAsGood = 0.93;
 /// A change on disk that gains this much is good enough to do without memory.
@@ -151,6 +168,8 @@ inline constexpr int kMostWorkers = 64;
 inline constexpr double kDiskShareOfDecoding = 0.6;
 /// or for this gain where that rate is unknown.
 inline constexpr double kDiskGain = 4;
+/// One for a watched loader has this much room above its rate.
+inline constexpr double kDiskMargin = 1.25;
 /// One that is to feed all the accelerators gets this much more, since a loader does not use every
 /// moment of it.
 inline constexpr double kDiskHeadroom = 1.1;

@@ -17,7 +17,7 @@ test_packages=(python3-pytest python3-pil python3-numpy python3-scipy libbenchma
 checking_packages=(catch2 clang lld libclang-rt-dev clang-format shellcheck libfuse3-dev pybind11-dev python3-dev git)
 
 declare -A conda_packages=(
-  [peers/torch]="python=3.12 pytorch-cpu>=2.13 torchvision=*=cpu* pillow opencv>=5 lightning accelerate transformers torchdata webdataset pycocotools ultralytics datasets pyarrow python-lmdb pip scikit-build-core pybind11 pytest benchmark cli11 ffmpeg fmt isa-l libarchive libboost-headers libcurl libdeflate libhwy libpng libtiff liburing libutf8proc libwebp-base lz4-c nlohmann_json pugixml simdjson snappy yaml-cpp zlib zstd cmake ninja"
+  [peers/torch]="python=3.12 pytorch-cpu>=2.13 torchvision=*=cpu* pillow opencv>=5 lightning accelerate transformers torchdata webdataset pycocotools ultralytics timm albumentations h5py ipykernel nbclient py-spy datasets pyarrow python-lmdb pip scikit-build-core pybind11 pytest benchmark cli11 ffmpeg fmt isa-l libarchive libboost-headers libcurl libdeflate libhwy libpng libtiff liburing libutf8proc libwebp-base lz4-c nlohmann_json pugixml simdjson snappy yaml-cpp zlib zstd cmake ninja"
   [peers/tf]="python=3.12 tensorflow-cpu"
   [peers/dali]="nvidia-dali-python numpy"
   [peers/video]="python=3.12 pytorch-cpu torchcodec=*=cpu* av numpy"

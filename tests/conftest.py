@@ -11,6 +11,8 @@ from object_sets import write_set
 
 os.environ["FEEDBENCH_CACHE"] = os.environ.get("XDG_CACHE_HOME", f"{Path.home()}/.cache") + "/feedbench"
 
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
+
 
 def folder_on_disk():
     """Readable by everybody, and not in /tmp, which is often memory."""

@@ -2,6 +2,10 @@
 
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <future>
 
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/text.h"
@@ -15,6 +19,7 @@
 #include "feedbench/result/json.h"
 #include "feedbench/suite/measurement.h"
 #include "feedbench/suite/suite.h"
+#include "feedbench/watch/watch.h"
 #include "python/loader_binding.h"
 
 namespace feedbench {
@@ -24,7 +29,9 @@ Figures figures_of(const py::dict& given) {
   Figures figures;
   for (const auto& [name, value] : given)
     figures[name.cast<std::string>()] =
-        py::isinstance<py::bool_>(value) ? Figure(value.cast<bool>()) : value.cast<double>();
+        py::isinstance<py::bool_>(value) ? Figure(value.cast<bool>())
+        : py::isinstance<py::str>(value) ? Figure(value.cast<std::string>())
+                                         : value.cast<double>();
   return figures;
 }
 
@@ -47,6 +54,39 @@ WaitProbe& begin_trial(Measurement& measurement, const std::string& name,
   const py::gil_scoped_release released;
   return measurement.begin_trial(options);
 }
+
+// `watch` of this very process, on a thread of its own.
+class SelfWatch {
+ public:
+  explicit SelfWatch(bool probe) {
+    const WatchOptions options{
+        .pid = getpid(),
+        .probe = probe,
+        .should_stop = [this] { return is_over_.load(); },
+        .on_hook = [this](const std::string& folder) { folder_ = folder, is_ready_ = true; }};
+    result_ = std::async(std::launch::async, [options] { return watch(options); });
+    while (!is_ready_ &&
+           result_.wait_for(std::chrono::milliseconds(1)) != std::future_status::ready) {
+    }
+  }
+  SelfWatch(const SelfWatch&) = delete;
+  SelfWatch& operator=(const SelfWatch&) = delete;
+  ~SelfWatch() { is_over_ = true; }
+
+  // Empty if there was no place for it.
+  const std::string& hook_folder() const { return folder_; }
+
+  Result finish() {
+    is_over_ = true;
+    return result_.get();
+  }
+
+ private:
+  std::string folder_;
+  std::atomic<bool> is_ready_ = false;
+  std::atomic<bool> is_over_ = false;
+  std::future<Result> result_;
+};
 
 // The place in `paths` and the new bytes of those that are converted in time. Bad ones are left
 // out.
@@ -110,9 +150,12 @@ PYBIND11_MODULE(_native, module) {
   module.attr("FED") = threshold::kFed;
   module.attr("MEMORY_FOR_DATA") = threshold::kMemoryForData;
   module.attr("MOST_WORKERS") = threshold::kMostWorkers;
-  module.def("words_for", [](const std::string& id, const py::dict& figures) {
-    return words_for({id, figures_of(figures)});
-  });
+  module.attr("PLAIN_SPEEDUP") = threshold::kPlainSpeedup;
+  module.attr("SHM_SHARE") = threshold::kShmShare;
+  module.def("how_to",
+             [](const std::string& kind, const py::dict& figures, const std::string& framework) {
+               return how_to({kind, figures_of(figures)}, framework);
+             });
   module.def("recode_files", recode_files);
   module.def("shorter_side_for_crop", shorter_side_for_crop);
   module.def("usable_cpus", [] { return default_threads(); });
@@ -131,7 +174,18 @@ PYBIND11_MODULE(_native, module) {
            [](const Result& result, bool keep_names) {
              return to_json_text(keep_names ? result : redacted(result));
            })
-      .def("text", [](const Result& result) { return terminal_report(result); });
+      .def("text", [](const Result& result) { return terminal_report(result); })
+      .def("charts", [](const Result& result) {
+        std::vector<std::pair<std::string, std::string>> charts;
+        for (Chart& chart : charts_of(result))
+          charts.emplace_back(std::move(chart.caption), std::move(chart.svg));
+        return charts;
+      });
+
+  py::class_<SelfWatch>(module, "SelfWatch")
+      .def(py::init<bool>(), WithoutGil())
+      .def("hook_folder", [](const SelfWatch& watch) { return py::bytes(watch.hook_folder()); })
+      .def("finish", &SelfWatch::finish, WithoutGil());
 
   py::class_<Measurement>(module, "Measurement")
       .def(py::init([](const std::string& name, const std::vector<std::string>& data, bool cold,

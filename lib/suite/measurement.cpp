@@ -75,6 +75,7 @@ struct Measurement::State {
     const Source& source = current.source;
     if (cold && source.reader) set_cache(source, make_plan(source.reader->units()), true, {});
     counters.emplace(source.counted_mount(), true);
+    counted_since = options.clock->now();
     return probe = WaitProbe(*options.clock);
   }
 
@@ -98,6 +99,7 @@ struct Measurement::State {
   PassSetup usual;
   PassSetup current;
   std::optional<PassCounters> counters;
+  Instant counted_since;
   WaitProbe probe;
 };
 
@@ -117,7 +119,9 @@ WaitProbe& Measurement::begin_trial(const TrialOptions& options) {
     setup.bytes = mean_sample_bytes(*setup.source.reader, 1);
     setup.has_file_per_image = true;
   }
-  state_->session.result.trials.emplace_back(options.trial).cold = options.cold;
+  std::vector<Trial>& trials = state_->session.result.trials;
+  if (std::ranges::count(trials, setup.name, &Trial::reader) == 0)
+    trials.emplace_back(options.trial).cold = options.cold;
   return state_->begin(std::move(setup), options.cold);
 }
 
@@ -140,6 +144,10 @@ void Measurement::end_pass() {
   if (setup.has_file_per_image) pass.files_opened = pass.images;
   state.counters->record(pass, images * setup.bytes.in_pages, Team::alone());
   state.counters.reset();
+  // The counters also ran while the loader's workers were shut down.
+  pass.cpu_seconds *=
+      std::min(ratio(pass.seconds, state.options.clock->seconds_since(state.counted_since)), 1.0);
+  pass.cpu_seconds = std::min(pass.cpu_seconds, pass.seconds * pass.usable_cpus);
   if (!setup.source.mount) {
     pass.cache = name_of(CacheState::unproven);
     pass.storage_bytes.reset();
@@ -161,6 +169,9 @@ Result Measurement::result() {
                         {kMeasurementProbeSeconds}, *store_of(*source.reader));
   }
   Result result = state.session.result;
+  std::erase_if(result.trials, [&](const Trial& failed) {
+    return std::ranges::count(result.passes, failed.reader, &Pass::reader) == 0;
+  });
   Workload& workload = result.workload.emplace(implied_workload(result));
   if (state.input) workload.data = state.input->description();
   diagnose(result);

@@ -114,15 +114,15 @@ def test_it_finds_a_transform_that_waits(classes):
     for advice in result["advice"]:
         assert advice["loader"] == "own" and advice["how"]
         assert advice["images_per_s"] <= 1.01 * 8e3 / training["step_ms"]
-    assert {"workers", "transform"} <= {advice["kind"] for advice in result["advice"]}
+    assert [advice["kind"] for advice in result["advice"]] == ["workers"]
 
 
 def test_reports_show_the_inside_and_keep_file_names_private(classes, tmp_path):
     flags = ["--markdown", "out.md", "--html", "out.html", "--svg", "charts"]
     _, _, done = watch(classes, "train(DataLoader(pictures(), 4, True), step=0.03)", flags=flags)
     assert (
-        "secret_project.py:" in done.stdout
-        and max(map(len, done.stdout.split("Your training")[1].splitlines())) <= 80
+        "secret_project.py:" in done.stderr
+        and max(map(len, done.stderr.split("Your training")[1].splitlines())) <= 80
     )
     assert {path.name for path in (tmp_path / "charts").iterdir()} == {
         "sample-time.svg",
@@ -242,6 +242,9 @@ def test_ultralytics(work):
     assert training["images_per_s"] * training["seconds"] == pytest.approx(4 * training["batches"])
     assert {"decode", "Mosaic", "RandomPerspective", "RandomHSV", "collate"} <= set(steps_of(training))
     assert steps_of(training)["decode"]["input"]["shorter_side"] == 72
+    traits = training["traits"]
+    assert (traits["framework"], traits["container"], traits["most_workers"]) == ("ultralytics", "yolo", 0)
+    assert traits["needed_side"] == 64
     assert result["watched"]["validation"]["batch"] == 8 and result["notes"] == []
 
 
@@ -281,7 +284,7 @@ class Odd:
     main = "print(sum(1 for _ in DataLoader(pictures(), 8, collate_fn=lambda _: Odd())), sys.getprofile())"
     result, training, done = watch(classes, main, definitions)
     assert done.stdout.startswith("30 None\n") and training is None
-    assert "stepped aside" in result["notes"][0] and "a secret" not in done.stdout
+    assert "stepped aside" in result["notes"][0] and "a secret" not in done.stderr
 
 
 def test_the_programs_own_errors_and_profiler_pass_through(classes):
@@ -337,7 +340,7 @@ def multiply(image):
     return image
 """
     main = "train(DataLoader(pictures(multiply), 4, True, num_workers=2, multiprocessing_context='spawn', persistent_workers=True), 3)"
-    assert "worker-threads" in stated(watch(classes, main, definitions)[0])
+    assert stated(watch(classes, main, definitions)[0])["worker-threads"]["pool"] == "torch"
 
 
 def test_it_names_a_small_dev_shm(classes):
@@ -347,6 +350,52 @@ def test_it_names_a_small_dev_shm(classes):
     assert stated(result)["small-shm"]["shm_bytes"] == 1 << 20
     result, _, _ = watch(classes, "train(DataLoader(pictures(), 240, num_workers=1))", under=small, status=1)
     assert any("/dev/shm has only" in note for note in result["notes"])
+
+
+def test_torch_compile_does_not_see_it(classes):
+    definitions = """
+import torch._dynamo
+seen = []
+compile_frame = torch._dynamo.convert_frame._compile
+def noting(code, *arguments, **keywords):
+    seen.append(code.co_name)
+    return compile_frame(code, *arguments, **keywords)
+torch._dynamo.convert_frame._compile = noting
+
+@torch.compile(backend="eager")
+def epoch(loader, total):
+    for images, _ in loader:
+        total = total + images.sum()
+    return total
+"""
+    main = """for workers in (0, 1):
+        print(epoch(DataLoader(pictures(), 8, num_workers=workers), torch.zeros(())), seen)"""
+    result, training, done = watch(classes, main, definitions)
+    assert done.stdout == run(sys.executable, script(main, definitions), classes).stdout
+    assert training["batch"] == 8 and result["notes"] == []
+
+
+def test_the_epoch_starts_of_a_stateful_loader_count(classes):
+    definitions = """
+from torchdata.stateful_dataloader import StatefulDataLoader
+class Slow(StatefulDataLoader):
+    def _get_iterator(self):
+        time.sleep(0.3)
+        return super()._get_iterator()
+"""
+    _, training, _ = watch(classes, "train(Slow(pictures(), 24), 3, step=0.01)", TEST_CLOCK + definitions)
+    # The first of the 30 batches is start-up.
+    assert training["images_per_s"] == pytest.approx(29 * 24 / (29 * 0.01 + 2 * 0.3))
+
+
+def test_the_hook_steps_aside_for_a_training_that_runs_on(classes):
+    main = """import os
+    loader, events = DataLoader(pictures(), 8, num_workers=1, multiprocessing_context="spawn"), sys.modules.get("_feedbench_hook.events")
+    while os.path.exists(os.environ["PYTHONPATH"].split(":")[0]):
+        time.sleep(0.05)
+    print(len(list(loader)), repr(events and events.path or ""))"""
+    done = watch(classes, main, flags=["--seconds", 1])[2]
+    assert done.stdout == "30 ''\n" and "Traceback" not in done.stderr
 
 
 def test_no_hook(classes):

@@ -1,14 +1,21 @@
 import pickle
 import random
+import shutil
 import time
+from types import SimpleNamespace
 
+import albumentations as A
 import feedbench
 import numpy as np
+import pandas
 import pytest
+import timm.data
 import torch
-from feedbench import _native, _stand_in
+from cv2 import imread
+from feedbench import _native, _stand_in, _tune
 from feedbench._hook import clock
-from helpers import encoded, picture, psnr, rows, snapshot
+from feedbench._survey import Survey
+from helpers import encoded, picture, psnr, rows, snapshot, stated
 from PIL import Image
 from torch.utils.data import DataLoader, Subset
 from torchvision import datasets, transforms
@@ -68,7 +75,7 @@ def test_tune_finds_the_workers_that_a_step_can_use(modelled):
     assert result.data["verdict"]["rule"] == "workers-help"
     assert (best["kind"], best["measured"], best["loader"]) == ("workers", True, "own")
     assert (best["how"], best["speedup"]) == ("DataLoader(..., num_workers=4)", pytest.approx(4))
-    assert "lists no files" in str(result) and "--" not in str(result)
+    assert "not seen to open image files" in " ".join(str(result).split()) and "--" not in str(result)
     assert len(next(iter(DataLoader(Sleepy(), 4, **result.best_options)))[0]) == 4
 
 
@@ -87,7 +94,7 @@ def test_tune_tries_copies_our_decoder_and_cold_and_leaves_all_as_it_was(large, 
         return dict(vars(loader)), dict(vars(folder)), list(folder.samples), generators, snapshot(large)
 
     before = state()
-    result = feedbench.tune(loader)
+    result = feedbench.tune(loader, seconds=40)
     assert state() == before and not list(lasting.rglob(".feedbench-scratch*"))
     advice = kinds_of(result)
     assert advice["resize"]["speedup"] > 2 and "--shorter 64" in advice["resize"]["how"]
@@ -95,6 +102,118 @@ def test_tune_tries_copies_our_decoder_and_cold_and_leaves_all_as_it_was(large, 
     caches = {row["reader"]: row["cache"] for row in rows(result.data)}
     assert caches["yours"] == "warm" and caches["yours, cold"] in ("cold", "mixed")
     assert result.data["data"]["samples"] == 40 and str(large) not in str(result.data)
+
+
+def test_a_gain_that_does_not_show_twice_is_no_advice(modelled, monkeypatch):
+    paces = iter([1, 1.3, 1.25, 1.2])
+
+    def loader_like(*_):
+        pace = next(paces, 1)
+        while True:
+            clock.sleep(0.08 / pace)
+            yield torch.zeros(4, 3, 8, 8)
+
+    monkeypatch.setattr(_stand_in, "loader_like", loader_like)
+    result = feedbench.tune(DataLoader(Sleepy(), 4, num_workers=1), seconds=60)
+    assert [row["reader"] for row in rows(result.data)][:4] == 2 * ["yours"] + 2 * ["workers=2"]
+    assert result.data["advice"] == [] and result.best_options["num_workers"] == 1
+
+
+def test_a_trial_that_fails_costs_only_itself(modelled, monkeypatch):
+    working = _stand_in.loader_like
+
+    def loader_like(twin, options, *more):
+        for batch in working(twin, options, *more):
+            yield batch if options["num_workers"] < 4 else {}["a secret"]
+
+    monkeypatch.setattr(_stand_in, "loader_like", loader_like)
+    result = feedbench.tune(DataLoader(Sleepy(), 4, num_workers=1), seconds=600)
+    assert result.best_options["num_workers"] == 2 and rows(result.data)[-1]["reader"] == "prefetch=4"
+    assert "The trial of more workers failed with KeyError, and is left out." in result.data["notes"]
+
+
+@pytest.mark.parametrize("scarce", ["shm", "memory", "workers"])
+def test_tune_keeps_within_what_there_is(modelled, monkeypatch, scarce):
+    batch_bytes = 4 * 3 * 8 * 8 * 4
+    if scarce == "shm":
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=2 * 3 * 2 * batch_bytes))
+    elif scarce == "memory":
+        monkeypatch.setattr(_tune, "survey_of", lambda *_: Survey(worker_bytes=1000))
+        monkeypatch.setattr(_native, "available_memory_bytes", lambda: 2 * 3 * (1000 + 4 * batch_bytes))
+    else:
+        monkeypatch.setattr(_native, "usable_cpus", lambda: 128)
+        monkeypatch.setattr(_native, "MOST_WORKERS", 3)
+    result = feedbench.tune(DataLoader(Sleepy(), 4, num_workers=1), seconds=600)
+    assert max(row["threads_used"] for row in rows(result.data)) == result.best_options["num_workers"] == 3
+
+
+class FromTable(torch.utils.data.Dataset):
+    def __init__(self, folder, load):
+        self.folder, self.load, self.table = folder, load, pandas.DataFrame({"id": range(48)})
+
+    def __len__(self):
+        return len(self.table)
+
+    def __getitem__(self, index):
+        return self.load(f"{self.folder}/a/{self.table.id[index]}.jpg"), 0
+
+
+def with_pillow(path):
+    return np.array(Image.open(path).resize((56, 56)))
+
+
+def with_opencv(path):
+    return A.Resize(56, 56)(image=imread(path))["image"]
+
+
+@pytest.mark.parametrize("kind", ["pillow", "opencv", "timm"])
+def test_tune_sees_which_files_are_opened_and_tries_the_likeliest_gain_first(large, kind, monkeypatch):
+    monkeypatch.setattr(_native, "usable_cpus", lambda: 2)
+    if kind == "timm":
+        dataset = timm.data.create_dataset("", str(large))
+        loader = timm.data.create_loader(dataset, (3, 56, 56), 2, num_workers=2, device=torch.device("cpu"))
+    else:
+        loader = DataLoader(
+            FromTable(large, with_pillow if kind == "pillow" else with_opencv),
+            2,
+            num_workers=2,
+            persistent_workers=True,
+        )
+    result = feedbench.tune(loader, seconds=12)
+    assert [trial["reader"] for trial in result.data["trials"]][:2] == ["yours", "resized"]
+    advice = kinds_of(result)["resize"]
+    assert (
+        advice["speedup"] > 2 and advice["effect"] and ("--no-orient" in advice["how"]) == (kind != "opencv")
+    )
+    assert result.data["data"]["samples"] == 48
+
+
+@pytest.mark.parametrize(
+    ("load", "why"),
+    [
+        (lambda path: (with_pillow(path), with_pillow(path)[..., 0]), "several files for a sample"),
+        (lambda path: np.array(Image.open(path).crop((0, 0, 56, 56))), "shrinking each whole image"),
+    ],
+)
+def test_no_copies_are_tried_for_masks_or_a_crop_in_pixels(modelled, large, load, why):
+    result = feedbench.tune(DataLoader(FromTable(large, load), 2, num_workers=2), seconds=30)
+    assert any(why in note for note in result.data["notes"])
+    assert {"yours, cold", "resized"} & {row["reader"] for row in rows(result.data)} == {"yours, cold"}
+
+
+def test_files_can_be_named(modelled, large):
+    loader = DataLoader(Sleepy(), 2, num_workers=2)
+    assert rows(feedbench.tune(loader, files=large, seconds=600).data)[-1]["reader"] == "yours, cold"
+    with pytest.raises(feedbench.UsageError, match="missing: there is no such"):
+        feedbench.tune(loader, files=[large / "missing"])
+
+
+def test_the_figures_of_measure_agree():
+    loader = DataLoader(Sleepy(), 4, num_workers=2, worker_init_fn=lambda _: time.sleep(0.5))
+    result = feedbench.measure(loader, step_ms=50, batches=20, repetitions=1).data
+    (row,) = rows(result)
+    assert stated(result)["feeds-step"]["seconds"] == pytest.approx(20 * 4 / row["images_per_s"])
+    assert stated(result)["feeds-step"]["first_seconds"] > 0.5
 
 
 def test_tune_advises_nothing_to_a_loader_that_keeps_up(modelled):

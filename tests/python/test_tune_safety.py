@@ -30,7 +30,7 @@ class Caching(torch.utils.data.Dataset):
         self.ims[index] = IN_THE_MODULE[index] = pixels
         if self.saves:
             np.save(self.saved[index], pixels)
-        return torch.zeros(3, 8, 8), 0
+        return np.array(Image.fromarray(pixels).resize((8, 8))), 0
 
 
 @pytest.mark.parametrize("saves", [False, True])
@@ -38,7 +38,7 @@ def test_no_cache_keeps_a_trials_images(saves, work):
     paths = [put(work / f"set/{number}.jpg", encoded(picture(seed=number))) for number in range(20)]
     dataset = Caching(paths, saves)
     IN_THE_MODULE.clear()
-    result = feedbench.tune(DataLoader(dataset, 4, shuffle=True), seconds=6)
+    result = feedbench.tune(DataLoader(dataset, 4, shuffle=True), seconds=12)
     assert ("resized" in {row["reader"] for row in rows(result.data)}) != saves
     assert (
         dataset.ims == [None] * 20 and dataset.im_files == list(map(str, paths)) and len(IN_THE_MODULE) == 20

@@ -1,4 +1,4 @@
-"""A fast CPU image loader, and ways to time and tune any other."""
+"""A fast CPU image loader, and ways to watch, time and tune any other."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -8,12 +8,24 @@ from ._measure import Measurement, measure
 from ._native import Error, UsageError
 from ._native import version as __version__
 from ._tune import tune
+from ._watch import load_ipython_extension as load_ipython_extension
+from ._watch import watch
 
 if TYPE_CHECKING:
     from ._dataset import Dataset as Dataset
 
 # Without Dataset, so that `from feedbench import *` needs no torch.
-__all__ = ["Decoder", "Error", "Loader", "Measurement", "UsageError", "__version__", "measure", "tune"]
+__all__ = [
+    "Decoder",
+    "Error",
+    "Loader",
+    "Measurement",
+    "UsageError",
+    "__version__",
+    "measure",
+    "tune",
+    "watch",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,7 @@
+import base64
+import html
 import json
+import math
 import os
 import statistics
 from collections.abc import Callable, Iterable
@@ -15,7 +18,7 @@ from ._twins import random_state_kept
 
 
 class Measurement:
-    """What `measure` or `tune` found. Printing it gives the report.
+    """What `measure`, `tune` or `watch` found. Printing it gives the report, and a notebook shows its charts too.
 
     `images_per_s` and `bottleneck` are of the loader as it was given. After `tune`, `best_options` are
     the fastest DataLoader arguments that keep what it gives.
@@ -26,8 +29,10 @@ class Measurement:
         self.best_options = best_options or {}
         self.data: dict[str, Any] = json.loads(result.json(False))
         passes = [row for row in self.data["benchmarks"] if row["run_type"] == "iteration"]
-        self.images_per_s: float = statistics.median(
-            row["images_per_s"] for row in passes if row["reader"] == passes[0]["reader"]
+        rates = [row["images_per_s"] for row in passes if row["reader"] == passes[0]["reader"]]
+        training = (self.data["watched"] or {}).get("training")
+        self.images_per_s: float = (
+            training["images_per_s"] if training else statistics.median(rates or [math.nan])
         )
         self.bottleneck: str = self.data["bottleneck"]
 
@@ -37,6 +42,18 @@ class Measurement:
 
     def __str__(self) -> str:
         return self._result.text()
+
+    def _repr_html_(self) -> str:
+        """Charts are images, so that their styles stay out of the notebook's page."""
+        charts = "".join(
+            f'<p>{html.escape(caption)}</p><img alt="{html.escape(caption)}" '
+            f'src="data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}">'
+            for caption, svg in self._result.charts()
+        )
+        return f"<pre>{html.escape(str(self))}</pre>{charts}"
+
+    def _repr_pretty_(self, printer: Any, _is_cycle: bool) -> None:
+        printer.text(str(self))
 
 
 def take_step(waits: _native.WaitProbe | None, step_ms: float | None) -> None:

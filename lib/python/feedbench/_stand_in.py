@@ -3,87 +3,31 @@
 import functools
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
+from . import _image_files
+from ._hook.traits import layers_of
 from ._twins import Twin, twin_of
 
-# Where data sets keep their files: torchvision, Ultralytics, and the usual names in people's own.
-_FILE_LISTS = (
-    "samples",
-    "im_files",
-    "_image_files",
-    "_images",
-    "images",
-    "imgs",
-    "files",
-    "paths",
-    "image_paths",
-    "img_paths",
-    "filenames",
-)
 _KEPT_ARGUMENTS = ("collate_fn", "pin_memory", "worker_init_fn", "in_order")
 
 
-def _inner_of(dataset: Any) -> Any:
-    """What a Subset or the like wraps; None otherwise."""
-    inner = vars(dataset).get("dataset") if hasattr(dataset, "__dict__") else None
-    return inner if hasattr(inner, "__getitem__") else None
+def dataloader_in(loader: Any) -> Any:
+    """`loader`, or the DataLoader that it wraps, as timm's and accelerate's do. None if there is none."""
+    kind = import_module("torch.utils.data").DataLoader
+    members = getattr(loader, "__dict__", {})
+    inner = next((members[name] for name in ("loader", "base_dataloader") if name in members), None)
+    if inner is None and isinstance(members.get("pipeline"), list):  # WebLoader
+        inner = members["pipeline"][0]
+    return inner if isinstance(inner, kind) else loader if isinstance(loader, kind) else None
 
 
-def _innermost(dataset: Any) -> Any:
-    return dataset if _inner_of(dataset) is None else _innermost(_inner_of(dataset))
-
-
-def _path_in(entry: Any) -> Any:
-    path = entry[0] if isinstance(entry, tuple | list) and entry else entry
-    return path if isinstance(path, str | os.PathLike) else None
-
-
-def _file_list_name(dataset: Any) -> str | None:
-    for name in _FILE_LISTS:
-        entries = getattr(dataset, "__dict__", {}).get(name)
-        if (
-            isinstance(entries, list | tuple)
-            and entries
-            and _path_in(entries[0])
-            and os.path.isfile(_path_in(entries[0]))
-        ):
-            return name
-    return None
-
-
-def files_of_samples(dataset: Any) -> list[str]:
-    """The file of each sample. Empty if the data set does not list them."""
-    if is_iterable_style(dataset) or not hasattr(dataset, "__len__"):
-        return []
-    if _inner_of(dataset) is not None:
-        files = files_of_samples(dataset.dataset)
-        if files and hasattr(dataset, "indices"):
-            files = [files[index] for index in dataset.indices]
-    else:
-        name = _file_list_name(dataset)
-        files = [os.fspath(_path_in(entry)) for entry in getattr(dataset, name)] if name else []
-    return files if len(files) == len(dataset) else []
-
-
-def takes_a_decoder(dataset: Any) -> bool:
+def takes_a_decoder(dataset: Any, file: str) -> bool:
     """Whether it opens its images through a `loader`, as ImageFolder does, that gives PIL images."""
-    dataset = _innermost(dataset)
-    loader = getattr(dataset, "__dict__", {}).get("loader")
-    name = _file_list_name(dataset)
-    if not callable(loader) or not name:
-        return False
-    first = os.fspath(_path_in(getattr(dataset, name)[0]))
-    return hasattr(twin_of(loader).value(first), "getbands")
-
-
-def _with_path(entry: Any, path: str) -> Any:
-    if isinstance(entry, tuple | list):
-        return (_with_path(entry[0], path), *entry[1:])
-    return Path(path) if isinstance(entry, os.PathLike) else path
+    loader = getattr(layers_of(dataset)[-1], "__dict__", {}).get("loader")
+    return callable(loader) and hasattr(twin_of(loader).value(file), "getbands")
 
 
 def is_iterable_style(dataset: Any) -> bool:
@@ -96,16 +40,6 @@ def loader_twin(loader: Any) -> Twin:
     if twin.value is not loader and hasattr(loader, "_iterator"):
         twin.value._iterator = None
     return twin
-
-
-def swap_images(dataset: Any, files: Sequence[str], decoder: Any) -> None:
-    """Makes a twin go round and round other `files`, or open its own with `decoder`."""
-    dataset = _innermost(dataset)
-    if files and (name := _file_list_name(dataset)):
-        entries = getattr(dataset, name)
-        setattr(dataset, name, [_with_path(entry, files[i % len(files)]) for i, entry in enumerate(entries)])
-    if decoder:
-        dataset.loader = decoder
 
 
 class _Among:
@@ -131,20 +65,27 @@ def _refuse_writing(event: str, arguments: tuple[Any, ...]) -> None:
         raise PermissionError("the data set writes to a file, which would keep the trial's images")
 
 
-def _start_read_only(start: Callable[[int], None] | None, worker: int) -> None:
+def _start_read_only(start: Callable[[int], None] | None, copies: Mapping[str, str], worker: int) -> None:
     if start:
         start(worker)
+    if copies:
+        _image_files.redirect(copies)
     sys.dont_write_bytecode = True
     sys.addaudithook(_refuse_writing)
 
 
 def loader_like(
-    loader: Any, options: dict[str, Any], samples: Sequence[int] = (), once: int = 0, read_only: bool = False
+    loader: Any,
+    options: dict[str, Any],
+    samples: Sequence[int] = (),
+    once: int = 0,
+    copies: Mapping[str, str] | None = None,
+    timeout: float = 0,
 ) -> Any:
     """A plain DataLoader of the data set of `loader`, which batches as that does.
 
-    It draws only `samples`, if there are any. With `once`, it gives just that many, in order. With
-    `read_only`, its workers cannot write files.
+    It draws only `samples`, if there are any. With `once`, it gives just that many, in order. Unless
+    `copies` is None, its workers open those in place of the images, and cannot write files.
     """
     dataset = loader.dataset
     arguments = {name: getattr(loader, name) for name in _KEPT_ARGUMENTS if hasattr(loader, name)}
@@ -161,7 +102,7 @@ def loader_like(
             {"batch_sampler": sampler} if is_batched else {"batch_size": None, "sampler": sampler}
         )
     if options["num_workers"] > 0:
-        arguments.update(options, multiprocessing_context=loader.multiprocessing_context)
-    if read_only:
-        arguments["worker_init_fn"] = functools.partial(_start_read_only, loader.worker_init_fn)
+        arguments.update(options, multiprocessing_context=loader.multiprocessing_context, timeout=timeout)
+    if copies is not None:
+        arguments["worker_init_fn"] = functools.partial(_start_read_only, loader.worker_init_fn, copies)
     return import_module("torch.utils.data").DataLoader(dataset, **arguments)

@@ -1,11 +1,11 @@
 """Timed runs of a DataLoader's stand-ins, within a budget."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from . import _native, _stand_in
-from ._hook import clock, shapes
+from ._hook import clock, shapes, traits
 from ._measure import take_step
 from ._paths import encode_paths
 
@@ -13,6 +13,8 @@ from ._paths import encode_paths
 _TRIALS_PER_BUDGET = 15
 # An epoch that has been entered is finished if that takes no more than this many trials' time.
 _LONGEST_TRIAL = 2
+_HUNG_TRIALS = 2
+_HUNG_SECONDS = 15
 
 
 class Change(NamedTuple):
@@ -23,8 +25,8 @@ class Change(NamedTuple):
     how: str
 
     @staticmethod
-    def of(kind: str, **figures: Any) -> "Change":
-        return Change(kind, figures, _native.words_for(f"how.{kind}.dataloader", figures))
+    def of(kind: str, framework: str, **figures: Any) -> "Change":
+        return Change(kind, figures, _native.how_to(kind, figures, framework))
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,10 @@ class Variant:
 
     name: str
     options: dict[str, Any]
-    # The files that it reads: those of these samples, or without samples, copies that take their place.
+    # The files that it reads, and the samples that it keeps to if those are known.
     files: Sequence[str] = ()
     samples: Sequence[int] = ()
+    copies: Mapping[str, str] = field(default_factory=dict)
     decoder: Any = None
     cold: bool = False
     changes: Sequence[Change] = ()
@@ -44,7 +47,7 @@ class Variant:
     @property
     def swaps_images(self) -> bool:
         """If so, nothing that it loads may be kept: it runs in workers that cannot write."""
-        return self.decoder is not None or (bool(self.files) and not self.samples)
+        return self.decoder is not None or bool(self.copies)
 
 
 def _epochs_of(loader: Any, repeats: bool) -> Iterator[tuple[int, Any]]:
@@ -73,20 +76,29 @@ class Trials:
         self._deadline = deadline
         self._took = 0.0
         self.seconds_each = seconds / _TRIALS_PER_BUDGET
-        self.image_side = 0  # The longer side of the images in a batch; 0 if there are none.
+        self.batch_bytes = 0
+        self.rates: dict[str, list[float]] = {}
         self.waiting_share = 1.0
 
-    def has_time(self) -> bool:
-        return clock.now() + max(self._took, self.seconds_each) <= self._deadline
+    def has_time(self, trials: int = 1) -> bool:
+        return clock.now() + trials * max(self._took, self.seconds_each) <= self._deadline
 
-    def run(self, variant: Variant) -> float:
-        """Its images per second."""
+    def timeout(self) -> float:
+        """After which a worker counts as hung; 0 before the user's own loader has shown its pace."""
+        return _HUNG_TRIALS * max(self._took, self.seconds_each) + _HUNG_SECONDS if self.rates else 0
+
+    def gain(self, variant: Variant) -> float:
+        """Of its slowest pass, over the fastest of what it builds on."""
+        return min(self.rates[variant.name]) / max(self.rates[variant.builds_on])
+
+    def run(self, variant: Variant) -> None:
         started = clock.now()
         twin = _stand_in.loader_twin(self._loader).value
-        if variant.swaps_images:
-            _stand_in.swap_images(twin.dataset, () if variant.samples else variant.files, variant.decoder)
+        if variant.decoder:
+            traits.layers_of(twin.dataset)[-1].loader = variant.decoder
         once = len(variant.files) if variant.cold else 0
-        loader = _stand_in.loader_like(twin, variant.options, variant.samples, once, variant.swaps_images)
+        copies = variant.copies if variant.swaps_images else None
+        loader = _stand_in.loader_like(twin, variant.options, variant.samples, once, copies, self.timeout())
         if variant.swaps_images and variant.cold:
             next(iter(loader))  # If it writes, that shows before the trial has begun.
         workers = max(variant.options["num_workers"], 1)
@@ -107,7 +119,7 @@ class Trials:
         self._measurement.end_pass()  # While the workers live, since their CPU time counts.
         del batches, loader
         self._took = clock.now() - started
-        return rate
+        self.rates.setdefault(variant.name, []).append(rate)
 
     def _stopper(self, workers: int) -> Callable[[int, int], bool]:
         """Workers deliver in rounds, and epochs start with a stall: a fair trial has whole ones of both."""
@@ -136,8 +148,8 @@ class Trials:
         for count, (place, batch) in enumerate(batches, 1):
             waits.end_wait()
             waits.count(shapes.images_in(batch))
-            if count == 1 and (form := shapes.form_of(batch)):
-                self.image_side = form[2]
+            if count == 1:
+                self.batch_bytes = max(self.batch_bytes, shapes.bytes_in(batch))
             take_step(waits, self._step_ms)
             if should_stop(count, place):
                 break

@@ -15,7 +15,7 @@ from . import _stand_in
 # Enough that a random flip shows.
 _SAMPLES_COMPARED = 12
 # Their iterable data sets give each worker a part.
-_SPLITTING_PACKAGES = ("feedbench.", "datasets.")
+_SPLITTING_PACKAGES = ("feedbench.", "datasets.", "webdataset.")
 
 
 class Splitting(Enum):
@@ -85,14 +85,3 @@ def splits_among_workers(loader: Any, seconds: float) -> Splitting:
     if shared is None:
         return Splitting.UNKNOWN
     return Splitting.YES if shared == alone else Splitting.NO
-
-
-def follows_epochs(dataset: Any) -> bool:
-    """Whether the training seems to change it between epochs, which persistent workers would not see."""
-    if type(dataset).__module__.startswith(_SPLITTING_PACKAGES):  # Their epochs reach the workers.
-        return False
-    names = [name for name in dir(dataset) if not name.startswith("__")]
-    inner = getattr(dataset, "__dict__", {}).get("dataset")
-    return any("epoch" in name or name.startswith(("set_", "close_")) for name in names) or (
-        inner is not None and follows_epochs(inner)
-    )

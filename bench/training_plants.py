@@ -1,6 +1,9 @@
 """Plants limits in a PyTorch training script, watches it, and follows the first advice."""
 
 import json
+import re
+import shlex
+import shutil
 import socket
 import statistics
 from collections.abc import Callable
@@ -64,21 +67,24 @@ def own_clock(output: str) -> tuple[float, float]:
     return sum(rank["images_per_s"] for rank in ranks), max(rank["waiting_share"] for rank in ranks)
 
 
+def converted(how: str, data: Path, out: Path) -> Path:
+    """Runs the advice's command, if it begins with one, and gives what to train from."""
+    command = re.match(r"(feedbench|h5repack) .*?(?=, )", how)
+    if not command:
+        return data
+    shutil.rmtree(out, ignore_errors=True)
+    source = data / "data.yaml" if "YAML" in how else data
+    names = {"feedbench": FEEDBENCH, "h5repack": PEERS / "torch/bin/h5repack", "DATA": source, "OUT": out}
+    run(*(names.get(word, word.replace("ARRAY", "images")) for word in shlex.split(command[0])))
+    return out
+
+
 def after_following(advice: Json, plant: Plant, work: Path) -> Plant:
-    needs, kind = advice["needs"], advice["kind"]
+    needs, kind, how = advice["needs"], advice["kind"], advice["how"]
     if kind in ("resize", "pack"):
-        how: list[object] = ["resized", "--shorter", needs["shorter"]] if kind == "resize" else ["tar"]
-        out = work / f"{plant.data}-{kind}"
-        run(
-            FEEDBENCH,
-            "prepare",
-            work / plant.data / "classes",
-            out / "classes",
-            "--format",
-            *how,
-            *["--shard-mib", 4] * (kind == "pack"),
-        )
-        return replace(plant, data=out.name)
+        out = converted(how, work / plant.data / "classes", work / f"{plant.data}-{kind}/classes")
+        loader = ["--loader", how.partition("and then ")[2]] * (kind == "pack")
+        return replace(plant, data=out.parent.name, flags=[*plant.flags, *loader])
     if kind == "disk":
         return replace(plant, mount=lambda data: cloud_disk(data, needs["iops"], needs["bytes_per_s"]))
     if kind == "affinity":
@@ -86,7 +92,6 @@ def after_following(advice: Json, plant: Plant, work: Path) -> Plant:
     more: dict[str, list[object]] = {
         "workers": ["--workers", int(needs.get("workers", 0))],
         "persistent-workers": ["--persistent"],
-        "transform": ["--without", advice["how"].split()[1]],
     }
     return replace(plant, flags=plant.flags + more[kind])
 
@@ -116,7 +121,8 @@ def check_plant(targets: Targets, work: Path, plant: Plant, times: int) -> None:
         "within 5% and 3 points",
         max(rate_errors) <= 0.05 and max(share_errors) <= 0.03,
     )
-    if advice := next(iter(results[-1]["advice"]), None):
+    # More CPUs cannot be had here.
+    if advice := next((one for one in results[-1]["advice"] if one["kind"] != "cores"), None):
         changed = after_following(advice, plant, work)
         with changed.mount(work / changed.data) as mount:
             rate = statistics.median(

@@ -10,6 +10,7 @@ from pathlib import Path
 from acceptance import check_presets, check_time_limit, check_twins, check_without_io_uring, check_writes
 from bucket_plants import check_buckets
 from common import FEEDBENCH, PEERS, ROOT, Json, Targets, feedbench, image_set, rate, rows, run, work_folder
+from framework_jobs import check_frameworks
 from rigs import cloud_disk, command, slow_fuse
 from training_plants import check_training
 
@@ -182,11 +183,18 @@ def main() -> None:
     parser.add_argument(
         "--only",
         nargs="*",
-        help="kinds of bottleneck, or conversions, utilisation, watch, tracing, training, bucket, presets, writes, libaio, twins",
+        help="kinds of bottleneck, or conversions, utilisation, watch, tracing, training, frameworks, bucket, presets, writes, limit, libaio, twins",
     )
-    parser.add_argument("--plants", nargs="*", default=[], help="parts of the training plants' names")
     parser.add_argument(
-        "--photos", type=Path, help="for the twins: a folder of ImageNet-like JPEGs (synthetic)"
+        "--plants",
+        nargs="*",
+        default=[],
+        help="parts of the names of the training plants or the frameworks' jobs",
+    )
+    parser.add_argument(
+        "--photos",
+        type=Path,
+        help="for the twins and the frameworks: a folder of ImageNet-like JPEGs (synthetic)",
     )
     parser.add_argument("--camera", type=Path, help="for the twins: a folder of camera JPEGs (synthetic)")
     args = parser.parse_args()
@@ -196,6 +204,9 @@ def main() -> None:
         "watch": check_watch,
         "tracing": check_tracing,
         "training": lambda targets, work: check_training(targets, work, args.times, args.plants),
+        "frameworks": lambda targets, work: check_frameworks(
+            targets, work, args.times, args.plants, args.photos
+        ),
         "bucket": lambda targets, work: check_buckets(targets, work, args.times),
         "presets": check_presets,
         "writes": check_writes,

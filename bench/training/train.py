@@ -4,21 +4,19 @@ It times itself, and prints that as one line of JSON for each rank.
 """
 
 import argparse
-import io
 import json
 import os
-import tarfile
 import time
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import torch
-from PIL import Image
 from torchvision import datasets, transforms
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("data", type=Path, help="class folders, or tar shards")
+parser.add_argument("data", type=Path, help="class folders")
 parser.add_argument("--batch", type=int, default=32)
 parser.add_argument("--size", type=int, default=224)
 parser.add_argument("--workers", type=int, default=2)
@@ -27,7 +25,7 @@ parser.add_argument("--seconds", type=float, default=8)
 parser.add_argument("--augment", action="store_true")
 parser.add_argument("--wait-ms", type=float, default=0, help="a transform that sleeps")
 parser.add_argument("--slow-rank", type=int, help="the only rank whose transform sleeps")
-parser.add_argument("--without", action="append", default=[], help="a transform to leave out")
+parser.add_argument("--loader", help="code that makes it instead, with `transform`, and OUT for the data")
 parser.add_argument("--cold", action="store_true", help="evict the data before each epoch")
 parser.add_argument("--start", choices=["fork", "spawn"], default="fork")
 parser.add_argument("--persistent", action="store_true")
@@ -40,20 +38,6 @@ class LookUp:
     def __call__(self, image: Any) -> Any:
         time.sleep(ARGS.wait_ms / 1e3)
         return image
-
-
-class Shards(torch.utils.data.IterableDataset):  # type: ignore[misc]
-    def __init__(self, transform: Any) -> None:
-        self.transform = transform
-
-    def __iter__(self) -> Iterator[tuple[Any, int]]:
-        worker = torch.utils.data.get_worker_info()
-        for path in sorted(ARGS.data.glob("*.tar"))[worker.id :: worker.num_workers]:
-            with tarfile.open(path, "r|") as shard:
-                for member in shard:
-                    content = shard.extractfile(member)
-                    if content and member.name.endswith(".jpg"):
-                        yield self.transform(Image.open(io.BytesIO(content.read())).convert("RGB")), 0
 
 
 def pin(_: int) -> None:
@@ -73,12 +57,14 @@ def make_loader() -> Any:
     if ARGS.wait_ms and ARGS.slow_rank in (None, RANK):
         steps.append(LookUp())
     steps += [transforms.ToTensor(), transforms.Normalize([0.5] * 3, [0.25] * 3)]
-    transform = transforms.Compose([step for step in steps if type(step).__name__ not in ARGS.without])
-    is_packed = any(ARGS.data.glob("*.tar"))
+    transform = transforms.Compose(steps)
+    if ARGS.loader:
+        names = {"DataLoader": torch.utils.data.DataLoader, "feedbench": import_module("feedbench")}
+        return eval(ARGS.loader.replace("OUT", str(ARGS.data)), names | {"transform": transform})
     return torch.utils.data.DataLoader(
-        Shards(transform) if is_packed else datasets.ImageFolder(ARGS.data, transform),
+        datasets.ImageFolder(ARGS.data, transform),
         ARGS.batch,
-        shuffle=not is_packed,
+        shuffle=True,
         num_workers=ARGS.workers,
         persistent_workers=ARGS.persistent,
         worker_init_fn=pin if ARGS.pin else None,

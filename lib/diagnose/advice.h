@@ -64,7 +64,8 @@ std::vector<Advice> advise_pytorch(const Result& result, const Pass& base, const
 std::vector<Advice> advise_users_loader(const Result& result, const Pass& base);
 
 /// For a watched tf.data pipeline.
-std::vector<Advice> advise_tf_data(const Evidence& evidence, Bottleneck bottleneck, Baseline base);
+std::vector<Advice> advise_tf_data(const Evidence& evidence, Bottleneck bottleneck,
+                                   const Baseline& base);
 
 /// For a watched DataLoader: what can be changed on this machine, best first, and then what to buy.
 std::vector<Advice> advise_training(const Result& result, const Evidence& evidence,

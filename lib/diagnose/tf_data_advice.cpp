@@ -8,14 +8,15 @@
 
 namespace feedbench {
 
-std::vector<Advice> advise_tf_data(const Evidence& evidence, Bottleneck bottleneck, Baseline base) {
+std::vector<Advice> advise_tf_data(const Evidence& evidence, Bottleneck bottleneck,
+                                   const Baseline& base) {
   const Training& training = *evidence.loop->training;
   const LoaderTraits& traits = training.traits;
   const double demand = evidence.loop->demand;
   const double cpu_seconds = ratio(evidence.cpus_busy, training.images_per_s);
   const double free_cpus = std::max(evidence.usable_cpus - evidence.other_cpus, evidence.cpus_busy);
   const double most = std::min(demand, ratio(free_cpus, cpu_seconds));
-  AdviceList list(std::move(base));
+  AdviceList list(base);
 
   if (bottleneck == Bottleneck::iops || bottleneck == Bottleneck::bandwidth) {
     const double serial = ratio(1, cpu_seconds);

@@ -123,7 +123,7 @@ std::string words_for(const Statement& statement) {
 std::string how_to(Statement recipe, const std::string& framework) {
   const std::string any = "how." + recipe.id;
   recipe.figures["framework"] = framework;
-  for (const std::string& id : {any + "." + framework, any + ".dataloader"}) {
+  for (const std::string& id : {fmt::format("{}.{}", any, framework), any + ".dataloader"}) {
     if (phrases().contains(id)) return words_for({id, recipe.figures});
   }
   return words_for({any, recipe.figures});

@@ -71,7 +71,8 @@ def test_the_other_signatures():
     assert {"upright": True, "max_pixels": 1 << 28, "bits": 16, "crop_share": 1}.items() <= defaults_of(
         feedbench.Decoder
     ).items()
-    assert defaults_of(feedbench.tune) == {"dataloader": empty, "step_ms": None, "seconds": 60}
+    released = [("dataloader", empty), ("step_ms", None), ("seconds", 60)]
+    assert list(defaults_of(feedbench.tune).items()) == [*released, ("files", None)]
 
 
 def test_the_recipes_inside_a_dataloader():

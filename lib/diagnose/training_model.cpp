@@ -14,7 +14,7 @@ constexpr double kCpusFilled = 0.95;
 constexpr double kSleepMargin = 1.3;
 constexpr double kDemandMargin = 1.1;
 // A worker that sleeps for half of its time or more wakes to cold caches, and takes this much more
-// CPU time. That is the low end of what two kinds of cloud CPU show.
+// CPU time. Two kinds of cloud CPU showed 0.4 to 0.6, so this promises a little less.
 constexpr double kWakingCost = 0.3;
 
 // The process tree's CPU time over the rate is no more exact than this, and one round of batches.

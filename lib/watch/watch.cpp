@@ -29,6 +29,7 @@ constexpr long kPidfdOpen = 434;  // The same on every architecture, and not in 
 constexpr std::size_t kMostSamples = 8192;
 constexpr std::size_t kLiveSamples = 6;
 constexpr double kProbeSeconds = 5;
+constexpr const char* kVisibleGpus = "CUDA_VISIBLE_DEVICES";
 constexpr int kStopCheckMs = 100;
 // Docker's default is 64 MiB.
 constexpr double kTinyShmBytes = 128 << 20;
@@ -88,6 +89,7 @@ class Watcher {
   explicit Watcher(const WatchOptions& options)
       : options_(options), is_child_(!options.command.empty()), gpus_(is_child_) {
     if (options.hook && (is_child_ || options.on_hook)) set_up_hook();
+    if (const char* list = std::getenv(kVisibleGpus); list && is_child_) visible_gpus_ = list;
     if (options.on_hook) options.on_hook(hook_ ? hook_->folder() : "");
     pid_ = is_child_
                ? spawn(options.command, hook_ ? hook_->environment() : std::vector<std::string>())
@@ -169,7 +171,6 @@ class Watcher {
   void sample_until_the_end(TreeSampler& sampler) {
     // If this fails, poll only sleeps.
     const Descriptor ends(static_cast<int>(syscall(kPidfdOpen, pid_, 0)));
-    if (const auto list = variable_of_process(pid_, "CUDA_VISIBLE_DEVICES")) visible_gpus_ = *list;
     SamplingPace pace;
     while (goes_on()) {
       const double cpu_before = cpu_seconds_used();
@@ -178,6 +179,8 @@ class Watcher {
       if (!is_process_alive(pid_)) return;
       samples_.push_back(std::move(sample));
       usable_cpus_ = sampler.usable_cpus();
+      // Read each time: a process in mid-exec shows no variables, and a wrapper may set this one.
+      if (const auto list = variable_of_process(pid_, kVisibleGpus)) visible_gpus_ = *list;
       if (loop_) loop_->follow(sampler.processes());
       if (samples_.size() > 1 && options_.on_sample) {
         Watched latest = summarise_tree(

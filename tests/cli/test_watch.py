@@ -93,6 +93,12 @@ def test_only_the_visible_gpus_count(visible, used):
     assert [gpu["used"] for gpu in result["watched"]["gpus"]] == used
 
 
+def test_a_wrapper_may_choose_the_visible_gpus_late():
+    command = ["sh", "-c", "sleep 0.3; CUDA_VISIBLE_DEVICES=2 exec sleep 1.5"]
+    result, _ = watched(command, env=with_gpus("100 20 50"))
+    assert [gpu["used"] for gpu in result["watched"]["gpus"]] == [False, False, True]
+
+
 def reader_of(folder, seconds):
     return [sys.executable, "-c", f"""
 import glob, os, random, time

@@ -23,10 +23,12 @@ function(feedbench_library name)
     PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 endfunction()
 
-feedbench_library(loader core io host store readers decode loader)
+feedbench_library(loader core io host store readers pixels decode loader)
 # Highway includes these again for each instruction set.
-set_property(SOURCE decode/kernels.cpp decode/idct.cpp decode/stuffing.cpp decode/raster/rows.cpp
+set_property(SOURCE decode/kernels.cpp decode/idct.cpp decode/stuffing.cpp decode/raster/rows.cpp pixels/kernels.cpp
   PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+# Pillow's bits need each product rounded by itself. Loops with choices vectorise only without traps.
+target_compile_options(feedbench_loader PRIVATE -ffp-contract=off -fno-trapping-math)
 target_link_libraries(feedbench_loader
   PUBLIC Threads::Threads
   PRIVATE feedbench_dep::uring feedbench_dep::hwy feedbench_dep::isal

@@ -171,6 +171,129 @@ void transform_group(const BlockGroup& group, const Multipliers& multipliers, st
   }
 }
 
+using Ints = hn::Vec<hn::Rebind<std::int32_t, decltype(kFloats)> >;
+
+// A lane holds two 16-bit numbers, the first in its low half.
+HWY_INLINE Ints pair_of(Ints first, Ints second) {
+  return hn::Or(hn::And(first, hn::Set(kInts, 0xFFFF)), hn::ShiftLeft<16>(second));
+}
+
+#if HWY_TARGET == HWY_SCALAR
+Ints first_of(Ints pair) { return hn::ShiftRight<16>(hn::ShiftLeft<16>(pair)); }
+
+Ints dot(Ints pair, int first, int second) {
+  return hn::Add(hn::Mul(first_of(pair), hn::Set(kInts, first)),
+                 hn::Mul(hn::ShiftRight<16>(pair), hn::Set(kInts, second)));
+}
+
+Ints times(Ints pair, std::int32_t factors) {
+  return pair_of(dot(pair, factors & 0xFFFF, 0), dot(pair, 0, factors >> 16));
+}
+#else
+constexpr hn::Repartition<std::int16_t, decltype(kInts)> kHalves;
+
+HWY_INLINE Ints dot(Ints pair, int first, int second) {
+  Ints other = hn::Zero(kInts);
+  const Ints sum = hn::ReorderWidenMulAccumulate(
+      kInts, hn::BitCast(kHalves, pair),
+      hn::BitCast(kHalves, hn::Set(kInts, (first & 0xFFFF) | second * 65536)), hn::Zero(kInts), other);
+  return hn::RearrangeToOddPlusEven(sum, other);
+}
+
+HWY_INLINE Ints times(Ints pair, std::int32_t factors) {
+  return hn::BitCast(kInts, hn::Mul(hn::BitCast(kHalves, pair),
+                                    hn::BitCast(kHalves, hn::Set(kInts, factors))));
+}
+#endif
+
+// Loeffler, Ligtenberg and Moschytz's IDCT with 13-bit constants. It rounds nowhere inside, so its
+// steps can be multiplied out into one factor for each input and output.
+HWY_INLINE std::array<Ints, 8> transform_exactly(const std::array<Ints, 4>& pairs, int bias) {
+  const auto& [in04, in26, in13, in57] = pairs;
+  const Ints sum = hn::Add(dot(in04, 8192, 8192), hn::Set(kInts, bias));
+  const Ints difference = hn::Add(dot(in04, 8192, -8192), hn::Set(kInts, bias));
+  const Ints outer = dot(in26, 10703, 4433);
+  const Ints inner = dot(in26, 4433, -10704);
+  const std::array<Ints, 4> even = {hn::Add(sum, outer), hn::Add(difference, inner),
+                                    hn::Sub(difference, inner), hn::Sub(sum, outer)};
+  const std::array<Ints, 4> odd = {hn::Add(dot(in13, 11363, 9633), dot(in57, 6437, 2260)),
+                                   hn::Add(dot(in13, 9633, -2259), dot(in57, -11362, -6436)),
+                                   hn::Add(dot(in13, 6437, -11362), dot(in57, 2261, 9633)),
+                                   hn::Add(dot(in13, 2260, -6436), dot(in57, 9633, -11363))};
+  std::array<Ints, 8> out;
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < 4; ++i) {
+    out[i] = hn::Add(even[i], odd[i]);
+    out[7 - i] = hn::Sub(even[i], odd[i]);
+  }
+  return out;
+}
+
+// Each pass collects the bits of its results in `seen`.
+HWY_INLINE void exact_columns(const std::int16_t* HWY_RESTRICT coefficients,
+                              const PairedQuantisers& quantisers, std::int32_t* HWY_RESTRICT rows,
+                              Ints& seen) {
+  for (std::size_t pair = 0; pair < 4; ++pair) {
+    std::array<std::array<Ints, 8>, 2> columns;
+#pragma GCC unroll 2
+    for (std::size_t side = 0; side < 2; ++side) {
+      const std::size_t x = kPairs[pair][side];
+      const auto at = [&](std::size_t y) HWY_ATTR {
+        return hn::PromoteTo(kInts, hn::Load(kShorts, coefficients + (y * 8 + x) * kGroupBlocks));
+      };
+      std::array<Ints, 4> in;
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < 4; ++i)
+        in[i] = times(pair_of(at(kPairs[i][0]), at(kPairs[i][1])), quantisers[x * 4 + i]);
+      columns[side] = transform_exactly(in, 1 << 10);
+    }
+#pragma GCC unroll 8
+    for (std::size_t y = 0; y < 8; ++y) {
+      const Ints first = hn::ShiftRight<11>(columns[0][y]);
+      const Ints second = hn::ShiftRight<11>(columns[1][y]);
+      seen = hn::Or(seen, hn::Or(hn::Abs(first), hn::Abs(second)));
+      hn::Store(pair_of(first, second), kInts, rows + (y * 4 + pair) * kLanes);
+    }
+  }
+}
+
+HWY_INLINE void exact_rows(const std::int32_t* HWY_RESTRICT rows, std::uint8_t* HWY_RESTRICT out,
+                           std::ptrdiff_t stride, Ints& seen) {
+  for (std::size_t y = 0; y < 8; ++y, out += stride) {
+    std::array<Ints, 4> in;
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < 4; ++i) in[i] = hn::Load(kInts, rows + (y * 4 + i) * kLanes);
+    // 512 above its value, a pixel in range has 10 bits, and black is at 384.
+    std::array<Ints, 8> v = transform_exactly(in, (1 << 17) + (512 << 18));
+#pragma GCC unroll 8
+    for (Ints& pixel : v) {
+      seen = hn::Or(seen, pixel);
+      pixel = hn::Min(hn::Max(hn::ShiftRight<18>(pixel), hn::Set(kInts, 384)), hn::Set(kInts, 639));
+    }
+    const auto four_from = [&](std::size_t x) HWY_ATTR {
+      const Ints sum = hn::Add(hn::Add(v[x], hn::ShiftLeft<8>(v[x + 1])),
+                               hn::Add(hn::ShiftLeft<16>(v[x + 2]), hn::ShiftLeft<24>(v[x + 3])));
+      return hn::Sub(sum, hn::Set(kInts, static_cast<std::int32_t>(384 * 0x01010101U)));
+    };
+    hn::StoreInterleaved2(four_from(0), four_from(4), kInts, reinterpret_cast<std::int32_t*>(out));
+  }
+}
+
+bool transform_group_exactly(const BlockGroup& group, const PairedQuantisers& quantisers,
+                             std::uint8_t* out, std::ptrdiff_t stride) {
+  alignas(64) std::array<std::int16_t, 64 * kGroupBlocks> coefficients;
+  gather(group, coefficients.data());
+  alignas(64) std::array<std::int32_t, 32 * kLanes> between;
+  Ints column_bits = hn::Zero(kInts);
+  Ints row_bits = hn::Zero(kInts);
+  for (std::size_t block = 0; block < kGroupBlocks; block += kLanes) {
+    exact_columns(coefficients.data() + block, quantisers, between.data(), column_bits);
+    exact_rows(between.data(), out + 8 * block, stride, row_bits);
+  }
+  const Ints beyond = hn::Or(hn::ShiftRight<14>(column_bits), hn::ShiftRight<28>(row_bits));
+  return hn::AllTrue(kInts, hn::Eq(beyond, hn::Zero(kInts)));
+}
+
 }  // namespace feedbench::baseline::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -178,6 +301,7 @@ HWY_AFTER_NAMESPACE();
 namespace feedbench::baseline {
 
 HWY_EXPORT(transform_group);
+HWY_EXPORT(transform_group_exactly);
 
 Multipliers make_multipliers(const std::uint16_t* quantisers, std::size_t across,
                              std::size_t down) {
@@ -189,6 +313,20 @@ Multipliers make_multipliers(const std::uint16_t* quantisers, std::size_t across
   for (std::size_t i = 0; i < multipliers.size(); ++i)
     multipliers[i] = static_cast<float>(quantisers[i]) * kScales[i / 8] * kScales[i % 8] * mean;
   return multipliers;
+}
+
+PairedQuantisers pair_quantisers(const std::uint16_t* quantisers) {
+  PairedQuantisers pairs{};
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    const auto at = [&](std::size_t side) { return quantisers[kPairs[i % 4][side] * 8 + i / 4]; };
+    pairs[i] = at(0) | at(1) << 16;
+  }
+  return pairs;
+}
+
+bool exact_inverse_dct(const BlockGroup& group, const PairedQuantisers& quantisers,
+                       std::uint8_t* out, std::ptrdiff_t stride) {
+  return HWY_DYNAMIC_DISPATCH(transform_group_exactly)(group, quantisers, out, stride);
 }
 
 void inverse_dct(const BlockGroup& group, const Multipliers& multipliers, std::size_t across,

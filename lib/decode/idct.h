@@ -35,4 +35,16 @@ Multipliers make_multipliers(const std::uint16_t* quantisers, std::size_t across
 void inverse_dct(const BlockGroup& group, const Multipliers& multipliers, std::size_t across,
                  std::size_t down, std::uint8_t* out, std::size_t stride);
 
+/// The inputs of the exact IDCT that share a multiplication.
+inline constexpr std::array<std::array<std::size_t, 2>, 4> kPairs = {{{0, 4}, {2, 6}, {1, 3}, {5, 7}}};
+
+/// For each column of a quantisation table, those pairs of its rows, each in one number.
+using PairedQuantisers = std::array<std::int32_t, 32>;
+PairedQuantisers pair_quantisers(const std::uint16_t* quantisers);
+
+/// The same at full size, to the very bytes of libjpeg's accurate integer IDCT. False if a value is
+/// so far out of range that libjpeg's own implementations disagree.
+bool exact_inverse_dct(const BlockGroup& group, const PairedQuantisers& quantisers,
+                       std::uint8_t* out, std::ptrdiff_t stride);
+
 }  // namespace feedbench::baseline

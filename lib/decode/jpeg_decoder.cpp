@@ -45,14 +45,7 @@ std::string libjpeg_turbo_version() {
 }
 
 void JpegDecoder::read_header(Bytes image) {
-  errors_.guard([&] {
-    // Made anew: libjpeg would lend one image's tables to the next, and results would depend on
-    // order.
-    jpeg_destroy_decompress(&info_);
-    jpeg_create_decompress(&info_);
-    jpeg_mem_src(&info_, image.data(), image.size());
-    jpeg_read_header(&info_, TRUE);
-  });
+  errors_.read_header(info_, image);
   info_.scale_num = 1;
 }
 

@@ -9,6 +9,7 @@
 
 #include <jerror.h>
 
+#include "feedbench/core/buffer.h"
 #include "feedbench/core/error.h"
 
 namespace feedbench {
@@ -36,6 +37,17 @@ class JpegErrors {
   void guard(const Calls& calls) {
     if (setjmp(exit_) != 0) throw Error(manager_.msg_code == JWRN_JPEG_EOF ? kCutShort : text_);
     calls();
+  }
+
+  /// `info` is made anew: libjpeg would lend one image's tables to the next, and results would
+  /// depend on order.
+  void read_header(jpeg_decompress_struct& info, Bytes image) {
+    guard([&] {
+      jpeg_destroy_decompress(&info);
+      jpeg_create_decompress(&info);
+      jpeg_mem_src(&info, image.data(), image.size());
+      jpeg_read_header(&info, TRUE);
+    });
   }
 
   static constexpr const char* kCutShort = "the JPEG data is cut short";

@@ -3,19 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "decode/block_groups.h"
+
 namespace feedbench::baseline {
-namespace {
-
-// From each MCU, the kAcross blocks that start at coefficient `first`.
-template <std::size_t kAcross>
-BlockGroup blocks_of(const std::int16_t* const* mcus, std::size_t first) {
-  BlockGroup group;
-  for (std::size_t i = 0; i < kGroupBlocks; ++i)
-    group[i] = mcus[i / kAcross] + first + 64 * (i % kAcross);
-  return group;
-}
-
-}  // namespace
 
 void ScaledDecoder::lay_out(const Frame& frame, unsigned divisor, Planes& planes) {
   for (std::size_t c = 0; c < frame.components.size(); ++c) {
@@ -38,24 +28,14 @@ void ScaledDecoder::lay_out(const Frame& frame, unsigned divisor, Planes& planes
 
 void ScaledDecoder::transform_run(const Frame& frame, std::size_t row, std::size_t column,
                                   std::span<std::int16_t* const> mcus) {
-  BlockGroup padded;
-  std::fill(std::copy(mcus.begin(), mcus.end(), padded.begin()), padded.end(), mcus[0]);
-  std::size_t first_block = 0;
-  for (std::size_t c = 0; c < frame.components.size(); ++c) {
-    const std::size_t across = frame.components[c].blocks_across;
-    const std::size_t down = frame.components[c].blocks_down;
-    const auto group_of = across == 1 ? blocks_of<1> : across == 2 ? blocks_of<2> : blocks_of<4>;
+  for_each_group(frame, mcus, [&](const BlockGroup& group, std::size_t c, std::size_t x, std::size_t y) {
+    const Frame::Component& component = frame.components[c];
     Output& output = outputs_[c];
-    for (std::size_t y = 0; y < down; ++y, first_block += across) {
-      std::uint8_t* out = output.pixels.data() + (row * down + y) * output.down * output.stride +
-                          column * across * output.across;
-      for (std::size_t mcu = 0; mcu < mcus.size();
-           mcu += kGroupBlocks / across, out += kGroupBlocks * output.across) {
-        const BlockGroup group = group_of(&padded[mcu], 64 * first_block);
-        inverse_dct(group, output.multipliers, output.across, output.down, out, output.stride);
-      }
-    }
-  }
+    std::uint8_t* const out = output.pixels.data() +
+                        (row * component.blocks_down + y) * output.down * output.stride +
+                        (column * component.blocks_across + x) * output.across;
+    inverse_dct(group, output.multipliers, output.across, output.down, out, output.stride);
+  });
 }
 
 bool ScaledDecoder::decode(const Frame& frame, unsigned divisor, const Extent& x, const Extent& y,

@@ -114,12 +114,6 @@ LoaderOptions options_from(const py::dict& given) {
   return options;
 }
 
-// Python handles signals only between its own steps.
-void raise_pending_signal() {
-  const py::gil_scoped_acquire held;
-  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-}
-
 std::function<void()> indexing_watcher() {
   return [due = Clock::now() + std::chrono::seconds(10)]() mutable {
     raise_pending_signal();

@@ -21,6 +21,7 @@
 #include "feedbench/suite/suite.h"
 #include "feedbench/watch/watch.h"
 #include "python/loader_binding.h"
+#include "python/speedup_binding.h"
 
 namespace feedbench {
 namespace {
@@ -138,6 +139,7 @@ PYBIND11_MODULE(_native, module) {
   module.attr("version") = version();
 
   define_loader(module);
+  define_speedup(module);
 
   py::class_<Scratch>(module, "Scratch")
       .def(py::init([](const std::string& data_root) {

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from . import speedup
 from ._decoder import Decoder
 from ._loader import Loader
 from ._measure import Measurement, measure
@@ -23,6 +24,7 @@ __all__ = [
     "UsageError",
     "__version__",
     "measure",
+    "speedup",
     "tune",
     "watch",
 ]

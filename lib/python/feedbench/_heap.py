@@ -14,11 +14,11 @@ _LARGEST_HEAP_BLOCK = 32 << 20
 def keep_freed_memory_if_in_worker() -> None:
     data = sys.modules.get("torch.utils.data")
     if data is not None and data.get_worker_info() is not None:
-        _keep_freed_memory()
+        keep_freed_memory()
 
 
 @functools.cache
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     if "MALLOC_TRIM_THRESHOLD_" in os.environ or "glibc.malloc" in os.environ.get("GLIBC_TUNABLES", ""):
         return
     mallopt = ctypes.CDLL(None).mallopt

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import sys
+from .imports import ImportWatcher
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType
-    from typing import Any
 
 # The adapter for each module that defines a loader, or that must not see the hook.
 _ADAPTERS = {
@@ -19,59 +18,27 @@ _ADAPTERS = {
 }
 
 
-class _Finder:
-    def __init__(self, events_path: str) -> None:
-        self._events_path = events_path
-        self._waiting = set(_ADAPTERS)
-        self._started = False
+_watchers: list[ImportWatcher] = []
 
-    def patch_loaded(self) -> None:
-        for name in _ADAPTERS:
-            if name in sys.modules:
-                self._waiting.remove(name)
-                self._patch(sys.modules[name])
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        """Lets the other finders find the module, and patches it once it has run."""
-        if name not in self._waiting:
-            return None
-        self._waiting.remove(name)
-        finders = (finder for finder in sys.meta_path if hasattr(finder, "find_spec"))
-        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
-        # A loader that serves several modules, as a frozen program's does, is left alone.
-        if spec is None or getattr(spec.loader, "name", None) != name:
-            return spec
-        loader: Any = spec.loader
-        run = loader.exec_module
+def install(events_path: str) -> None:
+    paths = [events_path]
 
-        def exec_module(module: ModuleType) -> None:
-            del loader.exec_module
-            run(module)
-            self._patch(module)
-
-        loader.exec_module = exec_module
-        return spec
-
-    def _patch(self, module: ModuleType) -> None:
+    def patch(module: ModuleType) -> None:
         try:
             import importlib
 
             from . import events
         except Exception:
             return  # The watcher has ended, and taken the hook's files with it.
-        if not self._started:
-            self._started = True
-            events.path = self._events_path
+        if paths:  # Only once: the hook may have stepped aside since.
+            events.path = paths.pop()
         try:
             importlib.import_module(".adapters." + _ADAPTERS[module.__name__], __package__).patch(module)
         except Exception as error:
             events.step_aside("patching " + module.__name__, error)
 
-
-def install(events_path: str) -> None:
-    finder = _Finder(events_path)
-    sys.meta_path.insert(0, finder)
-    finder.patch_loaded()
+    _watchers.append(ImportWatcher(_ADAPTERS, patch))
 
 
 def uninstall() -> None:
@@ -82,4 +49,5 @@ def uninstall() -> None:
     events.path = ""
     fetching.this_thread.meter = None
     patches.undo_all()
-    sys.meta_path[:] = [finder for finder in sys.meta_path if not isinstance(finder, _Finder)]
+    while _watchers:
+        _watchers.pop().stop()

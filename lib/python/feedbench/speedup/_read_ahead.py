@@ -1,0 +1,212 @@
+"""Reads the coming samples' image files many at a time, while the data set waits for storage."""
+
+import builtins
+import functools
+import io
+import os
+import resource
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from .._image_files import is_image
+from .._native import ReadAhead
+from . import _paths
+from ._steps import Step
+
+MOST_BYTES = 32 << 20
+_DEPTH = 64
+_STEP = Step("reading ahead")
+
+# It starts once the thread has slept this often, on this share of the files and of the time.
+_LEAST_SLEEPS, _LEAST_SHARE = 4, 0.25
+_WINDOW_FILES = 64
+# Files from the page cache only cost more this way. So it stops now and then, to see if they still wait.
+_FIRST_STRETCH_FILES, _LONGEST_STRETCH_FILES = 4096, 65536
+_MOST_PATTERNS = 4
+_MOST_USELESS_BATCHES = 3
+_FILES_BETWEEN_LOOKS = 8
+
+
+class _Effort(NamedTuple):
+    """This thread's, so far."""
+
+    sleeps: int
+    seconds: float
+    cpu_seconds: float
+
+
+def _effort() -> _Effort:
+    return _Effort(resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw, time.monotonic(), time.thread_time())
+
+
+def _bytes_read_and_fetched() -> tuple[int, int]:
+    """By this thread's calls, and from storage for it."""
+    with _stock_open("/proc/thread-self/io") as file:
+        counts = dict(line.split(": ") for line in file)
+    return int(counts["rchar"]), int(counts["read_bytes"])
+
+
+class FileReadAhead:
+    """For one data set on one thread. `later_batches` gives the indices that are known to follow."""
+
+    def __init__(self, dataset: Any, later_batches: Callable[[], list[list[Any]]]) -> None:
+        self._dataset, self._later_batches = dataset, later_batches
+        self._is_possible = hasattr(dataset, "__len__")
+        self._reader: ReadAhead | None = None
+        self._patterns: dict[int, list[_paths.Pattern]] = {}  # By the innermost data set's id.
+        self._wanted: dict[int, list[str]] = {}  # By the id of a batch's indices.
+        self._indices: list[Any] = []
+        self._opened: list[str] = []
+        self._hits = self._useless_batches = self._files_left = 0
+        self._stretch = _FIRST_STRETCH_FILES
+        self._counted_before: tuple[int, ...] = ()
+        self._slept = _Effort(0, 0, 0)
+        self._files_in_window = 0
+        self._since = _effort()
+
+    def begin(self, indices: list[Any]) -> None:
+        if not self._is_possible or indices[0] is None:  # An IterableDataset has no indices.
+            return
+        _watch_opens()
+        _this_thread.read_ahead = self
+        self._indices, self._opened, self._hits, self._since = indices, [], 0, _effort()
+        if self._reader:
+            self._guarded(self._want)
+
+    def end(self) -> None:
+        if self._indices:
+            _this_thread.read_ahead = None
+            self._guarded(self._judge_batch)
+            self._indices = []
+
+    def open(self, path: str, is_reading: bool) -> int:
+        """A descriptor of a copy in memory, or -1."""
+        if self._reader and not is_reading:
+            self._reader.forget([os.fsencode(path)])
+        if not is_reading or not self._is_possible:
+            return -1
+        self._opened.append(path)
+        self._guarded(self._look_ahead)
+        descriptor = self._reader.open(os.fsencode(path)) if self._reader else -1
+        self._hits += descriptor >= 0
+        return descriptor
+
+    def _guarded(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except Exception:  # Its lists are not what they seemed.
+            self._give_up()
+
+    def _give_up(self) -> None:
+        _STEP.passes(False, "it could not tell which files the data set will open")
+        self._is_possible, self._reader = False, None
+
+    def _is_waiting(self, files: int) -> bool:
+        now = _effort()
+        self._slept = _Effort(*(total + after - before for total, after, before in zip(self._slept, now, self._since, strict=True)))  # type: ignore[arg-type]
+        self._since, self._files_in_window = now, self._files_in_window + files
+        sleeps, seconds, cpu_seconds = self._slept
+        is_waiting = sleeps >= max(_LEAST_SLEEPS, _LEAST_SHARE * self._files_in_window) and cpu_seconds <= (1 - _LEAST_SHARE) * seconds
+        if is_waiting or self._files_in_window >= _WINDOW_FILES:
+            self._slept, self._files_in_window = _Effort(0, 0, 0), 0
+        return is_waiting
+
+    def _start(self) -> None:
+        self._reader, self._wanted = ReadAhead(_DEPTH, MOST_BYTES), {}
+        self._files_left, self._stretch = self._stretch, min(2 * self._stretch, _LONGEST_STRETCH_FILES)
+
+    def _look_ahead(self) -> None:
+        count = len(self._opened)
+        if self._reader is None:
+            # Where it is quick, this need not be asked for each file.
+            if count % 4 == 0 and self._is_waiting(4):
+                self._learn()
+                self._start()
+                self._want()
+        elif count % _FILES_BETWEEN_LOOKS == 0:
+            self._want()
+
+    def _learn(self) -> None:
+        """From the batch's first files, of which some are its first sample's."""
+        dataset, index = _paths.innermost(self._dataset, self._indices[0])
+        found = (_paths.pattern_that_gives(path, dataset, index) for path in self._opened[:_MOST_PATTERNS])
+        others = [_paths.innermost(self._dataset, one) for one in self._indices[1:]]
+        rest = [place for owner, place in others if owner is dataset][:1]
+        # One that also gives a file of the next sample is no coincidence.
+        patterns = [one for one in found if one and all(one.path(place) in self._opened for place in rest)]
+        if patterns:
+            self._patterns[id(dataset)] = patterns
+
+    def _want(self) -> None:
+        assert self._reader
+        for indices in [self._indices, *self._later_batches()]:
+            if id(indices) not in self._wanted:
+                samples = (_paths.innermost(self._dataset, index) for index in indices)
+                paths = [one.path(place) for owner, place in samples for one in self._patterns.get(id(owner), ())]
+                self._wanted[id(indices)] = paths
+                done = set(self._opened[:-1]) if indices is self._indices else set()
+                self._reader.want([os.fsencode(path) for path in paths if path not in done])
+
+    def _judge_batch(self) -> None:
+        if self._reader is None:
+            unseen = len(self._opened) % 4 if self._opened else len(self._indices)
+            if self._is_possible and self._is_waiting(unseen):
+                self._learn() if self._opened else self._guess()
+                if self._patterns:
+                    self._start()
+            return
+        self._reader.forget([os.fsencode(path) for path in self._wanted.pop(id(self._indices), ())])
+        _STEP.take(self._hits)
+        if self._hits < len(self._opened):
+            self._learn()  # Another part of a ConcatDataset.
+        self._useless_batches = 0 if self._was_of_use() else self._useless_batches + 1
+        self._files_left -= len(self._indices)
+        if self._useless_batches > _MOST_USELESS_BATCHES:
+            self._give_up()
+        elif self._files_left <= 0:
+            self._reader = None
+
+    def _guess(self) -> None:
+        dataset, index = _paths.innermost(self._dataset, self._indices[0])
+        pattern = _paths.pattern_of_some_file(dataset, index)
+        if pattern and is_image(pattern.path(index)):
+            self._patterns[id(dataset)] = [pattern]
+        else:
+            self._is_possible = False  # It waits for something else than image files.
+
+    def _was_of_use(self) -> bool:
+        """Files that are opened out of our sight come from the page cache, if we read the right ones."""
+        assert self._reader
+        if self._opened:
+            return self._hits > 0
+        counted, before = (self._reader.bytes_read(), *_bytes_read_and_fetched()), self._counted_before
+        self._counted_before = counted
+        if not before:
+            return True
+        ours, read, fetched = (now - then for now, then in zip(counted, before, strict=True))
+        is_of_use = read > 0 and 2 * fetched < read and ours < 4 * read
+        _STEP.take(len(self._indices) if is_of_use else 0)
+        return is_of_use
+
+
+_stock_open = io.open
+_this_thread = threading.local()
+
+
+@functools.cache
+def _watch_opens() -> None:
+    stock = builtins.open
+
+    @functools.wraps(stock)
+    def open(file: Any, mode: Any = "r", *arguments: Any, **keywords: Any) -> Any:
+        read_ahead = getattr(_this_thread, "read_ahead", None)
+        path = os.fspath(file) if read_ahead and isinstance(file, str | os.PathLike) else None
+        if read_ahead and isinstance(path, str) and is_image(path):
+            descriptor = read_ahead.open(path, mode == "rb" and not arguments and "opener" not in keywords)
+            if descriptor >= 0:
+                keywords["opener"] = lambda *_: descriptor
+        return stock(file, mode, *arguments, **keywords)
+
+    builtins.open = open

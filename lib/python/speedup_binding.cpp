@@ -1,0 +1,228 @@
+#include "python/speedup_binding.h"
+
+#include <pybind11/numpy.h>
+#include <pybind11/stl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "feedbench/core/file.h"
+#include "feedbench/decode/jpeg_file.h"
+#include "feedbench/io/read_ahead.h"
+#include "python/loader_binding.h"
+
+namespace feedbench {
+namespace {
+
+using pixels::Image;
+using Pair = std::pair<int, int>;
+using Corners = std::array<int, 4>;
+template <class Value>
+using Array = py::array_t<Value, py::array::c_style>;
+
+pixels::Size size_of(Pair size) { return {size.first, size.second}; }
+Pair pair_of(pixels::Size size) { return {size.width, size.height}; }
+pixels::Region region_of(Corners box) {
+  return {box[0], box[1], box[2] - box[0], box[3] - box[1]};
+}
+
+// Our Interpolation has Pillow's numbers.
+Interpolation filter_of(unsigned number) {
+  if (number >= NamesOf<Interpolation>::kNames.size()) throw UsageError("there is no such filter");
+  return static_cast<Interpolation>(number);
+}
+
+std::size_t values_in(const Image& image) {
+  return static_cast<std::size_t>(image.width()) * image.height() * image.channels();
+}
+
+py::bytes interleaved_bytes(const Image& image) {
+  py::bytes bytes(nullptr, values_in(image));
+  pixels::store_interleaved(image, reinterpret_cast<std::uint8_t*>(PyBytes_AsString(bytes.ptr())));
+  return bytes;
+}
+
+// As floats if there is a table, and else as bytes.
+void store(const Image& image, const std::optional<Array<float>>& table, const py::buffer& memory,
+           bool is_planar, bool is_for_later) {
+  const py::buffer_info out = memory.request(true);
+  if (std::cmp_not_equal(out.size * out.itemsize, values_in(image) * (table ? 4 : 1)) ||
+      PyBuffer_IsContiguous(out.view(), 'C') == 0 || (table && table->size() != 256 * image.channels()))
+    throw UsageError("the memory or the table does not fit the image");
+  pixels::FloatTable floats;
+  for (int c = 0; table && c < image.channels(); ++c)
+    std::copy_n(table->data() + 256 * c, 256, floats[c].begin());
+  const py::gil_scoped_release released;
+  auto* const bytes = static_cast<std::uint8_t*>(out.ptr);
+  if (!table)
+    return is_planar ? pixels::store_planar(image, bytes) : pixels::store_interleaved(image, bytes);
+  auto* const values = static_cast<float*>(out.ptr);
+  return is_planar ? pixels::store_planar(image, floats, values, is_for_later)
+                   : pixels::store_interleaved(image, floats, values);
+}
+
+Image look_up(const Image& image, const py::bytes& given) {
+  const std::string_view values = given;
+  if (std::ssize(values) != 256 * image.channels()) throw UsageError("the table does not fit");
+  std::vector<pixels::Table> tables(image.channels());
+  for (std::size_t c = 0; c < tables.size(); ++c)
+    std::copy_n(&values[256 * c], 256, tables[c].begin());
+  return pixels::look_up(image, tables);
+}
+
+std::vector<std::uint64_t> histogram(const Image& image) {
+  std::vector<std::uint64_t> counts;
+  for (int c = 0; c < image.channels(); ++c)
+    std::ranges::copy(pixels::histogram(image, c), std::back_inserter(counts));
+  return counts;
+}
+
+std::pair<Image, Array<float>> convolve(const Image& image, const Array<float>& kernel,
+                                        bool wants_sums) {
+  if (kernel.ndim() != 2) throw UsageError("the kernel needs two axes");
+  const pixels::Weights weights{
+      {static_cast<int>(kernel.shape(1)), static_cast<int>(kernel.shape(0))},
+      {kernel.data(), kernel.data() + kernel.size()}};
+  Array<float> sums(static_cast<py::ssize_t>(wants_sums ? values_in(image) : 0));
+  float* const out = wants_sums ? sums.mutable_data() : nullptr;
+  Image blurred;
+  {
+    const py::gil_scoped_release released;
+    blurred = pixels::convolve(image, weights, out);
+  }
+  return {blurred, sums};
+}
+
+void define_pixels(py::module_& module) {
+  using Box = std::array<float, 4>;
+  py::class_<Image>(module, "Pixels")
+      .def(py::init([](const py::bytes& bytes, Pair size) {
+        return pixels::from_interleaved(as_bytes(std::string_view(bytes)), size_of(size));
+      }))
+      .def_static("merged", &Image::merged)
+      .def_property_readonly("size", [](const Image& image) { return pair_of(image.size()); })
+      .def_property_readonly("channels", &Image::channels)
+      .def("tobytes", interleaved_bytes)
+      .def("store", store)
+      .def("channel", &Image::channel)
+      .def("black", [](const Image& image) { return pixels::flat(image.size(), image.channels(), {}); })
+      // A copy, so that a small part does not keep a large image alive.
+      .def("crop",
+           [](const Image& image, Corners box) { return pixels::copy_of(image.part(region_of(box))); })
+      .def("upside_down", &Image::upside_down)
+      .def("mirror", pixels::mirror, WithoutGil())
+      .def("transpose", pixels::transpose, WithoutGil())
+      .def(
+          "resize",
+          [](const Image& image, Pair size, unsigned filter, Box box) {
+            return pixels::resize(image, size_of(size), filter_of(filter),
+                                  pixels::Box{box[0], box[1], box[2], box[3]});
+          },
+          WithoutGil())
+      .def(
+          "affine",
+          [](const Image& image, Pair size, const pixels::Matrix& matrix, unsigned filter,
+             pixels::Colour fill) {
+            return pixels::affine(image, size_of(size), matrix, filter_of(filter), fill);
+          },
+          WithoutGil())
+      .def("grey", pixels::grey, WithoutGil())
+      .def("to_hsv", pixels::rgb_to_hsv, WithoutGil())
+      .def("from_hsv", pixels::hsv_to_rgb, WithoutGil())
+      .def("blend", pixels::blend, WithoutGil())
+      .def("histogram", histogram, WithoutGil())
+      .def("look_up", look_up)
+      .def("autocontrast", pixels::autocontrast, WithoutGil())
+      .def("equalize", pixels::equalize, WithoutGil())
+      .def("mean_grey", pixels::mean_grey, WithoutGil())
+      .def("filter_3x3", pixels::filter_3x3, WithoutGil())
+      .def("box_blur", pixels::box_blur, WithoutGil())
+      .def("convolve", convolve);
+
+  py::class_<JpegFile>(module, "JpegFile")
+      .def_static("open", &JpegFile::open, WithoutGil())
+      .def_property_readonly("size", [](const JpegFile& file) { return pair_of(file.size()); })
+      .def_property_readonly("channels", &JpegFile::channels)
+      .def("bytes", [](const JpegFile& file) { return py::bytes(file.bytes()); })
+      .def(
+          "decode", [](const JpegFile& file, Corners box) { return file.decode(region_of(box)); },
+          WithoutGil())
+      .def(
+          "decode_reduced",
+          [](const JpegFile& file, Corners box, Pair size, unsigned filter) {
+            return file.decode_reduced(region_of(box), size_of(size), filter_of(filter));
+          },
+          WithoutGil());
+}
+
+// Python's own mmap keeps a descriptor for each mapping, and a program may hold thousands.
+class SharedMemory {
+ public:
+  SharedMemory(int descriptor, std::size_t size, bool is_filled_now)
+      : size_(size),
+        start_(mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                    MAP_SHARED | (is_filled_now ? MAP_POPULATE : 0), descriptor, 0)) {
+    if (start_ == MAP_FAILED) throw_errno("shared memory", "map");
+  }
+  SharedMemory(const SharedMemory&) = delete;
+  ~SharedMemory() { munmap(start_, size_); }
+
+  py::buffer_info buffer() const {
+    return {static_cast<std::uint8_t*>(start_), static_cast<py::ssize_t>(size_)};
+  }
+
+  // In every process that maps it. It then reads as zeros.
+  void free_pages() const { madvise(start_, size_, MADV_REMOVE); }
+
+ private:
+  std::size_t size_;
+  void* start_;
+};
+
+// Not every build of Python has memfd_create.
+int memory_file(off_t size) {
+  const int descriptor = memfd_create("feedbench-batch", MFD_CLOEXEC);
+  if (descriptor >= 0 && ftruncate(descriptor, size) == 0) return descriptor;
+  const int error = errno;
+  close(descriptor);
+  errno = error;
+  throw_errno("shared memory", "create");
+}
+
+std::unique_ptr<ReadAhead> start_reading_ahead(int depth, std::uint64_t most_bytes) {
+  const EngineChoice choice = choose_engine("auto", depth);
+  return std::make_unique<ReadAhead>([choice](int /*depth*/) { return make_engine(choice); },
+                                     choice.depth, most_bytes);
+}
+
+// A file in memory with the same bytes, at its start; -1 if they were not read ahead.
+int open_copy(ReadAhead& ahead, const std::string& path) {
+  std::optional<std::shared_ptr<Buffer>> bytes;
+  while (!(bytes = ahead.take(path, std::chrono::milliseconds(100)))) raise_pending_signal();
+  if (!*bytes) return -1;
+  const int copy = memfd_create("feedbench-file", MFD_CLOEXEC);
+  if (std::cmp_equal(pwrite(copy, (*bytes)->data(), (*bytes)->size(), 0), (*bytes)->size()))
+    return copy;
+  close(copy);
+  return -1;
+}
+
+}  // namespace
+
+void define_speedup(py::module_& module) {
+  define_pixels(module);
+
+  module.def("memory_file", memory_file);
+  py::class_<SharedMemory>(module, "SharedMemory", py::buffer_protocol())
+      .def(py::init<int, std::size_t, bool>())
+      .def_buffer(&SharedMemory::buffer)
+      .def("free_pages", &SharedMemory::free_pages);
+
+  py::class_<ReadAhead>(module, "ReadAhead")
+      .def(py::init(&start_reading_ahead))
+      .def("want", &ReadAhead::want)
+      .def("open", open_copy, WithoutGil())
+      .def("forget", &ReadAhead::forget)
+      .def("bytes_read", &ReadAhead::bytes_read);
+}
+
+}  // namespace feedbench

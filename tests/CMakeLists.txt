@@ -2,7 +2,7 @@
 find_package(Catch2 REQUIRED)
 find_package(ZLIB REQUIRED)
 
-set(modules core io host store readers decode loader)
+set(modules core io host store readers pixels decode loader)
 if(FEEDBENCH_SUITE)
   list(APPEND modules probe prepare result diagnose report suite watch)
 endif()

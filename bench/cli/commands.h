@@ -21,5 +21,6 @@ int synth_command(const Arguments& arguments);
 int report_command(const Arguments& arguments);
 int compare_command(const Arguments& arguments);
 int watch_command(const Arguments& arguments);
+int speedup_command(const Arguments& arguments);
 
 }  // namespace feedbench

@@ -26,6 +26,8 @@ constexpr std::array kCommands = {
             "time each way of loading images, and name the bottleneck (default)"},
     Command{"probe", probe_command, "measure what a mount can do at most"},
     Command{"watch", watch_command, "diagnose a program that you already have"},
+    Command{"speedup", speedup_command,
+            "run a PyTorch script with faster loading, and the same batches"},
     Command{"check", check_command, "find the bad samples of a data set"},
     Command{"prepare", prepare_command, "resize a data set, or pack it into shards"},
     Command{"synth", synth_command, "write synthetic JPEGs"},
@@ -52,9 +54,10 @@ int dispatch(const Arguments& arguments) {
   name_options_as_flags();
   // A handler, since an ignored signal would stay so in a watched command.
   if (std::signal(SIGPIPE, [](int /*signal*/) {}) == SIG_IGN) std::signal(SIGPIPE, SIG_IGN);
-  if (first == "watch" && std::ranges::count(arguments, "--") > 0) hold_signals_for_relay();
+  const bool hosts_a_program = first == "watch" || first == "speedup";
+  if (hosts_a_program && std::ranges::count(arguments, "--") > 0) hold_signals_for_relay();
   watch_for_stalls([](const std::string& path) { console::say("still waiting to read " + path); });
-  if (first != "watch") exit_cleanly_on_signal();
+  if (!hosts_a_program) exit_cleanly_on_signal();
   for (const Command& command : kCommands) {
     if (first == command.name)
       return command.run(arguments.empty() ? arguments

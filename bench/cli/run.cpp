@@ -129,6 +129,10 @@ void add_tensor_flags(Flags& flags, LoaderOptions& loader) {
   flags.group("The tensor");
   flags.text("--decoder", "NAME", loader.decoder, "turbo, opencv or none (turbo)");
   add_size_flags(flags, transform);
+  flags.option("--augment", "NAME", "also randaugment, trivialaugment, jitter or simclr",
+               [&](const std::string& name) {
+                 transform.steps = steps_of(parse_named<Augmentation>("augmentation", name));
+               });
   flags.option("--dtype", "TYPE", "float32 or uint8 (float32)", [&](const std::string& name) {
     transform.type = parse_named<DataType>("data type", name);
   });
@@ -217,6 +221,8 @@ int run_command(const Arguments& arguments) {
     outputs.requirements.clear();
     flags.parse(benchmark.take_from(arguments, options));
   }
+  if (!options.loader.transform.steps.empty() && !decodes_images(options.loader.decoder))
+    throw UsageError("--augment needs a decoder");
   choose_accelerator(given, options);
   const Outputs to_file =
       BenchmarkOutputs::outputs_for(benchmark.out_format, benchmark.out, outputs.keep_names);

@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <optional>
 #include <thread>
 
 #include "feedbench/core/file.h"
@@ -121,12 +123,23 @@ void hold_signals_for_relay() {
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
-void relay_signals(const std::vector<std::string>& command,
-                   std::function<std::optional<int>()> child) {
-  std::thread([witness = Witness(command), child = std::move(child)] {
+std::function<void(int pid)> relay_signals_to(const std::vector<std::string>& command) {
+  // A signal that ended the command reaches us at the same moment, and must not cost the report.
+  constexpr double kSameSignalSeconds = 0.5;
+  static std::atomic<int> child = 0;
+  static std::atomic<Instant> ended_at;
+  std::thread([witness = Witness(command)] {
     const sigset_t signals = relayed_signals();
-    for (int signal = 0; sigwait(&signals, &signal) == 0;) relay(signal, child(), witness);
+    for (int signal = 0; sigwait(&signals, &signal) == 0;) {
+      const int pid = child;
+      const bool is_the_childs = pid != 0 || seconds_since(ended_at) < kSameSignalSeconds;
+      relay(signal, is_the_childs ? std::optional(pid) : std::nullopt, witness);
+    }
   }).detach();
+  return [](int pid) {
+    if (pid == 0) ended_at = Clock::now();
+    child = pid;
+  };
 }
 
 void die_of(int signal) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,10 +10,10 @@ namespace feedbench {
 /// Call it before any thread starts. It changes no signal's action, which a child would inherit.
 void hold_signals_for_relay();
 
-/// From now on, passes signals on to `child()`, which runs `command`. It is 0 if nobody is to get
-/// them. While it is unset, a signal that asks for an end removes the scratch folders and ends us.
-void relay_signals(const std::vector<std::string>& command,
-                   std::function<std::optional<int>()> child);
+/// From now on, passes signals on to the child that runs `command`. Call the result with its id
+/// when it starts, and with 0 when it has ended. Without a child, a signal that asks for an end
+/// removes the scratch folders and ends us.
+std::function<void(int pid)> relay_signals_to(const std::vector<std::string>& command);
 
 /// Ends this process as that signal does, but without a core dump.
 [[noreturn]] void die_of(int signal);

@@ -16,11 +16,6 @@
 namespace feedbench {
 namespace {
 
-// A signal that ended the command reaches us at the same moment, and must not cost the report.
-constexpr double kSameSignalSeconds = 0.5;
-
-std::atomic<int> child = 0;
-std::atomic<Instant> child_ended_at;
 std::atomic<bool> interrupted = false;
 
 void show(const Watched& now) {
@@ -49,14 +44,7 @@ int watch_process(WatchOptions options, const Flags& flags, const Outputs& outpu
 
 // The command's terminal, standard output and end are its own.
 int watch_child(WatchOptions options, const Flags& flags, Outputs outputs) {
-  relay_signals(options.command, []() -> std::optional<int> {
-    if (const int pid = child; pid != 0) return pid;
-    return seconds_since(child_ended_at) < kSameSignalSeconds ? std::optional(0) : std::nullopt;
-  });
-  options.on_child = [](int pid) {
-    if (pid == 0) child_ended_at = Clock::now();
-    child = pid;
-  };
+  options.on_child = relay_signals_to(options.command);
   outputs.prints_to_stderr = true;
   options.on_result = [&](Result result) {
     result.command = flags.command_line(false) + " -- " + options.command[0] + " ...";
@@ -87,6 +75,10 @@ int watch_command(const Arguments& arguments) {
              [&] { options.probe = false; });
   flags.flag("--no-hook", "do not time a Python program's loaders from inside",
              [&] { options.hook = false; });
+  flags.flag("--speedup", "run the command as 'feedbench speedup' does",
+             [&] { options.speedup = options.speedup.value_or(Speedup::exact); });
+  flags.flag("--approximate", "as 'feedbench speedup --approximate' does",
+             [&] { options.speedup = Speedup::approximate; });
   outputs.add_flags(flags);
   const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
   const bool has_dashes = dashes != arguments.end();
@@ -96,6 +88,7 @@ int watch_command(const Arguments& arguments) {
     throw UsageError("give either -- COMMAND... or --pid N");
   if (options.stop && (!has_dashes || options.seconds <= 0))
     throw UsageError("--stop goes with --seconds and a command");
+  if (options.speedup && !has_dashes) throw UsageError("--speedup goes with a command");
   outputs.check();
   return has_dashes ? watch_child(options, flags, outputs) : watch_process(options, flags, outputs);
 }

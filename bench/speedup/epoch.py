@@ -3,6 +3,7 @@
 import argparse
 import json
 import time
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -16,16 +17,23 @@ def main() -> None:
     parser.add_argument("--samples", type=int, required=True)
     parser.add_argument("--batch", type=int, default=64)
     parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--native", action="store_true", help="with feedbench.Loader, for whole epochs")
     options = parser.parse_args()
     torch.manual_seed(0)
     dataset = RECIPES[options.recipe](options.root, 224)
     sampler = torch.utils.data.RandomSampler(dataset, num_samples=options.samples)
     loader = torch.utils.data.DataLoader(dataset, options.batch, sampler=sampler, num_workers=options.workers)
-    start, checksum = time.perf_counter(), 0
+    if options.native:
+        import feedbench
+
+        native = feedbench.Loader(options.root, options.batch, transform=dataset.transform, threads=options.workers)
+        loader = chain.from_iterable([native] * (options.samples // len(dataset)))
+    start, checksum, count = time.perf_counter(), 0, 0
     for images, _ in loader:
         # It touches each page, as a copy to a GPU does.
         checksum += int(images.flatten().view(torch.int32)[::1021].numpy().sum())
-    print(json.dumps({"images_per_s": options.samples / (time.perf_counter() - start), "checksum": checksum}))
+        count += len(images)
+    print(json.dumps({"images_per_s": count / (time.perf_counter() - start), "checksum": checksum}))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@
 #include "decode/memory_share.h"
 #include "decode/opencv/image.h"
 #include "decode/raster/formats.h"
-#include "decode/resampler.h"
+#include "decode/step_writer.h"
 #include "feedbench/decode/image_header.h"
 
 namespace feedbench {
@@ -59,6 +59,9 @@ class ImageDecoder final : public Decoder {
         opencv_only_(opencv_only),
         shorter_side_(shorter_side) {
     transform.validate();
+    if (opencv_only && transform.interpolation() != Interpolation::bilinear)
+      throw UsageError("the opencv decoder resizes only bilinearly");
+    if (StepWriter::is_needed_for(transform)) step_writer_.emplace(transform);
   }
 
   /// With a shorter side, its size is the latest image's.
@@ -140,7 +143,12 @@ class ImageDecoder final : public Decoder {
     decoded.output_height = transform().height;
     const Instant decoded_at = Clock::now();
     if (!planes) codecs.opencv.resize(place);
-    resampler_->write(planes ? *planes : codecs.opencv.planes(), place, get_slot());
+    if (!planes) planes = codecs.opencv.planes();
+    if (step_writer_) {
+      step_writer_->write(*planes, place, seed, get_slot());
+    } else {
+      resampler_->write(*planes, place, get_slot());
+    }
     decoded.resize_time = Clock::now() - decoded_at;
     return decoded;
   }
@@ -157,6 +165,7 @@ class ImageDecoder final : public Decoder {
   }
 
   std::unique_ptr<Resampler> resampler_;
+  std::optional<StepWriter> step_writer_;
   Limits limits_;
   bool opencv_only_;
   int shorter_side_;
@@ -174,6 +183,8 @@ struct RgbDecoder::State {
 RgbDecoder::RgbDecoder(Transform transform, const Limits& limits, int shorter_side) {
   if (shorter_side < 0 || shorter_side > Transform::kLargestSide)
     throw UsageError("the shorter side must be from 1 to 16384");
+  if (shorter_side > 0 && !transform.steps.empty())
+    throw UsageError("steps need one size for all images, and so no shorter side");
   transform.type = DataType::uint8;
   transform.layout = Layout::nhwc;
   state_ = std::make_unique<State>(transform, limits, shorter_side);

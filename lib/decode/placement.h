@@ -32,6 +32,10 @@ struct Placement {
   double shrink() const;
 };
 
+/// Whether `place_image` does that step of `transform`: geometry, and the flips that give the same
+/// wherever they stand.
+bool is_in_placement(const Step& step, const Transform& transform);
+
 Placement place_image(int width, int height, int orientation, const Transform& transform,
                       std::uint64_t seed);
 

@@ -2,7 +2,16 @@
 
 #include <cmath>
 
+#include "decode/step_checks.h"
+
 namespace feedbench {
+
+Interpolation Transform::interpolation() const {
+  if (geometry() == nullptr) return Interpolation::bilinear;
+  const auto* crop = geometry()->as<steps::RandomResizedCrop>();
+  return crop != nullptr ? crop->interpolation
+                         : geometry()->as<steps::ResizeAndCrop>()->interpolation;
+}
 
 void Transform::validate() const {
   if (bits < 8 || bits > 16) throw UsageError("the significant bits must be from 8 to 16");
@@ -18,6 +27,7 @@ void Transform::validate() const {
       throw UsageError("each mean must be finite, and each deviation above 0");
     }
   }
+  check_steps(*this);
 }
 
 }  // namespace feedbench

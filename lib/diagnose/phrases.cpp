@@ -274,6 +274,8 @@ const std::map<std::string_view, std::string_view>& phrases() {
     {"change.affinity", "let the workers run on all {cpus} CPUs"},
     {"change.prefetch", "prefetch {batches:d} batches per worker"},
     {"change.decoder", "decode with feedbench.Decoder"},
+    {"change.speedup", "run it under feedbench speedup[ --approximate{approximate:?}|, which gives "
+        "the very same batches]"},
     {"change.loader", "switch to feedbench's loader"},
     {"change.extract", "extract the frames"},
     {"change.keyframes", "put a keyframe every {interval:d} frames"},
@@ -294,6 +296,7 @@ const std::map<std::string_view, std::string_view>& phrases() {
     {"smaller-decodes", "The model then sees images that were shrunk twice, so a small crop has less "
         "detail."},
     {"wider-mosaics", "Mosaics then mix images from the whole set, and not only recent ones."},
+    {"reduced-scale", "Large JPEGs are then decoded at a reduced scale, so pixels differ a little."},
     {"shard-order", "The images then come in another random order, mixed from the shards."},
 
     // How to apply advice: "how.RECIPE.FRAMEWORK", or for any framework "how.RECIPE".
@@ -338,8 +341,12 @@ const std::map<std::string_view, std::string_view>& phrases() {
         "upright=False), {batch:d}, num_workers={workers:d})"},
     {"how.decoder.dataloader", "ImageFolder(..., loader=feedbench.Decoder({shorter:d}, "
         "fit=\"shorter\", upright=False))"},
-    {"how.loader.dataloader", "feedbench.Loader(DATA, batch_size={batch:d}, size=({size}), "
-        "fit=\"{fit}\"[, crop_share={crop_share:d}])"},
+    {"how.loader.dataloader", "feedbench.Loader(DATA, batch_size={batch:d}, [transform=YOUR_COMPOSE"
+        "{augments:?}|size=({size}), fit=\"{fit}\"{@crop-share}])"},
+    {"crop-share", "[, crop_share={crop_share:d}]"},
+    {"how.speedup", "feedbench speedup[ --approximate{approximate:?}] -- YOUR COMMAND, or "
+        "feedbench.speedup.install([approximate=True{approximate:?}]) before the loop; its Python "
+        "needs the feedbench package"},
     {"how.tune.dataloader", "feedbench.tune(dataloader) measures them"},
   };
   // clang-format on

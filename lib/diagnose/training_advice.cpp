@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "diagnose/advice.h"
+#include "diagnose/speedup_model.h"
 #include "diagnose/training_model.h"
 #include "feedbench/decode/transform.h"
 #include "feedbench/diagnose/thresholds.h"
@@ -64,6 +65,7 @@ class TrainingAdviser {
     if (!is_at_a_ceiling(bottleneck_) && !lacks_cpus && bottleneck_ != Bottleneck::unclear)
       add_workers();
     if (!training_.persistent_workers) keep_workers();
+    if (training_.speedup_costs) speed_up(*training_.speedup_costs);
     if (traits_.is_in(Container::yolo)) cache_images();
     if (traits_.is_in(Container::arrow) && sleeps_on_storage(evidence_)) keep_in_memory();
     if (traits_.is_in(Container::hdf5)) rechunk();
@@ -127,6 +129,17 @@ class TrainingAdviser {
     setup.restart_seconds = 0;
     list_.add(predicted(ChangeKind::persistent_workers, {{"may_change", traits_.is_hand_written}},
                         setup));
+  }
+
+  void speed_up(const SpeedupCosts& costs) {
+    Setup setup = sped_up(model_.now(), training_, costs);
+    list_.add(predicted(ChangeKind::speedup, {}, setup));
+    const std::optional<double> spared = spared_at_reduced_scale(training_, costs);
+    if (!spared) return;
+    setup.cpu_seconds -= *spared;
+    Advice advice = predicted(ChangeKind::speedup, {{"approximate", true}}, setup);
+    advice.effects = {{"reduced-scale"}};
+    list_.add(std::move(advice));
   }
 
   Setup without_storage() const {
@@ -197,10 +210,7 @@ class TrainingAdviser {
 
   void resize() {
     if (!traits_.needed_side || !can_train_on_copies()) return;
-    MeanSize stored;
-    for (const SampleStep& step : training_.steps) {
-      if (step.input && step.input->pixels > stored.pixels) stored = *step.input;
-    }
+    const MeanSize stored = training_.stored_size();
     const int side = *traits_.needed_side;
     const double share = std::pow(ratio(side, stored.shorter_side), 2);
     if (share <= 0 || share > kWorthwhilePixelShare) return;

@@ -83,6 +83,7 @@ Statement line_for_our_loader(const Result& result, const Pass& base) {
           {{"batch", base.batch},
            {"size", size},
            {"fit", result.settings.fit},
+           {"augments", !result.settings.augment.empty()},
            {"crop_share", when(share < 1, share)}}};
 }
 

@@ -62,6 +62,8 @@ FieldSelection::FieldSelection(const std::shared_ptr<const Reader>& reader,
   FieldChoice choice;
   for (const std::string& given : options.fields) {
     const Wanted& wanted = wanted_.emplace_back(given);
+    if (wanted.source == Source::boxes && std::ranges::any_of(transform_.steps, &Step::warps))
+      throw UsageError("boxes cannot follow RandAugment or TrivialAugment, which shear and rotate");
     if (!wanted.stored_name.empty()) choice.names.push_back(wanted.stored_name);
   }
   if (choice.names.empty()) return;

@@ -14,8 +14,9 @@ namespace {
 // A tenth of the memory is for waiting attachments, if they are a camera's files.
 constexpr double kMemoryPerPrefetchedImage = 100e6;
 
-Transform without_random_crop(Transform transform) {
+Transform without_chance(Transform transform) {
   if (transform.fit == Fit::random_crop) transform.fit = Fit::stretch;
+  transform.steps.clear();
   return transform;
 }
 
@@ -48,7 +49,7 @@ std::string as_ycbcr420(Bytes rgb, std::size_t stride, std::size_t width, std::s
 class RgbAttacher final : public Decoder {
  public:
   RgbAttacher(const Transform& transform, const Limits& limits, Recoding recoding, int shorter_side)
-      : decoder_(recoding == Recoding::rgb ? transform : without_random_crop(transform), limits,
+      : decoder_(recoding == Recoding::rgb ? transform : without_chance(transform), limits,
                  shorter_side),
         limits_(limits),
         recoding_(recoding),
@@ -116,7 +117,7 @@ class Attacher final : public Decoder {
     transform.verifies = recoding == Recoding::keep_if_good;
     pixels_.resize(transform.image_bytes());
     const DecoderKind kind = recoding == Recoding::keep ? DecoderKind::none : DecoderKind::turbo;
-    decoder_ = decoder_named(name_of(kind))(without_random_crop(transform), limits);
+    decoder_ = decoder_named(name_of(kind))(without_chance(transform), limits);
   }
 
   Decoded decode(const Record& record, std::uint64_t seed,
@@ -142,7 +143,9 @@ class Attacher final : public Decoder {
 }  // namespace
 
 int shorter_side_of_copies(const Transform& transform) {
-  if (transform.fit != Fit::crop && transform.fit != Fit::random_crop) return 0;
+  if (transform.fit != Fit::crop && transform.fit != Fit::random_crop &&
+      transform.geometry() == nullptr)
+    return 0;
   const int side = std::max(transform.width, transform.height);
   return std::clamp(static_cast<int>(side / transform.crop_share),
                     std::min(shorter_side_for_crop(side), Transform::kLargestSide),

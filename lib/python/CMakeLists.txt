@@ -1,5 +1,5 @@
 find_package(pybind11 CONFIG REQUIRED)
-pybind11_add_module(_native NO_EXTRAS module.cpp loader_binding.cpp speedup_binding.cpp)
+pybind11_add_module(_native NO_EXTRAS module.cpp loader_binding.cpp speedup_binding.cpp step_binding.cpp)
 target_include_directories(_native PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 target_link_libraries(_native PRIVATE feedbench::suite)
 # It shares no symbol, and none of pybind11's tables, with the other modules of a process.

@@ -14,6 +14,7 @@
 #include "feedbench/readers/dataset.h"
 #include "feedbench/readers/groups.h"
 #include "python/loader_binding.h"
+#include "python/step_binding.h"
 
 namespace feedbench {
 namespace {
@@ -111,6 +112,9 @@ LoaderOptions options_from(const py::dict& given) {
   if (given.contains("shorter_side"))
     options.make_decoder = recoder(Recoding::rgb, given["shorter_side"].cast<int>());
   take("fit", transform.fit), take("dtype", transform.type), take("layout", transform.layout);
+  std::vector<py::dict> steps;
+  take("steps", steps);
+  std::ranges::transform(steps, std::back_inserter(transform.steps), step_from);
   return options;
 }
 

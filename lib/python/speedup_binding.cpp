@@ -21,9 +21,7 @@ using Array = py::array_t<Value, py::array::c_style>;
 
 pixels::Size size_of(Pair size) { return {size.first, size.second}; }
 Pair pair_of(pixels::Size size) { return {size.width, size.height}; }
-pixels::Region region_of(Corners box) {
-  return {box[0], box[1], box[2] - box[0], box[3] - box[1]};
-}
+pixels::Region region_of(Corners box) { return {box[0], box[1], box[2] - box[0], box[3] - box[1]}; }
 
 // Our Interpolation has Pillow's numbers.
 Interpolation filter_of(unsigned number) {
@@ -46,7 +44,8 @@ void store(const Image& image, const std::optional<Array<float>>& table, const p
            bool is_planar, bool is_for_later) {
   const py::buffer_info out = memory.request(true);
   if (std::cmp_not_equal(out.size * out.itemsize, values_in(image) * (table ? 4 : 1)) ||
-      PyBuffer_IsContiguous(out.view(), 'C') == 0 || (table && table->size() != 256 * image.channels()))
+      PyBuffer_IsContiguous(out.view(), 'C') == 0 ||
+      (table && table->size() != 256 * image.channels()))
     throw UsageError("the memory or the table does not fit the image");
   pixels::FloatTable floats;
   for (int c = 0; table && c < image.channels(); ++c)
@@ -104,10 +103,11 @@ void define_pixels(py::module_& module) {
       .def("tobytes", interleaved_bytes)
       .def("store", store)
       .def("channel", &Image::channel)
-      .def("black", [](const Image& image) { return pixels::flat(image.size(), image.channels(), {}); })
+      .def("black",
+           [](const Image& image) { return pixels::flat(image.size(), image.channels(), {}); })
       // A copy, so that a small part does not keep a large image alive.
-      .def("crop",
-           [](const Image& image, Corners box) { return pixels::copy_of(image.part(region_of(box))); })
+      .def("crop", [](const Image& image,
+                      Corners box) { return pixels::copy_of(image.part(region_of(box))); })
       .def("upside_down", &Image::upside_down)
       .def("mirror", pixels::mirror, WithoutGil())
       .def("transpose", pixels::transpose, WithoutGil())
@@ -142,7 +142,7 @@ void define_pixels(py::module_& module) {
       .def_static("open", &JpegFile::open, WithoutGil())
       .def_property_readonly("size", [](const JpegFile& file) { return pair_of(file.size()); })
       .def_property_readonly("channels", &JpegFile::channels)
-      .def("bytes", [](const JpegFile& file) { return py::bytes(file.bytes()); })
+      .def("tobytes", [](const JpegFile& file) { return py::bytes(file.bytes()); })
       .def(
           "decode", [](const JpegFile& file, Corners box) { return file.decode(region_of(box)); },
           WithoutGil())

@@ -115,9 +115,20 @@ void compare_settings(const Result& a, const Result& b, Comparison& comparison) 
     comparison.differences.push_back({"Workload",
                                       a.workload->name.empty() ? "none" : a.workload->name,
                                       b.workload->name.empty() ? "none" : b.workload->name});
-  const std::set<std::string> shown = {
-      "decoder", "threads", "cache",      "shuffle_buffer",   "width",   "height",           "fit",
-      "dtype",   "layout",  "crop_share", "cpu_ms_per_image", "step_ms", "step_images_per_s"};
+  const std::set<std::string> shown = {"decoder",
+                                       "threads",
+                                       "cache",
+                                       "shuffle_buffer",
+                                       "width",
+                                       "height",
+                                       "fit",
+                                       "dtype",
+                                       "layout",
+                                       "crop_share",
+                                       "cpu_ms_per_image",
+                                       "step_ms",
+                                       "step_images_per_s",
+                                       "augment"};
   const auto of_b = texts_by_key(b.workload->settings);
   const auto or_default = [](const std::string& text) {
     return text.empty() || text == "[]" ? "the default" : text;

@@ -338,9 +338,10 @@ std::vector<Fact> facts_of(const Result& result) {
   if (!settings.size.empty())
     facts.push_back(
         work("Output",
-             fmt::format("{} {}{} {} {}", settings.size, settings.fit,
+             fmt::format("{} {}{}{} {} {}", settings.size, settings.fit,
                          settings.crop_share < 1 ? fmt::format(" of {}", settings.crop_share) : "",
-                         settings.dtype, settings.layout)));
+                         settings.augment.empty() ? "" : " " + settings.augment, settings.dtype,
+                         settings.layout)));
   if (const std::vector<Case> cases = cases_of(result); !cases.empty()) {
     const Pass& pass = cases[0].typical();
     facts.insert(

@@ -73,14 +73,14 @@ KEYS(DataShape, format, synthetic, mount, files, samples, samples_estimated, cla
      mean_bytes, mean_megapixels, shuffle_run, list_seconds, other_mounts, label_file_per_image,
      reads_per_epoch, list_requests, keyframe_interval, frame_step, clip);
 KEYS(Settings, size, fit, dtype, layout, cache, shuffle_buffer, ranks, accelerator, crop_share,
-     accelerators, shrunk_by);
+     accelerators, shrunk_by, augment);
 KEYS(SampleKind, share, bytes, deviation_bytes, codec, width, height, channels, chroma_step_x,
      chroma_step_y, progressive, lossless);
 KEYS(WorkloadData, like, sizes, samples, container, samples_per_file, indexed, gzip,
      keyframe_interval, frame_step, clip);
 KEYS(TrainingStep, batch, step_ms);
 KEYS(WorkloadSettings, readers, batches, decoder, engine, threads, depth, shuffle_buffer,
-     cpu_ms_per_image, width, height, fit, dtype, layout, crop_share, upright, bits, mean,
+     cpu_ms_per_image, width, height, fit, dtype, layout, crop_share, augment, upright, bits, mean,
      deviation, accelerator, step_ms, step_images_per_s, accelerators, streams, fps, stream_seconds,
      checkpoint_bytes, checkpoint_every_seconds, cache, samples_per_pass, repetitions, seconds,
      seed, probe, only_probe, write, sustain_seconds, ranks);
@@ -114,7 +114,8 @@ KEYS(TrainingRank, rank, images_per_s, waiting_share, step_ms);
 KEYS(WaitingPoint, seconds, waiting_share);
 KEYS(LoaderTraits, framework, container, is_hand_written, most_workers, may_repeat, has_generator,
      follows_epochs, has_masks, has_boxes, turns_upright, needed_side, chunk, thread_pool,
-     serial_maps, prefetches);
+     serial_maps, prefetches, may_speed_up, stacks_plainly);
+KEYS(SpeedupCosts, jpeg_ms, pillow_ms, blur_ms, to_tensor_ms);
 KEYS(FunctionShare, name, share);
 KEYS(OutsideLoop, from_stacks, waiting_share, workers, resting_share, working_share, functions);
 KEYS(Training, loader, dataset, line, versions, batch, workers, prefetch, persistent_workers,
@@ -122,7 +123,7 @@ KEYS(Training, loader, dataset, line, versions, batch, workers, prefetch, persis
      epoch_start_share, timeline, ranks, slowest_rank, steps, ms_per_image, cpu_ms_per_image,
      worker_cpu_ms_per_image, loop_cpu_ms_per_image, worker_cpus, worker_threads, memory_bytes,
      worker_growth_bytes, batch_bytes, shm_bytes, uses_gpu, traits, rate_error,
-     handover_ms_per_image);
+     handover_ms_per_image, speedup_costs);
 KEYS(Gpu, name, utilization, used, is_shared);
 void fields(Watched& value, auto& visit) {
   VISIT_ALL(seconds, samples, processes, cpus_busy, usable_cpus, run_queue_wait, throttled_share,

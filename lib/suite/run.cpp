@@ -69,7 +69,9 @@ void fill_in(Settings& settings, const RunOptions& options) {
               options.accelerator.step_seconds(1) > 0
                   ? options.accelerator.count * options.team->size()
                   : 0,
-              settings.shrunk_by};
+              settings.shrunk_by,
+              augmentation_with(transform.steps)};
+  if (settings.augment.empty() && !transform.steps.empty()) settings.augment = "custom";
 }
 
 void refine_mean_bytes(Result& result, const std::string& native_reader) {

@@ -116,6 +116,8 @@ LoaderTraits HookEvents::traits_of(const Event& traits) {
       .may_repeat = flag("may_repeat"),
       .has_generator = flag("has_generator"),
       .follows_epochs = flag("follows_epochs"),
+      .may_speed_up = flag("may_speed_up"),
+      .stacks_plainly = flag("stacks_plainly"),
       .serial_maps =
           traits.find<std::vector<std::string>>("serial_maps").value_or(std::vector<std::string>()),
       .prefetches = flag("prefetches")};
@@ -213,6 +215,12 @@ void HookEvents::add_fetches(const Event& event) {
     log->facts.traits.thread_pool = *pool;
   if (const auto samples = event.find<nlohmann::json>("samples"))
     add_samples(Event(*samples), *log);
+  if (auto costs = event.find<std::map<std::string, double>>("speedup_costs")) {
+    totals.speedup_costs.jpeg_ms += 1e3 * (*costs)["jpeg"];
+    totals.speedup_costs.pillow_ms += 1e3 * (*costs)["pillow"];
+    totals.speedup_costs.blur_ms += 1e3 * (*costs)["blur"];
+    totals.speedup_costs.to_tensor_ms += 1e3 * (*costs)["to_tensor"];
+  }
   if (const auto bytes = event.find<double>("private_bytes"))
     log->worker_memory[event.pid()].add(*bytes);
   const auto steps =

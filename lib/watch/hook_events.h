@@ -44,6 +44,7 @@ struct FetchTotals {
   double process_cpu_seconds = 0;
   std::map<std::string, StepTotals> steps;  ///< Of the batches that were profiled.
   double profiled_images = 0;
+  SpeedupCosts speedup_costs;  ///< Summed over those images.
   std::set<int> cpus;
   int threads = 0;
   int rescaled_side = 0;  ///< The largest that a step made of a stored image.

@@ -144,9 +144,20 @@ std::vector<SampleStep> steps_of(const FetchTotals& fetches) {
   return steps;
 }
 
+std::optional<SpeedupCosts> speedup_costs_of(const FetchTotals& fetches) {
+  double profiled_cpu = 0;
+  for (const auto& [name, step] : fetches.steps) profiled_cpu += step.cpu_seconds;
+  const double scale = ratio(fetches.cpu_seconds, fetches.images * profiled_cpu);
+  if (scale <= 0) return std::nullopt;
+  const SpeedupCosts& sums = fetches.speedup_costs;
+  return SpeedupCosts{scale * sums.jpeg_ms, scale * sums.pillow_ms, scale * sums.blur_ms,
+                      scale * sums.to_tensor_ms};
+}
+
 void add_making_of_batches(const LoaderLog& log, Training& training) {
-  const FetchTotals& fetches = log.fetches;
-  training.steps = steps_of(without_profiling(fetches));
+  const FetchTotals fetches = without_profiling(log.fetches);
+  training.steps = steps_of(fetches);
+  if (training.traits.may_speed_up) training.speedup_costs = speedup_costs_of(fetches);
   for (const auto& [name, seconds] : log.stage_seconds)
     training.steps.push_back({name, seconds * 1e3});
   std::sort(

@@ -19,6 +19,7 @@
 #include "watch/loop_sampler.h"
 #include "watch/py_spy.h"
 #include "watch/sampling_pace.h"
+#include "watch/speedup_folder.h"
 #include "watch/tree_summary.h"
 
 namespace feedbench {
@@ -90,10 +91,9 @@ class Watcher {
       : options_(options), is_child_(!options.command.empty()), gpus_(is_child_) {
     if (options.hook && (is_child_ || options.on_hook)) set_up_hook();
     if (const char* list = std::getenv(kVisibleGpus); list && is_child_) visible_gpus_ = list;
-    if (options.on_hook) options.on_hook(hook_ ? hook_->folder() : "");
-    pid_ = is_child_
-               ? spawn(options.command, hook_ ? hook_->environment() : std::vector<std::string>())
-               : options.pid;
+    if (options.on_hook) options.on_hook(hook_ ? hook_->folder().path() : "");
+    if (options.speedup && is_child_) speedup_.emplace(*options.speedup);
+    pid_ = is_child_ ? spawn(options.command, environment()) : options.pid;
     if (options.on_child) options.on_child(pid_);
   }
 
@@ -131,6 +131,12 @@ class Watcher {
           "The hook could not be set up, so the program was watched from outside.");
       if (options_.on_note) options_.on_note(error.what());
     }
+  }
+
+  std::vector<std::string> environment() const {
+    std::vector<std::string> variables = own_environment();
+    if (speedup_) variables = speedup_->first_on_python_path(variables);
+    return hook_ ? hook_->folder().first_on_python_path(variables) : variables;
   }
 
   void look_from_outside() {
@@ -243,6 +249,7 @@ class Watcher {
   GpuSampler gpus_;
   std::optional<std::string> visible_gpus_;
   std::optional<Hook> hook_;
+  std::optional<SpeedupFolder> speedup_;  // It outlasts the hook, since the command may run on.
   Instant start_ = Clock::now();
   int pid_ = 0;
   std::optional<LoopSampler> loop_;

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "feedbench/core/names.h"
+#include "feedbench/decode/steps.h"
 
 namespace feedbench {
 
@@ -53,6 +54,14 @@ struct Transform {
   /// Read all of each image, so that damage shows even where the output needs nothing. It is
   /// slower.
   bool verifies = false;
+  /// Geometry, then steps on 8-bit pixels, then erasing. Without geometry, `fit` stands for it.
+  std::vector<Step> steps;
+
+  /// The first of `steps`, if that is geometry; else null.
+  const Step* geometry() const {
+    return !steps.empty() && steps[0].is_geometry() ? steps.data() : nullptr;
+  }
+  Interpolation interpolation() const;
 
   std::size_t image_bytes() const {
     return std::size_t{3} * static_cast<std::size_t>(width) * static_cast<std::size_t>(height) *
@@ -60,7 +69,8 @@ struct Transform {
   }
 
   /// Throws UsageError for a size outside 1 to 16,384, bits outside 8 to 16, a deviation that is
-  /// not positive, or a crop share that is outside 0.01 to 1 or has no crop.
+  /// not positive, a crop share that is outside 0.01 to 1 or has no crop, and for steps that are
+  /// out of order or out of range.
   void validate() const;
 };
 

@@ -5,22 +5,12 @@
 #include <vector>
 
 #include "feedbench/core/buffer.h"
-#include "feedbench/core/names.h"
 #include "feedbench/pixels/image.h"
-
-namespace feedbench {
-
-enum class Interpolation : std::uint8_t { nearest, lanczos, bilinear, bicubic, box, hamming };
-template <>
-struct NamesOf<Interpolation> {
-  static constexpr std::array kNames = {"nearest", "lanczos", "bilinear",
-                                        "bicubic", "box",     "hamming"};
-};
-
-}  // namespace feedbench
+#include "feedbench/pixels/interpolation.h"
 
 /// Each operation gives the very bytes that Pillow gives on x86-64, whatever the CPU's vectors.
-/// None changes its input, and any thread may call them. Arguments that do not fit throw UsageError.
+/// None changes its input, and any thread may call them. Arguments that do not fit throw
+/// UsageError.
 namespace feedbench::pixels {
 
 // Making and storing.
@@ -58,7 +48,8 @@ Image transpose(const Image& image);
 using Matrix = std::array<double, 6>;
 /// Whether `affine` takes them: nearest, bilinear or bicubic, and no corner beyond 32,767.
 bool can_map(Size size, const Matrix& matrix, Interpolation filter);
-Image affine(const Image& image, Size size, const Matrix& matrix, Interpolation filter, Colour fill);
+Image affine(const Image& image, Size size, const Matrix& matrix, Interpolation filter,
+             Colour fill);
 
 // Colour.
 
@@ -94,7 +85,8 @@ inline constexpr float kLargestBoxSigma = 16;
 /// Pillow's GaussianBlur: three box filters along each axis.
 Image box_blur(const Image& image, float sigma_x, float sigma_y);
 
-/// An odd number of rows and columns, of which half is less than the image's. No weight is negative.
+/// An odd number of rows and columns, of which half is less than the image's. No weight is
+/// negative.
 struct Weights {
   Size size;
   std::vector<float> values;

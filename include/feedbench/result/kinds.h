@@ -141,7 +141,8 @@ enum class ChangeKind : std::uint8_t {
   extract,
   keyframes,
   rechunk,
-  parallel_map
+  parallel_map,
+  speedup
 };
 template <>
 struct NamesOf<ChangeKind> {
@@ -163,7 +164,8 @@ struct NamesOf<ChangeKind> {
                                         "extract",
                                         "keyframes",
                                         "rechunk",
-                                        "parallel-map"};
+                                        "parallel-map",
+                                        "speedup"};
 };
 
 }  // namespace feedbench

@@ -327,6 +327,7 @@ struct Settings {
   double crop_share = 1;
   int accelerators = 0;  ///< That the step stands for, on all ranks.
   int shrunk_by = 1;     ///< A workload's samples, and with them its step, to fit the time.
+  std::string augment;   ///< An Augmentation, or "custom"; empty without steps.
 };
 
 /// One checkpoint of all ranks, written beside the first row's loading.

@@ -24,6 +24,7 @@ struct SampleStep {
   static constexpr const char* kRead = "read";
   static constexpr const char* kDecode = "decode";
   static constexpr const char* kRest = "rest of __getitem__";
+  static constexpr const char* kCollate = "collate";
   static constexpr const char* kHdf5 = "HDF5";
   static constexpr const char* kLoadImage = "load_image";  ///< Ultralytics' first resize.
 
@@ -71,12 +72,24 @@ struct LoaderTraits {
   std::vector<int> chunk;   ///< Of an HDF5 array: the samples in a chunk, and a sample's shape.
   std::string thread_pool;  ///< Whose threads a worker's are: "torch", "opencv" or "blas".
 
+  /// `speedup` knows its libraries' versions, and is not in use yet.
+  bool may_speed_up = false;
+  bool stacks_plainly = false;  ///< With PyTorch's default collate function.
+
   // Of tf.data.
   std::vector<std::string> serial_maps;  ///< Functions that run on one element at a time.
   bool prefetches = false;
 
   bool is(Framework wanted) const { return framework == name_of(wanted); }
   bool is_in(Container wanted) const { return container == name_of(wanted); }
+};
+
+/// The CPU time for each image, of the work that `speedup` does faster.
+struct SpeedupCosts {
+  double jpeg_ms = 0;       ///< Pillow's decoding of baseline JPEGs.
+  double pillow_ms = 0;     ///< Its other operations on pixels.
+  double blur_ms = 0;       ///< torchvision's.
+  double to_tensor_ms = 0;  ///< A Compose's steps from an image to a normalised tensor.
 };
 
 /// One loader in its steady state. With several ranks, the rate is their total, and the rest is of
@@ -122,8 +135,17 @@ struct Training {
   LoaderTraits traits;
   double rate_error = 0;  ///< The standard error of `images_per_s`, as a share of it.
   std::optional<double> handover_ms_per_image;  ///< What workers would add, if it has none.
+  std::optional<SpeedupCosts> speedup_costs;
 
   int rank_count() const { return ranks.empty() ? 1 : static_cast<int>(ranks.size()); }
+  /// The largest that a step was given.
+  MeanSize stored_size() const {
+    MeanSize stored;
+    for (const SampleStep& step : steps) {
+      if (step.input && step.input->pixels > stored.pixels) stored = *step.input;
+    }
+    return stored;
+  }
   /// The rate if training never waited.
   double demand() const { return ratio(images_per_s, std::max(1 - waiting_share, 1e-6)); }
 };

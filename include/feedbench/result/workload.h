@@ -75,6 +75,7 @@ struct WorkloadSettings {
   std::string dtype = "float32";
   std::string layout = "nchw";
   double crop_share = 1;
+  std::string augment;
   bool upright = true;
   int bits = 16;
   std::vector<double> mean;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "feedbench/result/result.h"
+#include "feedbench/watch/speedup.h"
 
 namespace feedbench {
 
@@ -25,6 +26,8 @@ struct WatchOptions {
 
   /// Time a Python command's loaders from inside, through a hook on its PYTHONPATH.
   bool hook = true;
+  /// Run the command as `run_with_speedup` does.
+  std::optional<Speedup> speedup;
   /// End the command when `seconds` are over: with SIGTERM, and SIGKILL 10 s later.
   bool stop = false;
   /// As soon as there is one. A command may run on long after that.

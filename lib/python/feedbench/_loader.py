@@ -33,6 +33,9 @@ class Loader:
     repository, `images` is where a table's images lie, `indexes` where DALI's do, and `bits` are the
     significant ones in 16-bit images. Doubts about the data come as warnings.
 
+    `transform` is a torchvision `Compose`, v1 or v2, which then runs natively. It decides the size and the
+    normalising if it has steps for them. A step that cannot run natively is an error that names it.
+
     Of videos, every `frame_step`th frame is a sample. With a `clip` above 1, a sample is that many of
     them in a row, with one crop and one label: `batch_size` and `shuffle_buffer` then count clips, and
     a batch has time as its second axis.

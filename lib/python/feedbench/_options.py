@@ -4,9 +4,12 @@ import functools
 import inspect
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
 
+import numpy as np
+
+from . import _compose
 from ._native import UsageError
 from ._paths import Paths
 
@@ -105,8 +108,19 @@ class BatchOptions:
 class LoaderOptions(BatchOptions, SampleOptions):
     path: Paths
     batch_size: int = 64
+    transform: Any = field(default=None, kw_only=True)
+
+    def _with_transform(self) -> dict[str, Any]:
+        decided, steps = _compose.translate(self.transform)
+        taken = [*decided, *(["fit", "crop_share"] if "size" in decided else [])]
+        taken += ["mean", "std"] if "dtype" in decided else []
+        given = [name for name in taken if not np.array_equal(getattr(self, name), getattr(LoaderOptions, name))]
+        _require(not given, f"the transform decides {' and '.join(dict.fromkeys(given))}, so leave that out")
+        return replace(self, transform=None, **decided).native() | {"steps": steps}
 
     def native(self) -> dict[str, Any]:
+        if self.transform is not None:
+            return self._with_transform()
         _require(self.batch_size >= 0, "counts and the seed cannot be negative")
         _require(len(self.mean) == len(self.std) == 3, "mean and std need three values each")
         _require(self.output in ("auto", "numpy", "torch"), "output must be auto, numpy or torch")

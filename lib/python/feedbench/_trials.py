@@ -1,5 +1,6 @@
 """Timed runs of a DataLoader's stand-ins, within a budget."""
 
+import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from . import _native, _stand_in
 from ._hook import clock, shapes, traits
 from ._measure import take_step
 from ._paths import encode_paths
+from .speedup import _loaders
 
 # A budget is about this many trials long, with their starts and the making of copies.
 _TRIALS_PER_BUDGET = 15
@@ -41,6 +43,7 @@ class Variant:
     copies: Mapping[str, str] = field(default_factory=dict)
     decoder: Any = None
     cold: bool = False
+    is_sped_up: bool = False
     changes: Sequence[Change] = ()
     builds_on: str = ""
 
@@ -92,6 +95,10 @@ class Trials:
         return min(self.rates[variant.name]) / max(self.rates[variant.builds_on])
 
     def run(self, variant: Variant) -> None:
+        with _loaders.in_workers_only() if variant.is_sped_up else contextlib.nullcontext():
+            self._run(variant)
+
+    def _run(self, variant: Variant) -> None:
         started = clock.now()
         twin = _stand_in.loader_twin(self._loader).value
         if variant.decoder:

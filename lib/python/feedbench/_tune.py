@@ -30,6 +30,8 @@ _BATCHES_IN_THE_MAKING = 2
 _MEMORY_FOR_WORKERS = 0.5
 # What is tried last may still gain this much.
 _SMALL_GAIN = 1.05
+# Less than it often gives, so that it is tried with the workers that help.
+_LIKELY_SPEEDUP = 1.5
 
 
 def tune(
@@ -37,7 +39,7 @@ def tune(
 ) -> Measurement:
     """Tries changes on copies of a PyTorch DataLoader for about `seconds`, and leaves it as it was.
 
-    It tries workers, prefetching and persistent workers; and if it sees the data set open image files, a cold
+    It tries workers, `speedup`, prefetching and persistent workers; and if it sees the data set open image files, a cold
     page cache, pre-resized copies and `Decoder`. `files` names those, or their folders, where it cannot.
     `step_ms` emulates your training step, so that nothing is advised that the step could not use. The result's
     `data["advice"]` is measured, and its `best_options` go into `DataLoader(...)`: they have only changes
@@ -155,6 +157,8 @@ class _Search:
         yield max(useful_workers / max(workers, 1), _SMALL_GAIN), "more workers", self._try_workers
         yield _SMALL_GAIN, "persistent workers", self._try_persistent_workers
         yield _SMALL_GAIN, "more prefetching", self._try_prefetching
+        if self._traits["may_speed_up"]:
+            yield _LIKELY_SPEEDUP, "feedbench speedup", self._try_speedup
         if side := self._side_of_copies():
             gain = 1 / (1 - survey.decoding_share * (1 - (side / survey.stored_side) ** 2))
             yield gain, "smaller copies", lambda: self._try_copies(side)
@@ -300,6 +304,11 @@ class _Search:
         if options["num_workers"] > 0 and not is_kept and not self._traits["follows_epochs"]:
             change = self._change("persistent-workers", may_change=True)
             self._try("persistent=True", [change], options=options | {"persistent_workers": True})
+
+    def _try_speedup(self) -> None:
+        """Only in workers, so that nothing in this process is patched."""
+        if self._best.options["num_workers"] > 0:
+            self._try("speedup", [self._change("speedup")], is_sped_up=True)
 
     def _try_in_workers(self, name: str, change: Change, **differences: Any) -> None:
         """A trial with other images runs apart from this process, whose caches would keep them."""

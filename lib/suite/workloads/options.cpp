@@ -41,6 +41,8 @@ void take_transform(const WorkloadSettings& settings, Transform& transform) {
   transform.fit = parse_named<Fit>("fit", settings.fit);
   transform.type = parse_named<DataType>("dtype", settings.dtype);
   transform.layout = parse_named<Layout>("layout", settings.layout);
+  if (!settings.augment.empty())
+    transform.steps = steps_of(parse_named<Augmentation>("augment", settings.augment));
   const auto narrow = [](double value) { return static_cast<float>(value); };
   std::ranges::transform(settings.mean, transform.mean.begin(), narrow);
   std::ranges::transform(settings.deviation, transform.deviation.begin(), narrow);
@@ -88,6 +90,7 @@ WorkloadSettings settings_of(const RunOptions& options) {
                      [](auto& setting, const auto& option) { setting = option; });
   const Transform& transform = options.loader.transform;
   settings.fit = name_of(transform.fit);
+  settings.augment = augmentation_with(transform.steps);
   settings.dtype = name_of(transform.type);
   settings.layout = name_of(transform.layout);
   if (transform.mean != Transform().mean)

@@ -8,6 +8,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from . import clock, events, process, samples, shapes
+from .speedup_costs import SpeedupCosts
 
 READ, DECODE, COLLATE, REST = "read", "decode", "collate", "rest of __getitem__"
 
@@ -22,6 +23,12 @@ _DECODING_FUNCTIONS = frozenset(["imread", "imdecode", "decode_jpeg"])
 _DECODING_LIBRARIES = ("torchvision/io/", "turbojpeg", "simplejpeg/", "imageio/", "feedbench/")
 _DECODING_PREFIXES = ("decode", "read_image", "imread")
 _PILLOWS = {"convert": _CONVERT, "resize": _RESIZE, "exif_transpose": _UPRIGHT}
+_SPED_UP = {
+    **dict.fromkeys(["decoded", "reduced", "_adopt"], DECODE),
+    **dict.fromkeys(["__call__", "forward"], _METHOD),
+    "_resize": _RESIZE,
+    "open": READ,
+}
 _KNOWN_FUNCTIONS = {
     ("ultralytics/data/base.py", "load_image"): _LOAD_IMAGE,
     ("h5py/_hl/dataset.py", "__getitem__"): HDF5,
@@ -46,6 +53,8 @@ def _kind_of(code: CodeType) -> str:
         return _KNOWN_FUNCTIONS[file, name]
     if name == _IMREAD:
         return _IMREAD
+    if file.startswith("feedbench/speedup/"):
+        return _SPED_UP.get(name, _IGNORED)
     if file.startswith(_DECODING_LIBRARIES):
         return READ if name == "read_file" else DECODE if name.startswith(_DECODING_PREFIXES) else _IGNORED
     if file.startswith(_PLUMBING):
@@ -110,6 +119,7 @@ class Profile:
     def __init__(self, collate: Any) -> None:
         self.steps: dict[str, Step] = {}
         self.samples = samples.Samples()
+        self.speedup_costs = SpeedupCosts()
         self.events = self._charged_events = 0
         self._collate = collate
         self._scopes = [_Scope(None, REST)]
@@ -183,14 +193,17 @@ class Profile:
                 if frame is self._scopes[-1].frame:
                     self._on_return(value)
             elif event == "c_call":
+                self.speedup_costs.on_builtin(frame, value, self._scopes[-1])
                 name = _step_of_builtin(value)
                 if name and not frame.f_code.co_filename.startswith(process.HOOK_FOLDER):
                     self.enter(_Scope(None, name))
                     self._scopes[-1].builtin = value
                     self.samples.files_opened += value.__name__ in _OPENING_FUNCTIONS
                     self.samples.turns_upright |= value.__name__ in ("imread", "imdecode")
-            elif value == self._scopes[-1].builtin:
-                self.leave()
+            else:
+                self.speedup_costs.on_builtin_end()
+                if value == self._scopes[-1].builtin:
+                    self.leave()
         except Exception as error:
             sys.setprofile(None)
             events.step_aside("profiling", error)

@@ -7,7 +7,7 @@ import sys
 from types import FrameType
 from typing import Any
 
-from . import process
+from . import process, versions
 
 # A loader that one of these makes is set up through that framework's arguments.
 _MAKERS = {
@@ -114,6 +114,11 @@ def _container_of(loader: Any, layers: list[Any]) -> str:
     return "class-folders" if is_plain_folder else _CONTAINERS.get(_package_of(layers[-1]), "")
 
 
+def _is_sped_up() -> bool:
+    speedup = sys.modules.get("feedbench.speedup._install")
+    return speedup is not None and bool(speedup.is_installed())
+
+
 def of_loader(loader: Any, framework: str) -> dict[str, Any]:
     layers = layers_of(loader.dataset)
     is_hand_written = _package_of(layers[-1]) not in _LIBRARIES
@@ -128,4 +133,6 @@ def of_loader(loader: Any, framework: str) -> dict[str, Any]:
             type(member).__name__ in _GENERATORS for layer in layers for member in _members(layer).values()
         ),
         "follows_epochs": follows_epochs(loader.dataset),
+        "may_speed_up": versions.are_all_known() and not _is_sped_up(),
+        "stacks_plainly": getattr(loader.collate_fn, "__module__", "") == "torch.utils.data._utils.collate",
     }

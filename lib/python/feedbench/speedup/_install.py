@@ -1,21 +1,11 @@
 """Patches each library when the program imports it, if its version is one that we know."""
 
-import os
-import re
-import sys
 from importlib import import_module
 from types import ModuleType
 
 from .._hook.imports import ImportWatcher
-from . import _steps
-
-# The oldest and the newest release whose arithmetic and private names are known.
-_KNOWN = {
-    "PIL": ("Pillow", (10, 1), (12, 3)),
-    "torch": ("PyTorch", (2, 4), (2, 13)),
-    "torchvision": ("torchvision", (0, 19), (0, 28)),
-    "torchdata": ("torchdata", (0, 11), (0, 11)),
-}
+from .._hook.versions import why_unknown
+from . import _steps, _summary
 
 # For each module, our module and function that patch it.
 _LOADERS = {
@@ -38,17 +28,10 @@ _watched: set[str] = set()
 
 def is_known(package: str) -> bool:
     """Notes it for the summary if it is not."""
-    name, oldest, newest = _KNOWN[package]
-    module = sys.modules.get(package + ".version") or sys.modules.get(package)
-    version = str(getattr(module, "__version__", ""))
-    found = re.match(r"(\d+)\.(\d+)", version)
-    # Pillow-SIMD ends its versions so, and has other arithmetic.
-    is_fork = package == "PIL" and ".post" in version
-    if found and not is_fork and oldest <= (int(found[1]), int(found[2])) <= newest:
-        return True
-    known = " to ".join(dict.fromkeys(f"{major}.{minor}" for major, minor in (oldest, newest)))
-    _steps.note(f"{name} {version}", f"only {known} is known")
-    return False
+    unknown = why_unknown(package)
+    if unknown:
+        _steps.note(*unknown)
+    return not unknown
 
 
 def _patch(module: ModuleType) -> None:
@@ -66,12 +49,14 @@ def _watch(modules: dict[str, str]) -> None:
         ImportWatcher(modules, _patch)
 
 
-def install(approximate: bool) -> None:
-    from . import _summary
-
+def install(approximate: bool, mark: str = "") -> None:
     _steps.settings.approximate = approximate
-    _summary.print_at_exit_of(os.getpid())
+    _summary.print_at_exit(mark)
     _watch(_LOADERS)
+
+
+def is_installed() -> bool:
+    return _watched.issuperset(_LOADERS)
 
 
 def patch_transforms() -> None:

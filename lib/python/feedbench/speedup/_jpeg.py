@@ -36,7 +36,7 @@ class Jpeg:
         self._pixels: Pixels | None = None
 
     def by_pillow(self) -> Any:
-        image = sys.modules["PIL.JpegImagePlugin"].JpegImageFile(io.BytesIO(self.file.bytes()))
+        image = sys.modules["PIL.JpegImagePlugin"].JpegImageFile(io.BytesIO(self.file.tobytes()))
         image.load()
         return image
 

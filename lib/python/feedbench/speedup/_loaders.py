@@ -1,13 +1,13 @@
 """Where the DataLoader is taken over: around each worker's loop, and around each batch without workers."""
 
+import contextlib
 import functools
 import inspect
-import os
 import queue
 import sys
 import weakref
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -99,7 +99,7 @@ class _WorkerLoop:
             settings.approximate, tally.reasons = inherited
         stock = _stock_loops.get(self._module) or import_module(self._defined_in)._worker_loop
         bound = inspect.signature(stock).bind(*arguments, **keywords)
-        _summary.print_at_exit_of(os.getppid())
+        _summary.mark_as_used()
         _heap.keep_freed_memory()
         settings.is_loading = True
         _install.patch_transforms()
@@ -146,8 +146,8 @@ def _take_over_batches_without_workers(kind: Any) -> None:
             return stock_data(self)
         _install.patch_transforms()
         if self not in read_aheads:
-            tally.taken[_summary.LOADING] += 1
-            _summary.print_at_exit_of(os.getpid())
+            tally.epochs += 1
+            _summary.mark_as_used()
             # Asking the sampler for more might move its random draws before the program's.
             read_aheads[self] = FileReadAhead(self._dataset, list)
         settings.is_loading = True
@@ -164,6 +164,22 @@ def patch_dataloader(module: ModuleType) -> None:
     _unmap_after_shutdown(module._MultiProcessingDataLoaderIter)
     _take_over_batches_without_workers(module._SingleProcessDataLoaderIter)
     _replace_loop(module._utils.worker)
+
+
+@contextlib.contextmanager
+def in_workers_only() -> Iterator[None]:
+    """For a trial: only the workers that start meanwhile are sped up, and nothing stays patched."""
+    module = sys.modules["torch.utils.data.dataloader"]
+    iterator, worker = module._MultiProcessingDataLoaderIter, module._utils.worker
+    shutdown, loop = iterator._shutdown_workers, worker._worker_loop
+    _unmap_after_shutdown(iterator)
+    _replace_loop(worker)
+    try:
+        yield
+    finally:
+        iterator._shutdown_workers, worker._worker_loop = shutdown, loop
+        tally.clear()
+        tally.reasons.clear()
 
 
 def patch_stateful_dataloader(module: ModuleType) -> None:

@@ -25,6 +25,7 @@ class Tally:
     left: Counter[str] = field(default_factory=Counter)  # Its arguments did not suit.
     checked: Counter[str] = field(default_factory=Counter)
     reasons: dict[str, str] = field(default_factory=dict)  # Why something is left altogether.
+    epochs: int = 0  # Without workers.
 
     def add(self, other: "Tally") -> None:
         self.taken += other.taken
@@ -35,6 +36,7 @@ class Tally:
     def clear(self) -> None:
         for counts in (self.taken, self.left, self.checked):
             counts.clear()
+        self.epochs = 0
 
 
 settings = Settings()

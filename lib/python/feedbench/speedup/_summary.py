@@ -1,19 +1,19 @@
 """Says at the program's end what was taken over, and what was not."""
 
 import atexit
+import contextlib
 import os
 import sys
 import textwrap
 
 from ._steps import Tally, settings, tally
 
-LOADING = "loading"  # It counts the epochs, and is no step.
-
-_printing_process = 0
+_is_wanted = False
+_mark = ""  # `feedbench speedup` speaks up itself unless some process makes this file.
 
 
 def words_for(counts: Tally, approximate: bool) -> list[str]:
-    taken = [f"{name} ({count:,})" for name, count in counts.taken.items() if name != LOADING]
+    taken = [f"{name} ({count:,})" for name, count in counts.taken.items()]
     lines = ["took over " + (", ".join(taken) or "nothing") + "."]
     if checks := counts.checked.total():
         bound = ", or to 33 dB at a reduced scale" if approximate else ""
@@ -28,22 +28,25 @@ def words_for(counts: Tally, approximate: bool) -> list[str]:
 
 
 def _print() -> None:
-    if os.getpid() != _printing_process or not (tally.taken or tally.reasons):
+    data = sys.modules.get("torch.utils.data")
+    is_in_worker = data is not None and data.get_worker_info() is not None
+    if is_in_worker or not (tally.taken or tally.reasons or tally.epochs):
         return
-    # `feedbench speedup` speaks up if no process has.
-    if mark := os.environ.get("FEEDBENCH_SPEEDUP_MARK"):
-        try:
-            open(mark, "w").close()
-        except OSError:
-            pass  # The command has stepped aside.
+    mark_as_used()
     rank = os.environ.get("RANK")
     prefix = f"feedbench speedup{f' (rank {rank})' if rank else ''}: "
     lines = (prefix + line for line in words_for(tally, settings.approximate))
     sys.stderr.write("".join(textwrap.fill(line, 110, subsequent_indent="  ") + "\n" for line in lines))
 
 
-def print_at_exit_of(process: int) -> None:
-    global _printing_process
-    if not _printing_process:
+def mark_as_used() -> None:
+    if _mark:
+        with contextlib.suppress(OSError):  # The command may have ended.
+            open(_mark, "w").close()
+
+
+def print_at_exit(mark: str) -> None:
+    global _is_wanted, _mark
+    if not _is_wanted:
         atexit.register(_print)
-    _printing_process = process
+    _is_wanted, _mark = True, mark or _mark

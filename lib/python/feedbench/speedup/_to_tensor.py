@@ -163,7 +163,11 @@ def patch_v1(module: ModuleType) -> None:
     @functools.wraps(stock)
     def __call__(self: Any, img: Any) -> Any:
         steps = _fused(self)
-        return stock(self, img) if steps is None else _run(steps, img)
+        if steps is None:
+            return stock(self, img)
+        for step in steps:  # Here, where `watch` expects a Compose's steps to be called.
+            img = step(img)
+        return img
 
     if _install.is_known("PIL"):
         module.Compose.__call__ = __call__
@@ -175,7 +179,12 @@ def patch_v2(module: ModuleType) -> None:
     @functools.wraps(stock)
     def forward(self: Any, *inputs: Any) -> Any:
         steps = _fused(self) if len(inputs) == 1 else None
-        return stock(self, *inputs) if steps is None else _run(steps, inputs[0])
+        if steps is None:
+            return stock(self, *inputs)
+        (sample,) = inputs
+        for step in steps:
+            sample = step(sample)
+        return sample
 
     if _install.is_known("PIL"):
         module.Compose.forward = forward

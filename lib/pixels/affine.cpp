@@ -23,31 +23,57 @@ std::vector<int> sources_along(int outputs, int length, double scale, double shi
   return sources;
 }
 
-// In 16.16 fixed point.
+// A row's sources, in 16.16 fixed point.
+struct Walk {
+  std::int32_t x;
+  std::int32_t y;
+  std::int32_t x_step;
+  std::int32_t y_step;
+};
+
+// A source outside gets `outside` for its offset.
+void find_offsets(const Walk walk, const Size size, std::uint32_t stride, std::uint32_t outside,
+                  std::uint32_t* __restrict offsets, int count) {
+  auto x = static_cast<std::uint32_t>(walk.x);
+  auto y = static_cast<std::uint32_t>(walk.y);
+  for (int i = 0; i < count; ++i, x += walk.x_step, y += walk.y_step) {
+    const int column = static_cast<std::int32_t>(x) >> 16;
+    const int row = static_cast<std::int32_t>(y) >> 16;
+    const bool is_inside = (column >= 0) & (column < size.width) & (row >= 0) & (row < size.height);
+    offsets[i] = is_inside ? row * stride + column : outside;
+  }
+}
+
 Image map_nearest(const Image& image, Size size, const Matrix& m, Colour fill) {
-  const auto fixed = [](double v) { return static_cast<std::int64_t>(std::floor(v * 65536 + 0.5)); };
-  const std::int64_t x_step = fixed(m[0]);
-  const std::int64_t y_step = fixed(m[3]);
-  const std::uint64_t width = image.width();
-  const std::uint64_t height = image.height();
-  return by_rows(size, image.channels(), [&](int c, int row, Out out) {
-    std::int64_t x = fixed(m[2] + m[0] * 0.5 + m[1] * 0.5) + row * fixed(m[1]);
-    std::int64_t y = fixed(m[5] + m[3] * 0.5 + m[4] * 0.5) + row * fixed(m[4]);
-    const auto is_inside = [&](int i) {
-      return static_cast<std::uint64_t>((x + i * x_step) >> 16) < width &&
-             static_cast<std::uint64_t>((y + i * y_step) >> 16) < height;
-    };
-    int begin = 0;
-    int end = size.width;
-    while (begin < end && !is_inside(begin)) out[begin++] = fill[c];
-    while (begin < end && !is_inside(end - 1)) out[--end] = fill[c];
-    In in = image.row(c, 0);
-    const std::ptrdiff_t stride = image.stride(c);
-    x += begin * x_step;
-    y += begin * y_step;
-    for (int i = begin; i < end; ++i, x += x_step, y += y_step)
-      out[i] = in[(y >> 16) * stride + (x >> 16)];
-  });
+  const auto fixed = [](double v) {
+    return static_cast<std::int64_t>(std::floor(v * 65536 + 0.5));
+  };
+  // Nothing beyond kFarthest is reached. A row more has the fill, so no pixel needs a branch.
+  const Size reached{std::min(image.width(), 1 << 15), std::min(image.height(), 1 << 15)};
+  const Image source =
+      by_rows({reached.width, reached.height + 1}, image.channels(), [&](int c, int y, Out out) {
+        y < reached.height ? std::memcpy(out, image.row(c, y), reached.width)
+                           : std::memset(out, fill[c], 1);
+      });
+  const auto stride = static_cast<std::uint32_t>(source.stride(0));
+  Image mapped(size, image.channels());
+  std::vector<std::uint32_t> offsets(padded(size.width));
+  for (int y = 0; y < size.height; ++y) {
+    const Walk walk{
+        static_cast<std::int32_t>(fixed(m[2] + m[0] * 0.5 + m[1] * 0.5) + y * fixed(m[1])),
+        static_cast<std::int32_t>(fixed(m[5] + m[3] * 0.5 + m[4] * 0.5) + y * fixed(m[4])),
+        static_cast<std::int32_t>(fixed(m[0])), static_cast<std::int32_t>(fixed(m[3]))};
+    vectorised<find_offsets>(walk, reached, stride, stride * reached.height, offsets.data(),
+                             padded(size.width));
+    const std::uint32_t* const at = offsets.data();
+    for (int c = 0; c < image.channels(); ++c) {
+      In in = source.row(c, 0);
+      Out out = mapped.row_to_fill(c, y);
+#pragma GCC unroll 8
+      for (int x = 0; x < size.width; ++x) out[x] = in[at[x]];
+    }
+  }
+  return mapped;
 }
 
 // Where a run's pixels come from, in an image with a margin.
@@ -138,14 +164,18 @@ Image map_smoothly(const Image& image, Size size, const Matrix& matrix, Colour f
 Image scale_nearest(const Image& image, Size size, const Matrix& matrix, Colour fill) {
   const std::vector<int> columns = sources_along(size.width, image.width(), matrix[0], matrix[2]);
   const std::vector<int> rows = sources_along(size.height, image.height(), matrix[4], matrix[5]);
-  return by_rows(size, image.channels(), [&](int c, int y, Out out) {
-    std::memset(out, fill[c], size.width);
-    if (rows[y] < 0) return;
+  const auto is_inside = [](int column) { return column >= 0; };
+  const auto begin = std::ranges::find_if(columns, is_inside);
+  const std::span inside(begin, std::find_if_not(begin, columns.end(), is_inside));
+  const bool only_shifts =
+      std::ranges::adjacent_find(inside, [](int a, int b) { return b != a + 1; }) == inside.end();
+  return by_rows(size, image.channels(), [&](int c, int y, Out row) {
+    std::memset(row, fill[c], size.width);
+    if (rows[y] < 0 || inside.empty()) return;
     In in = image.row(c, rows[y]);
-    for (const int column : columns) {
-      if (column >= 0) *out = in[column];
-      ++out;
-    }
+    std::uint8_t* out = row + (begin - columns.begin());
+    if (only_shifts) return static_cast<void>(std::memcpy(out, in + inside[0], inside.size()));
+    for (const int column : inside) *out++ = in[column];
   });
 }
 

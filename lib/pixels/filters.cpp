@@ -111,11 +111,15 @@ void widen_with_reflection(const Image& plane, Size margin, std::ptrdiff_t strid
 
 Image filter_3x3(const Image& image, const std::array<float, 9>& weights, float offset) {
   const int width = image.width();
+  std::vector<std::uint8_t> inner(padded(width));
   return by_rows(image.size(), image.channels(), [&](int c, int y, Out out) {
-    std::memcpy(out, image.row(c, y), width);
-    if (y > 0 && y < image.height() - 1)
-      vectorised<filter_row>(image.row(c, y + 1), image.row(c, y), image.row(c, y - 1), weights,
-                             offset + 0.5F, out + 1, width - 2);
+    if (y == 0 || y == image.height() - 1)
+      return static_cast<void>(std::memcpy(out, image.row(c, y), width));
+    vectorised<filter_row>(image.row(c, y + 1), image.row(c, y), image.row(c, y - 1), weights,
+                           offset + 0.5F, inner.data(), padded(width));
+    std::memcpy(out + 1, inner.data(), width - 1);
+    out[0] = image.row(c, y)[0];
+    out[width - 1] = image.row(c, y)[width - 1];
   });
 }
 
@@ -134,10 +138,11 @@ Image box_blur(const Image& image, float sigma_x, float sigma_y) {
 
 Image convolve(const Image& image, const Weights& weights, float* sums) {
   const Size margin{weights.size.width / 2, weights.size.height / 2};
-  require(weights.size.width % 2 == 1 && weights.size.height % 2 == 1 &&
-              margin.width < image.width() && margin.height < image.height() &&
-              std::ssize(weights.values) == std::ptrdiff_t{weights.size.width} * weights.size.height,
-          "the blur's kernel must have odd sides, below twice the image's");
+  require(
+      weights.size.width % 2 == 1 && weights.size.height % 2 == 1 && margin.width < image.width() &&
+          margin.height < image.height() &&
+          std::ssize(weights.values) == std::ptrdiff_t{weights.size.width} * weights.size.height,
+      "the blur's kernel must have odd sides, below twice the image's");
   const int width = image.width();
   const std::ptrdiff_t stride = width + 2 * margin.width;
   std::vector<Tap> taps;

@@ -5,8 +5,7 @@
 #include "pixels/rows.h"
 
 // Highway compiles this file once for each instruction set. Arrays of vectors need a fixed size.
-#define HWY_DISABLED_TARGETS \
-  (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "pixels/kernels.cpp"
 #include <hwy/foreach_target.h>
@@ -232,6 +231,37 @@ void down(const Image& in, const Taps& taps, Image& out) {
 
 #endif
 
+// A shuffle looks up 16 values at once, so this pays only in the widest vectors.
+void bytes(const Image& in, const std::uint8_t* HWY_RESTRICT table, Image& out) {
+  const int width = in.width();
+  for (int y = 0; y < in.height(); ++y) {
+    In from = in.row(0, y);
+    Out to = out.row_to_fill(0, y);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+    for (int x = 0; x < width; x += 4 * kLanes) {
+      const auto values = hn::LoadU(kBytes, from + x);
+      const auto low = hn::And(values, hn::Set(kBytes, 15));
+      std::array<hn::Vec<hn::ScalableTag<std::uint8_t> >, 16> found;
+#pragma GCC unroll 16
+      for (int part = 0; part < 16; ++part)
+        found[part] = hn::TableLookupBytes(hn::LoadDup128(kBytes, table + 16 * part), low);
+#pragma GCC unroll 4
+      for (int half = 8; half > 0; half /= 2) {
+        const auto is_upper =
+            hn::TestBit(values, hn::Set(kBytes, static_cast<std::uint8_t>(16 * half)));
+#pragma GCC unroll 8
+        for (int part = 0; part < half; ++part)
+          found[part] = hn::IfThenElse(is_upper, found[part + half], found[part]);
+      }
+      hn::Store(found[0], kBytes, to + x);
+    }
+#else
+#pragma GCC unroll 8
+    for (int x = 0; x < width; ++x) to[x] = table[from[x]];
+#endif
+  }
+}
+
 // A gather would be far slower on the CPUs whose microcode guards it.
 void floats(const Image& in, const float* HWY_RESTRICT table, float* HWY_RESTRICT out,
             bool around_caches) {
@@ -272,6 +302,7 @@ namespace feedbench::pixels {
 HWY_EXPORT(vectors);
 HWY_EXPORT(across);
 HWY_EXPORT(down);
+HWY_EXPORT(bytes);
 HWY_EXPORT(floats);
 
 Vectors widest_vectors() { return HWY_DYNAMIC_DISPATCH(vectors)(); }
@@ -282,6 +313,10 @@ void resize_across(const Image& in, const Taps& taps, Image out) {
 
 void resize_down(const Image& in, const Taps& taps, Image out) {
   HWY_DYNAMIC_DISPATCH(down)(in, taps, out);
+}
+
+void look_up_bytes(const Image& in, const std::uint8_t* table, Image out) {
+  HWY_DYNAMIC_DISPATCH(bytes)(in, table, out);
 }
 
 void store_floats(const Image& in, const float* table, float* out, bool around_caches) {

@@ -26,6 +26,7 @@ struct Taps {
 void resize_across(const Image& in, const Taps& taps, Image out);
 void resize_down(const Image& in, const Taps& taps, Image out);
 
+void look_up_bytes(const Image& in, const std::uint8_t* table, Image out);
 void store_floats(const Image& in, const float* table, float* out, bool around_caches);
 
 }  // namespace feedbench::pixels

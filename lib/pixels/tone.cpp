@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "pixels/kernels.h"
 #include "pixels/rows.h"
 
 namespace feedbench::pixels {
@@ -78,13 +79,12 @@ Histogram histogram(const Image& image, int channel) {
 
 Image look_up(const Image& image, std::span<const Table> tables) {
   require(std::ssize(tables) == image.channels(), "each channel needs a table");
-  const int width = image.width();
-  return by_rows(image.size(), image.channels(), [&](int c, int y, Out out) {
-    In in = image.row(c, y);
-    In table = tables[c].data();
-#pragma GCC unroll 8
-    for (int x = 0; x < width; ++x) out[x] = table[in[x]];
-  });
+  Image out(image.size(), image.channels());
+  for (int c = 0; c < image.channels(); ++c) {
+    alignas(16) const Table table = tables[c];
+    look_up_bytes(image.channel(c), table.data(), out.channel(c));
+  }
+  return out;
 }
 
 Image autocontrast(const Image& image) { return look_up_each(image, stretching); }

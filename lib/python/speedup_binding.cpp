@@ -139,10 +139,16 @@ void define_pixels(py::module_& module) {
       .def("convolve", convolve);
 
   py::class_<JpegFile>(module, "JpegFile")
-      .def_static("open", &JpegFile::open, WithoutGil())
+      .def_static(
+          "open",
+          [](const py::bytes& given) {
+            const Bytes bytes = as_bytes(std::string_view(given));
+            const py::gil_scoped_release released;
+            return JpegFile::open(bytes);
+          },
+          py::keep_alive<0, 1>())
       .def_property_readonly("size", [](const JpegFile& file) { return pair_of(file.size()); })
       .def_property_readonly("channels", &JpegFile::channels)
-      .def("tobytes", [](const JpegFile& file) { return py::bytes(file.bytes()); })
       .def(
           "decode", [](const JpegFile& file, Corners box) { return file.decode(region_of(box)); },
           WithoutGil())

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "feedbench/pixels/operations.h"
 
@@ -12,10 +11,9 @@ namespace feedbench {
 class JpegFile {
  public:
   /// Unset unless `bytes` are a whole baseline JPEG, grey or in YCbCr with chroma at full or half
-  /// size. It finds that out without decoding.
-  static std::optional<JpegFile> open(std::string bytes);
+  /// size. It finds that out without decoding. `bytes` must outlive it.
+  static std::optional<JpegFile> open(Bytes bytes);
 
-  const std::string& bytes() const { return bytes_; }
   pixels::Size size() const { return size_; }
   int channels() const { return channels_; }
 
@@ -23,15 +21,15 @@ class JpegFile {
   /// data has a flaw there, which libjpeg would cover up in its own way.
   std::optional<pixels::Image> decode(const pixels::Region& region) const;
 
-  /// Close to `region` resized to `size`, from the image at 1/2, 1/4 or 1/8 of its size. Unset for
-  /// a flaw, and where even 1/2 would show.
+  /// `region` resized to `size`, from the smallest of 1/8, 1/4 and 1/2 of the image whose detail
+  /// promises 33 dB. Unset if none does, and for a flaw.
   std::optional<pixels::Image> decode_reduced(const pixels::Region& region, pixels::Size size,
                                               Interpolation filter) const;
 
  private:
   JpegFile() = default;
 
-  std::string bytes_;
+  Bytes bytes_;
   pixels::Size size_;
   int channels_ = 0;
   std::uint64_t serial_ = 0;

@@ -87,7 +87,8 @@ def _adopt(image: Any) -> Content | None:
         stream.seek(0)
         # A longer one is a stream of which this image is only the start.
         is_worth_reading = length <= 4 * width * height + (1 << 20) and _has_libjpeg_turbo()
-        file = JpegFile.open(stream.read(length)) if is_worth_reading else None
+        data = stream.read(length) if is_worth_reading else b""
+        file = JpegFile.open(data)
     except Exception:
         return None
     if file is None or (file.size, file.channels) != (image.size, len(image.mode)):
@@ -96,7 +97,7 @@ def _adopt(image: Any) -> Content | None:
     if image._exclusive_fp and image._close_exclusive_fp_after_loading:
         stream.close()
     image.tile, image.fp, image.map, image.readonly = [], None, None, 0
-    content = vars(image)[_CONTENT] = Undecoded(Jpeg(file), (0, 0, width, height), file.channels)
+    content = vars(image)[_CONTENT] = Undecoded(Jpeg(file, data), (0, 0, width, height), file.channels)
     del vars(image)[_CORE]
     return content
 

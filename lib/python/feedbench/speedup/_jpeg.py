@@ -29,14 +29,14 @@ def _decibels(first: Pixels, second: Pixels) -> float:
 
 
 class Jpeg:
-    def __init__(self, file: JpegFile) -> None:
-        self.file = file
+    def __init__(self, file: JpegFile, data: bytes) -> None:
+        self.file, self._data = file, data
         self.whole: Box = (0, 0, *file.size)
         self._has_been_decoded = False
         self._pixels: Pixels | None = None
 
     def by_pillow(self) -> Any:
-        image = sys.modules["PIL.JpegImagePlugin"].JpegImageFile(io.BytesIO(self.file.tobytes()))
+        image = sys.modules["PIL.JpegImagePlugin"].JpegImageFile(io.BytesIO(self._data))
         image.load()
         return image
 

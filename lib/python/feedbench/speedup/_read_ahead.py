@@ -21,7 +21,7 @@ _STEP = Step("reading ahead")
 
 # It starts once the thread has slept this often, on this share of the files and of the time.
 _LEAST_SLEEPS, _LEAST_SHARE = 4, 0.25
-_WINDOW_FILES = 64
+_EARLY_FILES, _WINDOW_FILES = 6, 64
 # Files from the page cache only cost more this way. So it stops now and then, to see if they still wait.
 _FIRST_STRETCH_FILES, _LONGEST_STRETCH_FILES = 4096, 65536
 _MOST_PATTERNS = 4
@@ -120,8 +120,8 @@ class FileReadAhead:
     def _look_ahead(self) -> None:
         count = len(self._opened)
         if self._reader is None:
-            # Where it is quick, this need not be asked for each file.
-            if count % 4 == 0 and self._is_waiting(4):
+            # Asking costs time too, so it is done only early in a batch, and at its end.
+            if count == _EARLY_FILES and self._is_waiting(count):
                 self._learn()
                 self._start()
                 self._want()
@@ -151,7 +151,7 @@ class FileReadAhead:
 
     def _judge_batch(self) -> None:
         if self._reader is None:
-            unseen = len(self._opened) % 4 if self._opened else len(self._indices)
+            unseen = len(self._opened) - _EARLY_FILES * (len(self._opened) >= _EARLY_FILES) if self._opened else len(self._indices)
             if self._is_possible and self._is_waiting(unseen):
                 self._learn() if self._opened else self._guess()
                 if self._patterns:

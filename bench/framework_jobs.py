@@ -9,7 +9,7 @@ from pathlib import Path
 
 from common import FEEDBENCH, PEERS, Json, Targets, image_set, run
 from rigs import cloud_disk
-from training_plants import PYTHON, SCRIPTS, converted, own_clock
+from training_plants import PYTHON, SCRIPTS, converted, own_clock, speedup_in
 
 OFFLINE = ["HF_HUB_OFFLINE=1", "HF_HUB_DISABLE_TELEMETRY=1", "YOLO_OFFLINE=true", "YOLO_AUTOINSTALL=false"]
 OFFLINE += ["NO_ALBUMENTATIONS_UPDATE=1", "TF_CPP_MIN_LOG_LEVEL=3"]
@@ -56,6 +56,7 @@ def start(job: Job, data: Path, work: Path, how: str | None = None) -> tuple[Jso
     saved = work / "watch.json"
     watch: list[object] = [FEEDBENCH, "watch", "--json", saved, "--"]
     script = [*job.script, data, saved] if job.watches_itself else [*watch * (how is None), *job.script, data]
+    script = [*speedup_in(how or ""), *script]
     rate, _ = own_clock(run("env", *OFFLINE, f"YOLO_CONFIG_DIR={work}", f"ADVICE={how or ''}", *script))
     return json.loads(saved.read_text()) if how is None else {}, rate
 

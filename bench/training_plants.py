@@ -27,6 +27,7 @@ class Plant:
     mount: Callable[[Path], AbstractContextManager[Path]] = nullcontext
     words: str = ""  # What else the verdict must say.
     ranks: int = 1
+    under: list[str] = field(default_factory=list)
 
 
 PLANTS = [
@@ -58,7 +59,7 @@ def script_for(plant: Plant, data: Path) -> list[object]:
             "--master-port",
             port,
         ]
-    return ["env", "GLOO_SOCKET_IFNAME=lo", *PYTHON, *launcher, SCRIPTS / "train.py", data, *plant.flags]
+    return [*plant.under, "env", "GLOO_SOCKET_IFNAME=lo", *PYTHON, *launcher, SCRIPTS / "train.py", data, *plant.flags]
 
 
 def own_clock(output: str) -> tuple[float, float]:
@@ -67,9 +68,15 @@ def own_clock(output: str) -> tuple[float, float]:
     return sum(rank["images_per_s"] for rank in ranks), max(rank["waiting_share"] for rank in ranks)
 
 
+def speedup_in(how: str) -> list[str]:
+    """The words that the advice puts before the user's command, if any."""
+    prefix = re.match(r"feedbench (speedup .*?--) YOUR COMMAND", how)
+    return [FEEDBENCH, *prefix[1].split()] if prefix else []
+
+
 def converted(how: str, data: Path, out: Path) -> Path:
     """Runs the advice's command, if it begins with one, and gives what to train from."""
-    command = re.match(r"(feedbench|h5repack) .*?(?=, )", how)
+    command = re.match(r"(feedbench prepare|h5repack) .*?(?=, )", how)
     if not command:
         return data
     shutil.rmtree(out, ignore_errors=True)
@@ -85,6 +92,8 @@ def after_following(advice: Json, plant: Plant, work: Path) -> Plant:
         out = converted(how, work / plant.data / "classes", work / f"{plant.data}-{kind}/classes")
         loader = ["--loader", how.partition("and then ")[2]] * (kind == "pack")
         return replace(plant, data=out.parent.name, flags=[*plant.flags, *loader])
+    if kind == "speedup":
+        return replace(plant, under=speedup_in(how))
     if kind == "disk":
         return replace(plant, mount=lambda data: cloud_disk(data, needs["iops"], needs["bytes_per_s"]))
     if kind == "affinity":

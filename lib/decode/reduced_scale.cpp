@@ -9,6 +9,8 @@ namespace {
 
 // A reduced image keeps at least this many pixels for each of the output's, along each axis.
 constexpr double kLeastOversampling = 2;
+// Its outermost pixels also hold some of what lies around the region, and so must be few.
+constexpr int kShortestSide = 96;
 constexpr double kSquaredErrorAt33Decibels = 255.0 * 255 / 1995;
 // A reduced scale blurs and aliases fine detail. The squared error that this leaves is about a
 // share of the squared steps between neighbours, and falls with the oversampling's fourth power.
@@ -81,8 +83,12 @@ std::optional<pixels::Image> ReducedDecoder::decode(const Frame& frame,
                         .y = {static_cast<double>(region.top), static_cast<double>(region.height)},
                         .width = size.width,
                         .height = size.height};
-  for (unsigned divisor = 8; divisor > 1 && filter != Interpolation::nearest; divisor /= 2) {
-    if (place.shrink() < kLeastOversampling * divisor) continue;
+  // The estimate does not hold for sharper filters.
+  if (filter != Interpolation::bilinear && filter != Interpolation::bicubic) return std::nullopt;
+  for (int divisor = 8; divisor > 1; divisor /= 2) {
+    if (place.shrink() < kLeastOversampling * divisor ||
+        std::min(region.width, region.height) < kShortestSide * divisor)
+      continue;
     Planes planes{frame.components.size() == 1 ? Colour::grey : Colour::ycbcr};
     if (divisor == 8 ? !dc_decoder_.decode(frame, planes)
                      : !scaled_decoder_.decode(frame, divisor, place.x, place.y, planes))

@@ -194,10 +194,14 @@ int memory_file(off_t size) {
   throw_errno("shared memory", "create");
 }
 
-std::unique_ptr<ReadAhead> start_reading_ahead(int depth, std::uint64_t most_bytes) {
+// A forked process has none of its threads, and must not wait for them.
+std::shared_ptr<ReadAhead> start_reading_ahead(int depth, std::uint64_t most_bytes) {
   const EngineChoice choice = choose_engine("auto", depth);
-  return std::make_unique<ReadAhead>([choice](int /*depth*/) { return make_engine(choice); },
-                                     choice.depth, most_bytes);
+  return {new ReadAhead([choice](int /*depth*/) { return make_engine(choice); }, choice.depth,
+                        most_bytes),
+          [made_in = getpid()](const ReadAhead* ahead) {
+            if (getpid() == made_in) delete ahead;
+          }};
 }
 
 // A file in memory with the same bytes, at its start; -1 if they were not read ahead.
@@ -223,7 +227,7 @@ void define_speedup(py::module_& module) {
       .def_buffer(&SharedMemory::buffer)
       .def("free_pages", &SharedMemory::free_pages);
 
-  py::class_<ReadAhead>(module, "ReadAhead")
+  py::class_<ReadAhead, std::shared_ptr<ReadAhead>>(module, "ReadAhead")
       .def(py::init(&start_reading_ahead))
       .def("want", &ReadAhead::want)
       .def("open", open_copy, WithoutGil())

@@ -219,7 +219,7 @@ void HookEvents::add_fetches(const Event& event) {
     totals.speedup_costs.jpeg_ms += 1e3 * (*costs)["jpeg"];
     totals.speedup_costs.pillow_ms += 1e3 * (*costs)["pillow"];
     totals.speedup_costs.blur_ms += 1e3 * (*costs)["blur"];
-    totals.speedup_costs.to_tensor_ms += 1e3 * (*costs)["to_tensor"];
+    totals.to_tensor_steps.merge(event.get<std::set<std::string>>("to_tensor_steps"));
   }
   if (const auto bytes = event.find<double>("private_bytes"))
     log->worker_memory[event.pid()].add(*bytes);

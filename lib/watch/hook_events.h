@@ -44,7 +44,8 @@ struct FetchTotals {
   double process_cpu_seconds = 0;
   std::map<std::string, StepTotals> steps;  ///< Of the batches that were profiled.
   double profiled_images = 0;
-  SpeedupCosts speedup_costs;  ///< Summed over those images.
+  SpeedupCosts speedup_costs;             ///< Summed over those images, but for `to_tensor_ms`:
+  std::set<std::string> to_tensor_steps;  ///< that is the time of these.
   std::set<int> cpus;
   int threads = 0;
   int rescaled_side = 0;  ///< The largest that a step made of a stored image.

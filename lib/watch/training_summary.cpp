@@ -146,12 +146,16 @@ std::vector<SampleStep> steps_of(const FetchTotals& fetches) {
 
 std::optional<SpeedupCosts> speedup_costs_of(const FetchTotals& fetches) {
   double profiled_cpu = 0;
-  for (const auto& [name, step] : fetches.steps) profiled_cpu += step.cpu_seconds;
+  double to_tensor_ms = 0;
+  for (const auto& [name, step] : fetches.steps) {
+    profiled_cpu += step.cpu_seconds;
+    if (fetches.to_tensor_steps.contains(name)) to_tensor_ms += 1e3 * step.cpu_seconds;
+  }
   const double scale = ratio(fetches.cpu_seconds, fetches.images * profiled_cpu);
   if (scale <= 0) return std::nullopt;
   const SpeedupCosts& sums = fetches.speedup_costs;
   return SpeedupCosts{scale * sums.jpeg_ms, scale * sums.pillow_ms, scale * sums.blur_ms,
-                      scale * sums.to_tensor_ms};
+                      scale * to_tensor_ms};
 }
 
 void add_making_of_batches(const LoaderLog& log, Training& training) {

@@ -1,28 +1,12 @@
-#include <hwy/targets.h>
-
 #include "decode/resampler.h"
 #include "feedbench/core/random.h"
 #include "support/catch.h"
 #include "support/fixtures.h"
 #include "support/jpeg_oracle.h"
 #include "support/png_oracle.h"
+#include "support/targets.h"
 
 namespace feedbench::test {
-namespace {
-
-template <class Check>
-void on_every_target(Check check) {
-  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
-    hwy::SetSupportedTargetsForTest(target);
-    hwy::GetChosenTarget().DeInit();
-    CAPTURE(hwy::TargetName(target));
-    check();
-  }
-  hwy::SetSupportedTargetsForTest(0);
-  hwy::GetChosenTarget().DeInit();
-}
-
-}  // namespace
 
 TEST_CASE("the resize kernels match the scalar reference on every target", "[decode]") {
   on_every_target([] {

@@ -56,6 +56,27 @@ TEST_CASE("with full CPUs the advice is less work or more cores, and never worke
   CHECK(result.advice[1].needs.at("cpus") == 8);
 }
 
+TEST_CASE("speedup is advised by the work that it would take over", "[diagnose]") {
+  Result result = augmenting();
+  Training& training = result.watched.value().training.value();
+  training.speedup_costs = {.jpeg_ms = 2.8, .pillow_ms = 6};
+  CHECK(kinds_after_diagnosing(result) == Kinds{"speedup", "resize", "cores"});
+  CHECK(result.advice[0].how.starts_with("feedbench speedup -- "));
+  CHECK(result.advice[0].effects.empty());
+  const double with_pillow = result.advice[0].images_per_s.value();
+  CHECK((with_pillow > 2e3 / 10 * 2 && with_pillow < 2e3 / (10 - 2.8 - 6)));
+
+  training.speedup_costs = {.pillow_ms = 0.2};
+  CHECK(kinds_after_diagnosing(result) == Kinds{"resize", "cores"});
+
+  training.steps[2].input = {4000, 24e6};
+  training.traits.has_boxes = true;
+  training.speedup_costs = {.jpeg_ms = 8};
+  CHECK(kinds_after_diagnosing(result) == Kinds{"speedup", "speedup", "cores"});
+  CHECK(result.advice[0].how.starts_with("feedbench speedup --approximate -- "));
+  CHECK(result.advice[0].effects.at(0).id == "reduced-scale");
+}
+
 TEST_CASE("copies are advised only where they fit the steps, the labels and the container",
           "[diagnose]") {
   Result result = augmenting();

@@ -8,6 +8,7 @@
 #include "decode/tiff.h"
 #include "feedbench/decode/decoder.h"
 #include "fuzz/fuzzer.h"
+#include "support/exact_oracle.h"
 #include "support/jpeg_oracle.h"
 #include "support/png_oracle.h"
 
@@ -76,6 +77,7 @@ void fuzz_jpeg(Bytes bytes) {
   require(oracle.progressive_dc_error().value_or(0) == 0, "so do those of a progressive file");
   require(oracle.scaled_error(1U << bytes.size() % 3).value_or(0) <= 1,
           "scaled planes match libjpeg-turbo's coefficients");
+  require(test::is_exact(bytes, bytes.size()).value_or(true), "exact pixels equal libjpeg-turbo's");
 }
 
 // Random bytes never pass a checksum, so they also become the rows of a sound file.

@@ -90,7 +90,7 @@ class FetchMeter:
             fields.update(
                 steps={name: vars(step) for name, step in profile.steps.items()},
                 samples=profile.samples.facts(),
-                speedup_costs=profile.speedup_costs.totals(profile.steps),
+                **profile.speedup_costs.fields(profile.steps),
             )
         if self._loader is None:
             fields.update(

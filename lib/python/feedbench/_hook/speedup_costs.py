@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from types import FrameType
-from typing import Any
+from typing import Any, Container
 
 from . import clock
 
@@ -34,7 +34,7 @@ def _kind_of(frame: FrameType, function: Any, step: Any) -> str | None:
 
 class SpeedupCosts:
     def __init__(self) -> None:
-        self._seconds: Counter[str] = Counter()
+        self._seconds: dict[str, float] = defaultdict(float)
         self._running: tuple[str, float] | None = None
 
     def on_builtin(self, frame: FrameType, function: Any, step: Any) -> None:
@@ -45,9 +45,10 @@ class SpeedupCosts:
 
     def on_builtin_end(self) -> None:
         if self._running:
-            self._seconds[self._running[0]] += clock.thread_cpu() - self._running[1]  # type: ignore[assignment]
+            self._seconds[self._running[0]] += clock.thread_cpu() - self._running[1]
             self._running = None
 
-    def totals(self, steps: dict[str, Any]) -> dict[str, float]:
-        names = _FIRST_TO_TENSOR | _LATER_TO_TENSOR if _FIRST_TO_TENSOR & steps.keys() else frozenset()
-        return {**self._seconds, "to_tensor": sum(steps[name].cpu_seconds for name in names & steps.keys())}
+    def fields(self, steps: Container[str]) -> dict[str, Any]:
+        first = [name for name in _FIRST_TO_TENSOR if name in steps]
+        later = [name for name in _LATER_TO_TENSOR if first and name in steps]
+        return {"speedup_costs": self._seconds, "to_tensor_steps": first + later}

@@ -26,7 +26,7 @@ _TRANSFORMS = {
 _watched: set[str] = set()
 
 
-def is_known(package: str) -> bool:
+def _is_known(package: str) -> bool:
     """Notes it for the summary if it is not."""
     unknown = why_unknown(package)
     if unknown:
@@ -37,7 +37,8 @@ def is_known(package: str) -> bool:
 def _patch(module: ModuleType) -> None:
     ours, function = (_LOADERS | _TRANSFORMS)[module.__name__].split(".")
     try:
-        if is_known(module.__name__.partition(".")[0]):
+        needed = [module.__name__.partition(".")[0], "PIL" if module.__name__ in _TRANSFORMS else "torch"]
+        if all(map(_is_known, needed)):
             getattr(import_module("." + ours, __package__), function)(module)
     except Exception as error:
         _steps.note(module.__name__, f"it is not as expected ({type(error).__name__}: {error})")

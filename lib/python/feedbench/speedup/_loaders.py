@@ -183,7 +183,6 @@ def in_workers_only() -> Iterator[None]:
 
 
 def patch_stateful_dataloader(module: ModuleType) -> None:
-    if _install.is_known("torch"):
-        _unmap_after_shutdown(module._StatefulMultiProcessingDataLoaderIter)
-        _take_over_batches_without_workers(module._StatefulSingleProcessDataLoaderIter)
-        _replace_loop(module)
+    _unmap_after_shutdown(module._StatefulMultiProcessingDataLoaderIter)
+    _take_over_batches_without_workers(module._StatefulSingleProcessDataLoaderIter)
+    _replace_loop(module)

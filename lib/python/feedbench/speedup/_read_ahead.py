@@ -1,8 +1,6 @@
 """Reads the coming samples' image files many at a time, while the data set waits for storage."""
 
 import builtins
-import functools
-import io
 import os
 import resource
 import threading
@@ -43,7 +41,7 @@ def _effort() -> _Effort:
 
 def _bytes_read_and_fetched() -> tuple[int, int]:
     """By this thread's calls, and from storage for it."""
-    with _stock_open("/proc/thread-self/io") as file:
+    with open("/proc/thread-self/io") as file:
         counts = dict(line.split(": ") for line in file)
     return int(counts["rchar"]), int(counts["read_bytes"])
 
@@ -58,6 +56,7 @@ class FileReadAhead:
         self._patterns: dict[int, list[_paths.Pattern]] = {}  # By the innermost data set's id.
         self._wanted: dict[int, list[str]] = {}  # By the id of a batch's indices.
         self._indices: list[Any] = []
+        self._opens: tuple[Any, ...] = ()  # The built-in `open`, and ours in its place.
         self._opened: list[str] = []
         self._hits = self._useless_batches = self._files_left = 0
         self._stretch = _FIRST_STRETCH_FILES
@@ -69,23 +68,25 @@ class FileReadAhead:
     def begin(self, indices: list[Any]) -> None:
         if not self._is_possible or indices[0] is None:  # An IterableDataset has no indices.
             return
-        _watch_opens()
-        _this_thread.read_ahead = self
+        self._opens = builtins.open, _opening_through(self, builtins.open)
+        builtins.open = self._opens[1]
         self._indices, self._opened, self._hits, self._since = indices, [], 0, _effort()
         if self._reader:
             self._guarded(self._want)
 
     def end(self) -> None:
         if self._indices:
-            _this_thread.read_ahead = None
+            if builtins.open is self._opens[1]:
+                builtins.open = self._opens[0]
+            self._opens = ()
             self._guarded(self._judge_batch)
             self._indices = []
 
-    def open(self, path: str, is_reading: bool) -> int:
+    def copy_of(self, path: str, is_reading: bool) -> int:
         """A descriptor of a copy in memory, or -1."""
         if self._reader and not is_reading:
             self._reader.forget([os.fsencode(path)])
-        if not is_reading or not self._is_possible:
+        if not is_reading or not self._is_possible or not self._indices:
             return -1
         self._opened.append(path)
         self._guarded(self._look_ahead)
@@ -191,22 +192,15 @@ class FileReadAhead:
         return is_of_use
 
 
-_stock_open = io.open
-_this_thread = threading.local()
+def _opening_through(read_ahead: FileReadAhead, stock: Callable[..., Any]) -> Callable[..., Any]:
+    thread = threading.get_ident()
 
-
-@functools.cache
-def _watch_opens() -> None:
-    stock = builtins.open
-
-    @functools.wraps(stock)
     def open(file: Any, mode: Any = "r", *arguments: Any, **keywords: Any) -> Any:
-        read_ahead = getattr(_this_thread, "read_ahead", None)
-        path = os.fspath(file) if read_ahead and isinstance(file, str | os.PathLike) else None
-        if read_ahead and isinstance(path, str) and is_image(path):
-            descriptor = read_ahead.open(path, mode == "rb" and not arguments and "opener" not in keywords)
+        path = os.fspath(file) if isinstance(file, str | os.PathLike) else None
+        if isinstance(path, str) and is_image(path) and threading.get_ident() == thread:
+            descriptor = read_ahead.copy_of(path, mode == "rb" and not arguments and "opener" not in keywords)
             if descriptor >= 0:
                 keywords["opener"] = lambda *_: descriptor
         return stock(file, mode, *arguments, **keywords)
 
-    builtins.open = open
+    return open

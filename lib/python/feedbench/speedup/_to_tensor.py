@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image
 
-from . import _batches, _install
+from . import _batches
 from ._images import LoadingFailed, pixels_of
 from ._steps import Step, note
 
@@ -169,8 +169,7 @@ def patch_v1(module: ModuleType) -> None:
             img = step(img)
         return img
 
-    if _install.is_known("PIL"):
-        module.Compose.__call__ = __call__
+    module.Compose.__call__ = __call__
 
 
 def patch_v2(module: ModuleType) -> None:
@@ -186,5 +185,4 @@ def patch_v2(module: ModuleType) -> None:
             sample = step(sample)
         return sample
 
-    if _install.is_known("PIL"):
-        module.Compose.forward = forward
+    module.Compose.forward = forward

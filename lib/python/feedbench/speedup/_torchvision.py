@@ -9,11 +9,10 @@ from typing import Any
 import torch
 from PIL import Image
 
-from . import _install
 from ._images import LoadingFailed, holding, pixels_of
 from ._steps import Step, settings
 
-_BLUR = Step("GaussianBlur", uses_floats=True)
+_BLUR = Step("torchvision's blur", uses_floats=True)
 
 
 def _is_pair_of(kind: type, values: Any) -> bool:
@@ -34,7 +33,7 @@ def _blur_like(stock: Callable[..., Any], kernel_of: Callable[..., torch.Tensor]
         is_plain = image.mode == "RGB" and _is_pair_of(int, kernel_size) and _is_pair_of(float, sigma)
         # Other shapes take other routes through PyTorch.
         fits = is_plain and all(k % 2 and 1 < k < side for k, side in zip(kernel_size, image.size, strict=True))
-        pixels = pixels_of(image, from_any=True) if fits and _install.is_known("PIL") else None
+        pixels = pixels_of(image, from_any=True) if fits else None
         if pixels is None:
             return _BLUR.leave()
         kernel = kernel_of(kernel_size, sigma, torch.float32, torch.device("cpu"))

@@ -6,8 +6,7 @@ import os
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 import rigs
@@ -22,7 +21,9 @@ WORKERS = len(os.sched_getaffinity(0))
 
 
 def shared_bytes() -> int:
-    return next(int(line.split()[1]) << 10 for line in Path("/proc/meminfo").open() if line.startswith("Shmem:"))
+    return next(
+        int(line.split()[1]) << 10 for line in Path("/proc/meminfo").open() if line.startswith("Shmem:")
+    )
 
 
 def private_bytes(pid: int) -> int:
@@ -79,19 +80,19 @@ def check_recipe(
         targets.add(f"{name}: peak memory", measured, f"{MOST_MEMORY} or less", mine <= MOST_MEMORY * theirs)
 
 
-@contextmanager
-def cold_at_20_ms(root: Path) -> Iterator[Path]:
-    """A new mount has nothing in its cache."""
-    with rigs.slow_fuse(root, READ_MS=20) as mount:
-        yield mount
-
-
 def check_cold(targets: Targets, root: Path, rounds: int) -> None:
     def under(*prefix: str) -> Json:
-        with cold_at_20_ms(root) as mount:
-            return timed(*prefix, *command_for("crop", mount, 2048))()
+        with rigs.slow_fuse(root, READ_MS=20) as mount:  # A new mount has nothing in its cache.
+            return timed(*prefix, *command_for("crop", mount, 1024))()
 
-    compare(targets, "crop, cold at 20 ms for each read", 5, rounds, under, lambda: under(FEEDBENCH, "speedup", "--"))
+    compare(
+        targets,
+        "crop, cold at 20 ms for each read",
+        5,
+        rounds,
+        under,
+        lambda: under(FEEDBENCH, "speedup", "--"),
+    )
 
 
 def main() -> None:
@@ -106,18 +107,26 @@ def main() -> None:
     with work_folder() as work:
         photos = image_set(work / "photos/all", 2048, source=options.photos).parent
         for recipe in (one for one in FLOORS if one in options.only):
-            command = command_for(recipe, photos, 1024 if recipe == "simclr" else 5120)
+            command = command_for(recipe, photos, 768 if recipe == "simclr" else 5120)
             check_recipe(targets, recipe, FLOORS[recipe], command, options)
         if "cold" in options.only:
             check_cold(targets, photos, options.rounds)
         if "camera" in options.only:
             camera = image_set(work / "camera/all", 16, "camera", options.camera).parent
-            command = command_for("crop", camera, 256, "--batch", 16)
+            command = command_for("crop", camera, 384, "--batch", 16)
             check_recipe(targets, "crop, 24 megapixels, --approximate", 8, command, options, "--approximate")
         if "loader" in options.only:
-            command = command_for("randaugment", photos, 4096)
+            command = command_for("randaugment", photos, 6144)
             ours = timed(*command, "--native")
-            compare(targets, "Loader(transform=) with RandAugment", 6, options.rounds, timed(*command), ours, False)
+            compare(
+                targets,
+                "Loader(transform=) with RandAugment",
+                6,
+                options.rounds,
+                timed(*command),
+                ours,
+                False,
+            )
     targets.finish()
 
 

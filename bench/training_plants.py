@@ -59,7 +59,16 @@ def script_for(plant: Plant, data: Path) -> list[object]:
             "--master-port",
             port,
         ]
-    return [*plant.under, "env", "GLOO_SOCKET_IFNAME=lo", *PYTHON, *launcher, SCRIPTS / "train.py", data, *plant.flags]
+    return [
+        *plant.under,
+        "env",
+        "GLOO_SOCKET_IFNAME=lo",
+        *PYTHON,
+        *launcher,
+        SCRIPTS / "train.py",
+        data,
+        *plant.flags,
+    ]
 
 
 def own_clock(output: str) -> tuple[float, float]:

@@ -26,7 +26,9 @@ def main() -> None:
     if options.native:
         import feedbench
 
-        native = feedbench.Loader(options.root, options.batch, transform=dataset.transform, threads=options.workers)
+        native = feedbench.Loader(
+            options.root, options.batch, transform=dataset.transform, threads=options.workers
+        )
         loader = chain.from_iterable([native] * (options.samples // len(dataset)))
     start, checksum, count = time.perf_counter(), 0, 0
     for images, _ in loader:

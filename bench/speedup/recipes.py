@@ -48,7 +48,7 @@ def timm_recipe(side: int) -> Any:
     )  # fmt: skip
 
 
-class Photos(torch.utils.data.Dataset[Any]):
+class Photos:
     def __init__(self, root: Path, side: int) -> None:
         self.paths, self.side = sorted(root.glob("*/*")), side
 

@@ -20,10 +20,10 @@ void stretch_row(const std::uint16_t* __restrict sums, std::uint16_t left_bias,
                  std::uint16_t right_bias, std::uint8_t* __restrict out, int count) {
   for (int x = 0; x < count; ++x) {
     const int own = 3 * sums[x];
-    out[2 * x] = static_cast<std::uint8_t>(
-        static_cast<std::uint16_t>(own + sums[x - 1] + left_bias) >> 4);
-    out[2 * x + 1] = static_cast<std::uint8_t>(
-        static_cast<std::uint16_t>(own + sums[x + 1] + right_bias) >> 4);
+    out[2 * x] =
+        static_cast<std::uint8_t>(static_cast<std::uint16_t>(own + sums[x - 1] + left_bias) >> 4);
+    out[2 * x + 1] =
+        static_cast<std::uint8_t>(static_cast<std::uint16_t>(own + sums[x + 1] + right_bias) >> 4);
   }
 }
 
@@ -86,13 +86,14 @@ bool ExactDecoder::transform_run(const Frame& frame, std::span<std::int16_t* con
                                  std::size_t row, std::size_t column,
                                  std::span<Image> planes) const {
   bool is_sane = true;
-  for_each_group(frame, mcus, [&](const BlockGroup& group, std::size_t c, std::size_t x, std::size_t y) {
-    const Frame::Component& component = frame.components[c];
-    std::uint8_t* const out =
-        planes[c].row_to_fill(0, static_cast<int>(8 * (row * component.blocks_down + y))) +
-        8 * (column * component.blocks_across + x);
-    is_sane &= exact_inverse_dct(group, quantisers_[c], out, planes[c].stride(0));
-  });
+  for_each_group(
+      frame, mcus, [&](const BlockGroup& group, std::size_t c, std::size_t x, std::size_t y) {
+        const Frame::Component& component = frame.components[c];
+        std::uint8_t* const out =
+            planes[c].row_to_fill(0, static_cast<int>(8 * (row * component.blocks_down + y))) +
+            8 * (column * component.blocks_across + x);
+        is_sane &= exact_inverse_dct(group, quantisers_[c], out, planes[c].stride(0));
+      });
   return is_sane;
 }
 
@@ -113,7 +114,9 @@ std::optional<Image> ExactDecoder::decode(const Frame& frame, const Region& regi
 
   for (std::size_t row = 0; row < y.end; ++row) {
     for (std::size_t column = 0, taken = 0; column < frame.mcus_across; column += taken) {
-      const std::size_t stop = column < x.begin ? x.begin : column < x.end ? x.end : frame.mcus_across;
+      const std::size_t stop = column < x.begin ? x.begin
+                               : column < x.end ? x.end
+                                                : frame.mcus_across;
       taken = std::min(kGroupBlocks, stop - column);
       const auto mcus = reader_.take(taken);
       const bool is_wanted = row >= y.begin && column >= x.begin && column < x.end;

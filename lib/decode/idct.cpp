@@ -171,7 +171,7 @@ void transform_group(const BlockGroup& group, const Multipliers& multipliers, st
   }
 }
 
-using Ints = hn::Vec<hn::Rebind<std::int32_t, decltype(kFloats)> >;
+using Ints = hn::Vec<hn::Rebind<std::int32_t, decltype(kFloats)>>;
 
 // A lane holds two 16-bit numbers, the first in its low half.
 HWY_INLINE Ints pair_of(Ints first, Ints second) {
@@ -196,13 +196,14 @@ HWY_INLINE Ints dot(Ints pair, int first, int second) {
   Ints other = hn::Zero(kInts);
   const Ints sum = hn::ReorderWidenMulAccumulate(
       kInts, hn::BitCast(kHalves, pair),
-      hn::BitCast(kHalves, hn::Set(kInts, (first & 0xFFFF) | second * 65536)), hn::Zero(kInts), other);
+      hn::BitCast(kHalves, hn::Set(kInts, (first & 0xFFFF) | second * 65536)), hn::Zero(kInts),
+      other);
   return hn::RearrangeToOddPlusEven(sum, other);
 }
 
 HWY_INLINE Ints times(Ints pair, std::int32_t factors) {
-  return hn::BitCast(kInts, hn::Mul(hn::BitCast(kHalves, pair),
-                                    hn::BitCast(kHalves, hn::Set(kInts, factors))));
+  return hn::BitCast(
+      kInts, hn::Mul(hn::BitCast(kHalves, pair), hn::BitCast(kHalves, hn::Set(kInts, factors))));
 }
 #endif
 

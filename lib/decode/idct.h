@@ -36,7 +36,8 @@ void inverse_dct(const BlockGroup& group, const Multipliers& multipliers, std::s
                  std::size_t down, std::uint8_t* out, std::size_t stride);
 
 /// The inputs of the exact IDCT that share a multiplication.
-inline constexpr std::array<std::array<std::size_t, 2>, 4> kPairs = {{{0, 4}, {2, 6}, {1, 3}, {5, 7}}};
+inline constexpr std::array<std::array<std::size_t, 2>, 4> kPairs = {
+    {{0, 4}, {2, 6}, {1, 3}, {5, 7}}};
 
 /// For each column of a quantisation table, those pairs of its rows, each in one number.
 using PairedQuantisers = std::array<std::int32_t, 32>;

@@ -28,14 +28,15 @@ void ScaledDecoder::lay_out(const Frame& frame, unsigned divisor, Planes& planes
 
 void ScaledDecoder::transform_run(const Frame& frame, std::size_t row, std::size_t column,
                                   std::span<std::int16_t* const> mcus) {
-  for_each_group(frame, mcus, [&](const BlockGroup& group, std::size_t c, std::size_t x, std::size_t y) {
-    const Frame::Component& component = frame.components[c];
-    Output& output = outputs_[c];
-    std::uint8_t* const out = output.pixels.data() +
-                        (row * component.blocks_down + y) * output.down * output.stride +
-                        (column * component.blocks_across + x) * output.across;
-    inverse_dct(group, output.multipliers, output.across, output.down, out, output.stride);
-  });
+  for_each_group(
+      frame, mcus, [&](const BlockGroup& group, std::size_t c, std::size_t x, std::size_t y) {
+        const Frame::Component& component = frame.components[c];
+        Output& output = outputs_[c];
+        std::uint8_t* const out = output.pixels.data() +
+                                  (row * component.blocks_down + y) * output.down * output.stride +
+                                  (column * component.blocks_across + x) * output.across;
+        inverse_dct(group, output.multipliers, output.across, output.down, out, output.stride);
+      });
 }
 
 bool ScaledDecoder::decode(const Frame& frame, unsigned divisor, const Extent& x, const Extent& y,

@@ -113,7 +113,7 @@ ReadAhead::Files ReadAhead::start_reads() {
 void ReadAhead::finish(const Read& read) {
   const auto place =
       std::ranges::find_if(under_way_, [&](const auto& one) { return &one->read == &read; });
-  const std::shared_ptr<File> file = *place;
+  const std::shared_ptr<File> file = std::move(*place);
   under_way_.erase(place);
   reserved_bytes_ -= file->reserved;
   if (read.error == 0) ++files_read_, bytes_read_ += file->bytes->size();

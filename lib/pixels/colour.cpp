@@ -25,8 +25,8 @@ void to_hsv_row(In red, In green, In blue, Out hue, Out saturation, Out value, i
     const double sector = r == most ? 0 : g == most ? 2 : 4;
     const double turns = static_cast<float>(sector + added - taken) / 6.0 + 1;
     hue[x] = to_byte(static_cast<int>(static_cast<float>(turns - std::floor(turns)) * 255.0));
-    saturation[x] = to_byte(static_cast<int>(
-        static_cast<float>(range) / static_cast<float>(std::max(most, 1)) * 255.0));
+    saturation[x] = to_byte(static_cast<int>(static_cast<float>(range) /
+                                             static_cast<float>(std::max(most, 1)) * 255.0));
     value[x] = static_cast<std::uint8_t>(most);
   }
 }
@@ -38,7 +38,7 @@ void from_hsv_row(In hue, In saturation, In value, Out red, Out green, Out blue,
     const auto f = static_cast<float>(sixths - sector);
     const float s = static_cast<float>(saturation[x]) / 255;
     const int v = value[x];
-    const auto dimmed = [v](double by) { return static_cast<int>(v * (1 - by) + 0.5); };
+    const auto dimmed = [v](double by) { return static_cast<int>(std::floor(v * (1 - by) + 0.5)); };
     const int p = dimmed(s);
     const int q = dimmed(s * f);
     const int t = dimmed(s * (1.0 - f));

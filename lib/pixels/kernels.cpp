@@ -307,15 +307,15 @@ HWY_EXPORT(floats);
 
 Vectors widest_vectors() { return HWY_DYNAMIC_DISPATCH(vectors)(); }
 
-void resize_across(const Image& in, const Taps& taps, Image out) {
+void resize_across(const Image& in, const Taps& taps, Image&& out) {
   HWY_DYNAMIC_DISPATCH(across)(in, taps, out);
 }
 
-void resize_down(const Image& in, const Taps& taps, Image out) {
+void resize_down(const Image& in, const Taps& taps, Image&& out) {
   HWY_DYNAMIC_DISPATCH(down)(in, taps, out);
 }
 
-void look_up_bytes(const Image& in, const std::uint8_t* table, Image out) {
+void look_up_bytes(const Image& in, const std::uint8_t* table, Image&& out) {
   HWY_DYNAMIC_DISPATCH(bytes)(in, table, out);
 }
 

@@ -23,10 +23,10 @@ struct Taps {
 };
 
 /// `out` is as high as `in`, and `taps` has outputs up to the next multiple of 16.
-void resize_across(const Image& in, const Taps& taps, Image out);
-void resize_down(const Image& in, const Taps& taps, Image out);
+void resize_across(const Image& in, const Taps& taps, Image&& out);
+void resize_down(const Image& in, const Taps& taps, Image&& out);
 
-void look_up_bytes(const Image& in, const std::uint8_t* table, Image out);
+void look_up_bytes(const Image& in, const std::uint8_t* table, Image&& out);
 void store_floats(const Image& in, const float* table, float* out, bool around_caches);
 
 }  // namespace feedbench::pixels

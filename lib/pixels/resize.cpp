@@ -72,7 +72,8 @@ class Axis {
       for (int k = 0; k < count; ++k)
         sum += weights[k] = weight_at(filter_, (first + k - centre_of(i) + 0.5) * shrink);
       for (int k = 0, place = first - origin - taps.first[i]; k < count; ++k, ++place) {
-        const double scaled = (sum != 0 ? weights[k] / sum : weights[k]) * (1 << Taps::kFractionBits);
+        const double scaled =
+            (sum != 0 ? weights[k] / sum : weights[k]) * (1 << Taps::kFractionBits);
         const auto fixed = static_cast<int>(scaled + std::copysign(0.5, scaled));
         Taps::Pair& pair = taps.pairs[static_cast<std::size_t>(i) * taps.steps + place / 2];
         pair.high[place % 2] = static_cast<std::int16_t>(fixed >> 8);
@@ -83,13 +84,15 @@ class Axis {
   }
 
  private:
+  // The sum is rounded too, so this is not quite lround.
+  static int rounded(double place) {
+    return static_cast<int>(place + 0.5);
+  }  // NOLINT(bugprone-incorrect-roundings)
   double centre_of(int output) const { return begin_ + (output + 0.5) * scale_; }
   int first_of(int output) const {
-    return std::clamp(static_cast<int>(centre_of(output) - reach_ + 0.5), 0, length_ - 1);
+    return std::clamp(rounded(centre_of(output) - reach_), 0, length_ - 1);
   }
-  int end_of(int output) const {
-    return std::min(static_cast<int>(centre_of(output) + reach_ + 0.5), length_);
-  }
+  int end_of(int output) const { return std::min(rounded(centre_of(output) + reach_), length_); }
 
   int length_;
   int outputs_;
@@ -124,7 +127,7 @@ Image resize(const Image& image, Size size, Interpolation filter, std::optional<
   const Image between = x.changes() && y.changes() ? Image({size.width, y.count()}, 1) : Image();
   for (int c = 0; c < image.channels(); ++c) {
     if (x.changes())
-      resize_across(used.channel(c), across, y.changes() ? between : resized.channel(c));
+      resize_across(used.channel(c), across, y.changes() ? between.channel(0) : resized.channel(c));
     if (y.changes()) resize_down(x.changes() ? between : used.channel(c), down, resized.channel(c));
   }
   return resized;

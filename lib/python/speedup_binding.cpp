@@ -93,7 +93,7 @@ std::pair<Image, Array<float>> convolve(const Image& image, const Array<float>& 
 
 void define_pixels(py::module_& module) {
   using Box = std::array<float, 4>;
-  py::class_<Image>(module, "Pixels")
+  py::class_<Image>(module, "Pixels", py::is_final())
       .def(py::init([](const py::bytes& bytes, Pair size) {
         return pixels::from_interleaved(as_bytes(std::string_view(bytes)), size_of(size));
       }))

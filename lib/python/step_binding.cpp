@@ -10,7 +10,7 @@ class GivenStep {
   explicit GivenStep(const pybind11::dict& given) : given_(given) {}
 
   template <class Value>
-  Value get(const char* key, Value otherwise = {}) const {
+  Value get(const char* key, const Value& otherwise = {}) const {
     return given_.contains(key) ? given_[key].cast<Value>() : otherwise;
   }
 

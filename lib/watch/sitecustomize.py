@@ -27,7 +27,9 @@ try:
     if _has("events"):
         __import__("_feedbench_hook.frameworks").frameworks.install(os.path.join(_folder, "events"))
     elif _has("exact") or _has("approximate"):
-        __import__("_feedbench_hook.imports").imports.ImportWatcher(["torch.utils.data.dataloader"], _speed_up)
+        __import__("_feedbench_hook.imports").imports.ImportWatcher(
+            ["torch.utils.data.dataloader"], _speed_up
+        )
 except Exception:
     if _has("events"):  # Or the watcher has just stepped aside.
         sys.stderr.write("feedbench: the hook cannot run in this Python, which is watched from outside\n")

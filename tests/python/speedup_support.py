@@ -64,7 +64,12 @@ def seed_all(seed):
 
 
 def random_states():
-    return random.getstate(), np.random.get_state()[1].tobytes(), np.random.get_state()[2], torch.get_rng_state().numpy().tobytes()
+    return (
+        random.getstate(),
+        np.random.get_state()[1].tobytes(),
+        np.random.get_state()[2],
+        torch.get_rng_state().numpy().tobytes(),
+    )
 
 
 def textured(rng, width, height):
@@ -75,7 +80,9 @@ def textured(rng, width, height):
     if kind == 1:
         return Image.fromarray(values.integers(0, 2, (height, width, 3), np.uint8) * 255)
     low = rng.randrange(200)
-    coarse = values.integers(low, rng.randint(low + 1, 256), (rng.randint(1, 9), rng.randint(1, 9), 3), np.uint8)
+    coarse = values.integers(
+        low, rng.randint(low + 1, 256), (rng.randint(1, 9), rng.randint(1, 9), 3), np.uint8
+    )
     return Image.fromarray(coarse).resize((width, height), Image.BICUBIC)
 
 

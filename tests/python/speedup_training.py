@@ -12,10 +12,15 @@ from torchvision.datasets import ImageFolder
 
 def train(dataset, **options):
     torch.manual_seed(0)
-    model = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 5, 4), torch.nn.ReLU(), torch.nn.Flatten(), torch.nn.Linear(484, 3))
+    model = torch.nn.Sequential(
+        torch.nn.Conv2d(3, 4, 5, 4), torch.nn.ReLU(), torch.nn.Flatten(), torch.nn.Linear(484, 3)
+    )
     sampler = None
     if torch.distributed.is_initialized():
-        model, sampler = torch.nn.parallel.DistributedDataParallel(model), torch.utils.data.DistributedSampler(dataset)
+        model, sampler = (
+            torch.nn.parallel.DistributedDataParallel(model),
+            torch.utils.data.DistributedSampler(dataset),
+        )
     loader = torch.utils.data.DataLoader(dataset, 8, sampler is None, sampler, **options)
     optimiser = torch.optim.SGD(model.parameters(), 0.01)
     for _ in range(2):
@@ -32,7 +37,12 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     if "install" in sys.argv:
         __import__("feedbench").speedup.install()
-    steps = [transforms.RandomResizedCrop(48), transforms.RandAugment(), transforms.ToTensor(), transforms.Normalize(0.5, 0.25)]
+    steps = [
+        transforms.RandomResizedCrop(48),
+        transforms.RandAugment(),
+        transforms.ToTensor(),
+        transforms.Normalize(0.5, 0.25),
+    ]
     data = ImageFolder(Path(sys.argv[1]), transforms.Compose(steps))
     if "RANK" in os.environ:
         torch.distributed.init_process_group("gloo")

@@ -67,7 +67,9 @@ def test_nothing_is_left_behind(ending, tmp_path):
     command = ["unshare", "-rm", "bash", "-c", script, FEEDBENCH, sys.executable, ENDLESS]
     environment = os.environ | {"TMPDIR": str(tmp_path / "scratch")}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, env=environment, start_new_session=True, preexec_fn=heed_ctrl_c, **pipes) as program:
+    with subprocess.Popen(
+        command, env=environment, start_new_session=True, preexec_fn=heed_ctrl_c, **pipes
+    ) as program:
         worker = int(program.stdout.readline().split()[0])
         os.killpg(program.pid, signal.SIGINT) if ending == "Ctrl-C" else os.kill(worker, signal.SIGKILL)
         out, errors = program.communicate()
@@ -81,8 +83,41 @@ def heed_ctrl_c():
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
+def test_watch_sees_what_it_would_take_over(photos, tmp_path):
+    feedbench(
+        "watch",
+        "--no-probe",
+        "--json",
+        tmp_path / "r.json",
+        "--",
+        sys.executable,
+        TRAINING,
+        photos,
+        "briefly",
+    )
+    training = json.loads((tmp_path / "r.json").read_text())["watched"]["training"]
+    assert {kind for kind, ms in training["speedup_costs"].items() if ms > 0} == {
+        "jpeg_ms",
+        "pillow_ms",
+        "to_tensor_ms",
+    }
+
+
 def test_watch_can_do_both(photos, tmp_path):
-    done = feedbench("watch", "--speedup", "--no-probe", "--json", tmp_path / "r.json", "--", sys.executable, TRAINING, photos, "briefly")
+    done = feedbench(
+        "watch",
+        "--speedup",
+        "--no-probe",
+        "--json",
+        tmp_path / "r.json",
+        "--",
+        sys.executable,
+        TRAINING,
+        photos,
+        "briefly",
+    )
     training = json.loads((tmp_path / "r.json").read_text())["watched"]["training"]
     assert counted(done.stderr, "resizing") == [2 * 48] and not training["traits"]["may_speed_up"]
-    assert {"decode", "RandomResizedCrop", "RandAugment", "FusedToTensor"} <= {step["name"] for step in training["steps"]}
+    assert {"decode", "RandomResizedCrop", "RandAugment", "FusedToTensor"} <= {
+        step["name"] for step in training["steps"]
+    }

@@ -76,7 +76,13 @@ def drawn_on(rng, image):
 
 
 ENHANCERS = [ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color, ImageEnhance.Sharpness]
-FILTERS = [ImageFilter.SMOOTH, ImageFilter.SHARPEN(), ImageFilter.EMBOSS, ImageFilter.CONTOUR, ImageFilter.BLUR]
+FILTERS = [
+    ImageFilter.SMOOTH,
+    ImageFilter.SHARPEN(),
+    ImageFilter.EMBOSS,
+    ImageFilter.CONTOUR,
+    ImageFilter.BLUR,
+]
 OPERATIONS = [
     lambda rng, image: image.crop(box_in(rng, image)),
     lambda rng, image: image.crop(rng.choice([None, fractional(rng, box_in(rng, image)), (-3, 1, 9, 500), (5, 5, 1, 1)])),
@@ -99,6 +105,7 @@ OPERATIONS = [
     lambda rng, image: Image.merge(image.mode, rng.sample(image.split(), len(image.getbands()))),
     lambda rng, image: Image.fromarray(np.array(image)),
     lambda rng, image: rng.choice([copy.deepcopy(image), pickle.loads(pickle.dumps(image))]),
+    lambda rng, image: (image.load(), image.crop(box_in(rng, image)))[1],
     drawn_on,
 ]  # fmt: skip
 
@@ -107,7 +114,9 @@ def any_image(rng):
     image = textured(rng, side(rng), side(rng))
     kind = rng.choice(["JPEG"] * 4 + ["PNG", "memory"])
     if kind == "JPEG":
-        return Image.open(io.BytesIO(as_jpeg(rng, image.convert(rng.choice(["RGB"] * 6 + ["L", "L", "CMYK"])))))
+        return Image.open(
+            io.BytesIO(as_jpeg(rng, image.convert(rng.choice(["RGB"] * 6 + ["L", "L", "CMYK"]))))
+        )
     image = image.convert(rng.choice(["RGB", "RGB", "L", "RGBA", "P", "LA", "1"]))
     if kind == "memory":
         return image.convert(rng.choice([image.mode, image.mode, "F", "I"]))
@@ -128,7 +137,9 @@ def chain_of_operations(seed):
 def test_any_chain_of_pillows_operations():
     for seed in range(2500):
         assert_same(chain_of_operations, seed)
-    assert_took_over("JPEG decoding", "resizing", "affine steps", "filters", "hue", "crops and flips", "conversions")
+    assert_took_over(
+        "JPEG decoding", "resizing", "affine steps", "filters", "hue", "crops and flips", "conversions"
+    )
     assert_took_over("tables and histograms", "autocontrast and equalize", "brightness, contrast and colour")
     assert _steps.tally.taken["resizing"] > 500 and _steps.tally.taken["affine steps"] > 150
 
@@ -136,7 +147,11 @@ def test_any_chain_of_pillows_operations():
 @in_a_fork
 def test_every_colour_to_hsv_and_back():
     def both_ways(red):
-        values = np.stack(np.meshgrid(np.arange(red, red + 32), *[np.arange(256)] * 2), -1).astype(np.uint8).tobytes()
+        values = (
+            np.stack(np.meshgrid(np.arange(red, red + 32), *[np.arange(256)] * 2), -1)
+            .astype(np.uint8)
+            .tobytes()
+        )
         rgb, hsv = (Image.frombytes(mode, (2048, 1024), values) for mode in ("RGB", "HSV"))
         return rgb.convert("HSV"), hsv.convert("RGB")
 
@@ -159,7 +174,11 @@ def parts_of(data, seed):
 def test_parts_of_any_jpeg():
     for seed in range(600):
         rng = random.Random(seed)
-        assert_same(parts_of, as_jpeg(rng, textured(rng, side(rng), side(rng)).convert(rng.choice(["RGB"] * 4 + ["L"]))), seed)
+        assert_same(
+            parts_of,
+            as_jpeg(rng, textured(rng, side(rng), side(rng)).convert(rng.choice(["RGB"] * 4 + ["L"]))),
+            seed,
+        )
     assert_took_over("JPEG decoding")
     assert _steps.tally.taken["JPEG decoding"] > 900
 
@@ -175,7 +194,9 @@ def test_a_damaged_jpeg_gives_or_raises_what_it_would(loads_truncated):
         data = bytearray(as_jpeg(rng, textured(rng, rng.randint(20, 90), rng.randint(20, 90))))
         for _ in range(rng.randint(1, 3)):
             data[rng.randrange(len(data))] = rng.choice([0, 255, rng.randrange(256)])
-        assert_same(parts_of, bytes(data[: rng.choice([None] * 5 + [rng.randrange(len(data)), -1, -2])]), seed)
+        assert_same(
+            parts_of, bytes(data[: rng.choice([None] * 5 + [rng.randrange(len(data)), -1, -2])]), seed
+        )
     assert_took_over("JPEG decoding")
     assert min(_steps.tally.taken["JPEG decoding"], _steps.tally.left["JPEG decoding"]) > 100
 
@@ -212,6 +233,14 @@ def test_an_opened_file_behaves_as_before(tmp_path):
         image.close()
         return image.resize((5, 5))
 
+    def through_its_pixels(image):
+        pixels, before = image.load(), image.copy()
+        pixels[1, 2] = pixels[3, 4]
+        pixels[0, 0] = (1, 2, 3)
+        late = before.load()
+        before.close()
+        return image.resize((40, 29)), late[0, 0]
+
     def drafted(name):
         image = Image.open(tmp_path / name)
         image.draft("L", (10, 10))
@@ -219,13 +248,22 @@ def test_an_opened_file_behaves_as_before(tmp_path):
 
     for name in ("one.jpg", "two.jpg"):
         assert_same(drafted, name)
-        for then in (next_frame, after_closing, Image.Image.copy, lambda image: image.load()[3, 4]):
+        for then in (
+            next_frame,
+            after_closing,
+            Image.Image.copy,
+            through_its_pixels,
+            ImageOps.exif_transpose,
+        ):
             assert_same(use, name, then)
     assert_took_over("JPEG decoding")
 
 
 def recipes_in(t, rng):
-    size, mode = rng.choice([32, 45, (40, 64)]), t.InterpolationMode(rng.choice(["nearest", "bilinear", "bicubic"]))
+    size, mode = (
+        rng.choice([32, 45, (40, 64)]),
+        t.InterpolationMode(rng.choice(["nearest", "bilinear", "bicubic"])),
+    )
     geometry = rng.choice([
         [t.RandomResizedCrop(size, interpolation=mode)],
         [t.Resize(70, mode), t.CenterCrop(size)],
@@ -239,10 +277,15 @@ def recipes_in(t, rng):
         t.RandomAffine(40, (0.2, 0.2), (0.7, 1.3), 20, mode), t.RandomRotation(90, mode), t.RandomPerspective(),
         t.RandomSolarize(99), t.RandomAdjustSharpness(2), t.Grayscale(rng.choice([1, 3])),
     ]  # fmt: skip
-    normalise = t.Normalize(*rng.choice([(MEAN, STD), ([0.5], [0.5]), (torch.tensor(MEAN), torch.tensor(STD))]))
+    normalise = t.Normalize(
+        *rng.choice([(MEAN, STD), ([0.5], [0.5]), (torch.tensor(MEAN), torch.tensor(STD))])
+    )
     endings = [[], [v1.ToTensor()], [v1.ToTensor(), normalise], [t.PILToTensor()]]
     endings += [[t.PILToTensor(), t.ConvertImageDtype(rng.choice([torch.float32, torch.float16])), normalise]]
-    endings += [[v1.ToTensor(), normalise, t.RandomErasing(0.7, value="random")], [v1.ToTensor(), torch.Tensor.mean]]
+    endings += [
+        [v1.ToTensor(), normalise, t.RandomErasing(0.7, value="random")],
+        [v1.ToTensor(), torch.Tensor.mean],
+    ]
     if t is v2:
         endings += [[t.ToImage(), t.ToDtype(torch.float32, scale=rng.random() < 0.7), normalise]]
         endings += [[t.ToImage(), t.ToDtype(torch.float32, scale=True), t.ToPureTensor(), t.GaussianBlur(3)]]
@@ -343,5 +386,9 @@ def test_the_reduced_scale_keeps_33_decibels():
         assert _steps.tally.taken["decoding at a reduced scale"] > len(files)
 
     rng = random.Random(2)
-    compare(files=[as_jpeg(rng, textured(rng, 400, 300).resize((1600, 1200), rng.choice([0, 3]))) for _ in range(12)])
+    compare(
+        files=[
+            as_jpeg(rng, textured(rng, 400, 300).resize((1600, 1200), rng.choice([0, 3]))) for _ in range(12)
+        ]
+    )
     compare(files=[path.read_bytes() for path in sorted(samples("camera").iterdir())])

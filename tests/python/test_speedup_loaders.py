@@ -13,6 +13,7 @@ import PIL
 import pytest
 import rigs
 import torch
+from feedbench import _native
 from feedbench.speedup import _slots, _steps, _summary
 from helpers import need_rig
 from PIL import Image
@@ -45,7 +46,9 @@ def epochs(make_loader, count=1, each=described):
 def assert_same_epochs(*makers, **options):
     expected = [epochs(make, **options) for make in makers]
     feedbench.speedup.install()
-    assert [epochs(make, **options) == one for make, one in zip(makers, expected, strict=True)] == [True] * len(makers)
+    assert [epochs(make, **options) == one for make, one in zip(makers, expected, strict=True)] == [
+        True
+    ] * len(makers)
 
 
 @pytest.mark.parametrize("recipe", recipes.RECIPES)
@@ -109,7 +112,9 @@ def test_samples_and_batches_of_any_shape(photos):
     assert_same_epochs(
         *(lambda shape=shape: DataLoader(Shaped(photos, shape), 12, num_workers=1) for shape in SHAPES),
         lambda: DataLoader(pairs, 12, num_workers=2, collate_fn=changing_the_batch),
-        lambda: DataLoader(pairs, 40, num_workers=2, collate_fn=lambda samples: tuple(zip(*samples, strict=True))),
+        lambda: DataLoader(
+            pairs, 40, num_workers=2, collate_fn=lambda samples: tuple(zip(*samples, strict=True))
+        ),
         lambda: DataLoader(pairs, None, num_workers=2),
         lambda: DataLoader(pairs, 1, num_workers=2),
         lambda: DataLoader(pairs, batch_sampler=[range(n) for n in (3, 40, 9, 40, 1)], num_workers=1),
@@ -146,7 +151,9 @@ def test_a_program_that_keeps_batches_or_parts_of_them_finds_them_whole(photos):
         seed_all(0)
         loader = DataLoader(dataset, 2, num_workers=1, persistent_workers=True)
         ways = [lambda images: images, lambda images: images[1, 2], torch.Tensor.numpy, lambda _: None]
-        return described([ways[step % 4](images) for _ in range(2) for step, (images, _) in enumerate(loader)])
+        return described(
+            [ways[step % 4](images) for _ in range(2) for step, (images, _) in enumerate(loader)]
+        )
 
     expected, descriptors = kept(), len(os.listdir("/proc/self/fd"))
     feedbench.speedup.install()
@@ -209,7 +216,9 @@ def test_errors_are_the_ones_that_it_would_have_raised(tmp_path):
     assert list(map(last_line_of_error, loaders)) == expected
 
 
-@pytest.mark.parametrize(("module", "version"), [(PIL, "99.0.0"), (PIL, "12.0.0.post1"), (torch.version, "3.0.0")])
+@pytest.mark.parametrize(
+    ("module", "version"), [(PIL, "99.0.0"), (PIL, "12.0.0.post1"), (torch.version, "3.0.0")]
+)
 @in_a_fork
 def test_an_unknown_version_keeps_its_own_steps(photos, module, version):
     module.__version__ = version
@@ -228,7 +237,30 @@ def test_the_summary_names_what_was_left(photos):
     took, compared, left, *others = _summary.words_for(_steps.tally, False)
     assert "resizing (150)" in took and f"{HAND_OVER} (3)" in took and "bit for bit." in compared
     assert "ToTensor and Normalize (150)" in left
-    assert [line.partition(":")[0] for line in others] == ["did not take over mine", "did not take over RandomErasing"]
+    assert [line.partition(":")[0] for line in others] == [
+        "did not take over mine",
+        "did not take over RandomErasing",
+    ]
+
+
+@pytest.mark.measures
+@in_a_fork
+def test_tune_tries_it_and_leaves_nothing_patched(photos):
+    loop, resize = torch.utils.data._utils.worker._worker_loop, Image.Image.resize
+
+    def slow_without_it(image):
+        time.sleep(0 if _steps.settings.is_loading else 0.02)
+        return image
+
+    recipe = v1.Compose([slow_without_it, v1.CenterCrop(32), v1.ToTensor()])
+    loader = DataLoader(ImageFolder(photos, recipe), 4, num_workers=1)
+    _native.MOST_WORKERS = 1
+    advice = feedbench.tune(loader, seconds=6).data["advice"][0]
+    assert (advice["kind"], advice["measured"]) == ("speedup", True) and "feedbench speedup -- " in advice[
+        "how"
+    ]
+    assert (torch.utils.data._utils.worker._worker_loop, Image.Image.resize) == (loop, resize)
+    assert not _steps.tally.taken
 
 
 class Listed(torch.utils.data.Dataset):
@@ -236,7 +268,9 @@ class Listed(torch.utils.data.Dataset):
 
     def __init__(self, root, load, order=None):
         self.root, self.load, self.order = root, load, order
-        self.table = pd.DataFrame({"label": 0, "name": [f"{p.parent.name}/{p.stem}" for p in sorted(root.glob("*/*.jpg"))]})
+        self.table = pd.DataFrame(
+            {"label": 0, "name": [f"{p.parent.name}/{p.stem}" for p in sorted(root.glob("*/*.jpg"))]}
+        )
 
     def __len__(self):
         return len(self.table)
@@ -278,7 +312,9 @@ def test_reading_ahead_stops_if_it_cannot_foresee_the_files(photos):
         time.sleep(0.004)
         return with_pillow(path)
 
-    assert_same_epochs(lambda: DataLoader(Listed(photos, slowly, lambda index: (index + 67) % 130), 8, num_workers=1))
+    assert_same_epochs(
+        lambda: DataLoader(Listed(photos, slowly, lambda index: (index + 67) % 130), 8, num_workers=1)
+    )
     assert not _steps.tally.taken[AHEAD] and "which files" in _steps.tally.reasons[AHEAD]
 
 
@@ -287,7 +323,7 @@ def test_a_file_that_the_data_set_rewrites_is_not_served_stale(tmp_path):
     def rewritten(path):
         time.sleep(0.004)
         if random.random() < 0.3:
-            Image.new("RGB", (20, 20), random.randrange(1 << 24)).save(path)
+            cv2.imwrite(path, np.full((20, 20, 3), random.randrange(256), np.uint8))
         return with_pillow(path)
 
     assert_same_epochs(lambda: DataLoader(Listed(write_photos(tmp_path, 70), rewritten), 16, num_workers=1))

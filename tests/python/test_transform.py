@@ -31,7 +31,9 @@ def copies_of(image, folder, count, **options):
 
 
 def loaded(folder, steps, library=v1, **options):
-    return torch.cat([batch[0] for batch in Loader(folder, transform=library.Compose(steps), seed=1, **options)])
+    return torch.cat(
+        [batch[0] for batch in Loader(folder, transform=library.Compose(steps), seed=1, **options)]
+    )
 
 
 def drawn(image, steps, count):
@@ -93,11 +95,15 @@ def test_automatic_augmentations_give_torchvisions_results_as_often(is_trivial, 
     space = step._augmentation_space(4) if is_trivial else step._augmentation_space(31, (SIDE, SIDE))
     chances = collections.Counter()
     for name, (magnitudes, is_signed) in space.items():
-        values = [0.0] if magnitudes.ndim == 0 else magnitudes.tolist() if is_trivial else [magnitudes[14].item()]
+        values = (
+            [0.0] if magnitudes.ndim == 0 else magnitudes.tolist() if is_trivial else [magnitudes[14].item()]
+        )
         values += [-value for value in values] if is_signed else []
         for value in values:
             chances[_apply_op(image, name, value, **options).tobytes()] += 1 / 14 / len(values)
-    ours = loaded(copies_of(image, tmp_path, count), [step, v1.PILToTensor()], size=SIDE, layout="nhwc").numpy()
+    ours = loaded(
+        copies_of(image, tmp_path, count), [step, v1.PILToTensor()], size=SIDE, layout="nhwc"
+    ).numpy()
     known = np.stack([np.frombuffer(one, np.uint8) for one in chances])
     seen = np.zeros(len(known))
     for result, times in collections.Counter(one.tobytes() for one in ours).items():
@@ -112,7 +118,9 @@ def test_automatic_augmentations_give_torchvisions_results_as_often(is_trivial, 
 def assert_alike(ours, theirs):
     """Two samples' means and spreads, within four standard errors and the half level that rounding may move."""
     error = 4 * theirs.std(0) * (2 / len(theirs)) ** 0.5 + 0.5 / 255
-    assert ((ours.mean(0) - theirs.mean(0)).abs() <= error).all() and ((ours.std(0) - theirs.std(0)).abs() <= error).all()
+    assert ((ours.mean(0) - theirs.mean(0)).abs() <= error).all() and (
+        (ours.std(0) - theirs.std(0)).abs() <= error
+    ).all()
 
 
 @pytest.mark.parametrize(
@@ -120,9 +128,19 @@ def assert_alike(ours, theirs):
     [
         [v1.RandomResizedCrop(32, (0.3, 0.6), (0.5, 1)), v1.RandomHorizontalFlip(0.2), v1.ToTensor()],
         [v1.Resize(48), v1.RandomCrop(32), v1.RandomVerticalFlip(0.7), v1.ToTensor()],
-        [v1.Resize((32, 32)), v1.RandomApply([v1.ColorJitter(0.8, 0.5, 0.3, 0.2)], 0.6), v1.RandomGrayscale(0.3), v1.ToTensor()],
+        [
+            v1.Resize((32, 32)),
+            v1.RandomApply([v1.ColorJitter(0.8, 0.5, 0.3, 0.2)], 0.6),
+            v1.RandomGrayscale(0.3),
+            v1.ToTensor(),
+        ],
         [v1.Resize((32, 32)), v1.RandAugment(3), v1.RandomHorizontalFlip(), v1.ToTensor()],
-        [v1.Resize((32, 32)), v1.ToTensor(), v1.Normalize(MEAN, STD), v1.RandomErasing(0.6, value=(3, -3, 0))],
+        [
+            v1.Resize((32, 32)),
+            v1.ToTensor(),
+            v1.Normalize(MEAN, STD),
+            v1.RandomErasing(0.6, value=(3, -3, 0)),
+        ],
         [v1.Resize((32, 32)), v1.ToTensor(), v1.RandomErasing(1, (0.3, 0.5), (2, 3), "random")],
     ],
 )
@@ -133,12 +151,22 @@ def test_random_steps_draw_as_torchvision_does(steps, tmp_path):
     def features(images):
         return torch.cat([torch.nn.functional.avg_pool2d(images, 16).flatten(1), images.std((2, 3))], 1)
 
-    assert_alike(features(loaded(copies_of(image, tmp_path, count), steps)), features(drawn(image, steps, count)))
+    assert_alike(
+        features(loaded(copies_of(image, tmp_path, count), steps)), features(drawn(image, steps, count))
+    )
 
 
 def test_a_seed_gives_the_same_batches_with_any_threads(tmp_path):
-    steps = [v1.RandomResizedCrop(24), v1.RandAugment(), v1.GaussianBlur(5), v1.ToTensor(), v1.RandomErasing(value="random")]
-    one, three = (loaded(copies_of(smooth(50, 40), tmp_path, 99 if n == 1 else 0), steps, threads=n) for n in (1, 3))
+    steps = [
+        v1.RandomResizedCrop(24),
+        v1.RandAugment(),
+        v1.GaussianBlur(5),
+        v1.ToTensor(),
+        v1.RandomErasing(value="random"),
+    ]
+    one, three = (
+        loaded(copies_of(smooth(50, 40), tmp_path, 99 if n == 1 else 0), steps, threads=n) for n in (1, 3)
+    )
     assert torch.equal(one, three) and len(one.unique(dim=0)) == 99
 
 
@@ -151,8 +179,13 @@ def test_boxes_follow_crops_and_flips(tmp_path):
     for number in range(40):
         (tmp_path / f"labels/{number}.txt").write_text("0 0.5 0.375 0.5 0.25")
     flips = [v1.RandomHorizontalFlip(), v1.ColorJitter(0.1), v1.RandomVerticalFlip(), v1.PILToTensor()]
-    for steps, options in [([v1.RandomResizedCrop(64, (0.7, 1)), *flips], {}), (flips, {"size": (64, 51), "fit": "pad"})]:
-        [(images, _, extras)] = Loader(tmp_path, transform=v1.Compose(steps), fields="boxes", seed=0, **options)
+    for steps, options in [
+        ([v1.RandomResizedCrop(64, (0.7, 1)), *flips], {}),
+        (flips, {"size": (64, 51), "fit": "pad"}),
+    ]:
+        [(images, _, extras)] = Loader(
+            tmp_path, transform=v1.Compose(steps), fields="boxes", seed=0, **options
+        )
         for image, [box] in zip(images, extras["boxes"], strict=True):
             rows, columns = torch.nonzero(image[0] > 160, as_tuple=True)
             edges = torch.stack([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1])
@@ -178,8 +211,16 @@ class Mine(v1.RandomHorizontalFlip):
         ([v1.ColorJitter(1), v1.RandomResizedCrop(9)], {}, "RandomResizedCrop must be the only"),
         ([v1.Grayscale()], {}, "Grayscale must keep three"),
         ([v1.RandomApply([v1.ColorJitter(1), v1.Grayscale(3)])], {}, "RandomApply must hold one"),
-        ([v1.ToTensor(), v1.Normalize(MEAN, STD), v1.ColorJitter(1)], {}, "ColorJitter must come before Normalize"),
-        ([v1.ToTensor(), v1.RandomErasing(), v1.Normalize(MEAN, STD)], {}, "Normalize must come before RandomErasing"),
+        (
+            [v1.ToTensor(), v1.Normalize(MEAN, STD), v1.ColorJitter(1)],
+            {},
+            "ColorJitter must come before Normalize",
+        ),
+        (
+            [v1.ToTensor(), v1.RandomErasing(), v1.Normalize(MEAN, STD)],
+            {},
+            "Normalize must come before RandomErasing",
+        ),
         ([v1.ToTensor(), v1.RandomErasing(), v1.Grayscale(3)], {}, "RandomErasing must come after"),
         ([v2.ToImage(), v2.ToDtype(torch.float16)], {}, "ToDtype can only make float32"),
         ([v1.RandAugment(2, 40)], {}, "RandAugment needs"),

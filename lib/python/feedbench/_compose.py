@@ -65,11 +65,14 @@ def _erasing(step: Any) -> Step:
 _ON_PIXELS: dict[str, Callable[[Any], Step]] = {
     "RandomHorizontalFlip": lambda _: {"kind": "flip"},
     "RandomVerticalFlip": lambda _: {"kind": "flip", "is_vertical": True},
-    "RandAugment": lambda step: {"kind": "randaugment", "operations": step.num_ops, "magnitude": step.magnitude}
-    | _automatic(step),
+    "RandAugment": lambda step: (
+        {"kind": "randaugment", "operations": step.num_ops, "magnitude": step.magnitude} | _automatic(step)
+    ),
     "TrivialAugmentWide": lambda step: {"kind": "trivialaugment"} | _automatic(step),
-    "ColorJitter": lambda step: {"kind": "jitter"}
-    | {name: getattr(step, name) for name in ("brightness", "contrast", "saturation", "hue")},
+    "ColorJitter": lambda step: (
+        {"kind": "jitter"}
+        | {name: getattr(step, name) for name in ("brightness", "contrast", "saturation", "hue")}
+    ),
     "Grayscale": _grayscale,
     "RandomGrayscale": _grayscale,
     "RandomSolarize": lambda step: {"kind": "solarize", "threshold": step.threshold},
@@ -110,7 +113,7 @@ class _Translation:
         if getattr(step, "max_size", None) or ("dtype" in self.options and not step.antialias):
             raise _refuse(step, "cannot have a max_size, or go without antialiasing")
         sides = [step.size] if isinstance(step.size, int) else list(step.size)
-        native = {"interpolation": _filter_of(step)}
+        native: Step = {"interpolation": _filter_of(step)}
         if _name(step) == "RandomResizedCrop":
             native |= {"kind": "crop", "scale": step.scale, "ratio": step.ratio}
         else:
@@ -145,7 +148,9 @@ class _Translation:
             if not is_float:
                 raise _refuse(step, "must follow the step that makes floats")
             mean, std = self.options["mean"], self.options["std"]
-            self.options["mean"] = [m + s * more for m, s, more in zip(mean, std, _three(step, step.mean), strict=True)]
+            self.options["mean"] = [
+                m + s * more for m, s, more in zip(mean, std, _three(step, step.mean), strict=True)
+            ]
             self.options["std"] = [s * more for s, more in zip(std, _three(step, step.std), strict=True)]
             self._is_normalised = True
         elif name in ("PILToTensor", "ToImage") or (wanted == "uint8" and not is_float):

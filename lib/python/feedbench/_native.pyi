@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, final
 
 from numpy.typing import NDArray
 
@@ -16,6 +16,7 @@ class UsageError(Error, ValueError): ...
 
 Size = tuple[int, int]
 
+@final
 class Pixels:
     size: Size
     channels: int

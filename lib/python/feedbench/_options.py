@@ -114,7 +114,9 @@ class LoaderOptions(BatchOptions, SampleOptions):
         decided, steps = _compose.translate(self.transform)
         taken = [*decided, *(["fit", "crop_share"] if "size" in decided else [])]
         taken += ["mean", "std"] if "dtype" in decided else []
-        given = [name for name in taken if not np.array_equal(getattr(self, name), getattr(LoaderOptions, name))]
+        given = [
+            name for name in taken if not np.array_equal(getattr(self, name), getattr(LoaderOptions, name))
+        ]
         _require(not given, f"the transform decides {' and '.join(dict.fromkeys(given))}, so leave that out")
         return replace(self, transform=None, **decided).native() | {"steps": steps}
 

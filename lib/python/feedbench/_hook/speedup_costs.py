@@ -10,8 +10,24 @@ from . import clock
 
 # Of Pillow's C core. Packing pixels into bytes is among them.
 _OPERATIONS = frozenset(
-    "blend convert copy crop encode fill filter gaussian_blur histogram merge new point resize split transform "
-    "transpose".split()
+    [
+        "blend",
+        "convert",
+        "copy",
+        "crop",
+        "encode",
+        "fill",
+        "filter",
+        "gaussian_blur",
+        "histogram",
+        "merge",
+        "new",
+        "point",
+        "resize",
+        "split",
+        "transform",
+        "transpose",
+    ]
 )
 _FIRST_TO_TENSOR = frozenset(["ToTensor", "PILToTensor", "MaybeToTensor", "MaybePILToTensor"])
 _LATER_TO_TENSOR = frozenset(["ToDtype", "ConvertImageDtype", "Normalize"])
@@ -27,7 +43,9 @@ def _kind_of(frame: FrameType, function: Any, step: Any) -> str | None:
     if getattr(image, "mode", "RGB") not in ("L", "RGB", "HSV"):
         return None
     if name == "decode":
-        is_baseline = getattr(image, "format", "") in ("JPEG", "MPO") and "progressive" not in getattr(image, "info", ())
+        is_baseline = getattr(image, "format", "") in ("JPEG", "MPO") and "progressive" not in getattr(
+            image, "info", ()
+        )
         return "jpeg" if is_baseline else None
     return "pillow" if name in _OPERATIONS and frame.f_code.co_name != "_encode_tile" else None
 
@@ -40,7 +58,9 @@ class SpeedupCosts:
     def on_builtin(self, frame: FrameType, function: Any, step: Any) -> None:
         """`step` is the profiler's scope that calls it."""
         name = function.__name__
-        kind = _kind_of(frame, function, step) if name in _OPERATIONS or name in ("decode", "conv2d") else None
+        kind = (
+            _kind_of(frame, function, step) if name in _OPERATIONS or name in ("decode", "conv2d") else None
+        )
         self._running = (kind, clock.thread_cpu()) if kind else None
 
     def on_builtin_end(self) -> None:

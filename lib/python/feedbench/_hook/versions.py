@@ -7,7 +7,7 @@ import sys
 
 # Each package's name, and its oldest and newest known release.
 _KNOWN = {
-    "PIL": ("Pillow", (10, 1), (12, 3)),
+    "PIL": ("Pillow", (10, 3), (12, 3)),
     "torch": ("PyTorch", (2, 4), (2, 13)),
     "torchvision": ("torchvision", (0, 19), (0, 28)),
     "torchdata": ("torchdata", (0, 11), (0, 11)),

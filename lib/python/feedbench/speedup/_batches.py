@@ -42,12 +42,17 @@ class _Column:
     def places_to_fill(self, samples: Sequence[torch.Tensor]) -> list[int] | None:
         """None unless each sample is in its place, or that place is free."""
         first = samples[0]
-        if (len(samples), first.shape, first.element_size()) != (self.count, self.shape, np.dtype(self.dtype).itemsize):
+        if (len(samples), first.shape, first.element_size()) != (
+            self.count,
+            self.shape,
+            np.dtype(self.dtype).itemsize,
+        ):
             return None
         places = [
             place
             for place, sample in enumerate(samples)
-            if sample.data_ptr() != self.slot.address + place * self.sample_bytes or not sample.is_contiguous()
+            if sample.data_ptr() != self.slot.address + place * self.sample_bytes
+            or not sample.is_contiguous()
         ]
         is_taken = any(place in self._samples and self._samples[place]() is not None for place in places)
         return None if is_taken or len(places) == self.count else places
@@ -66,7 +71,9 @@ class Batches:
             dataset = dataset.dataset
         getter = getattr(type(dataset), "__getitem__", None)
         owner = f"{getattr(getter, '__module__', '')}.{getattr(getter, '__qualname__', '').partition('.')[0]}"
-        self.plain_dataset = dataset if owner in _PLAIN_DATASETS and not hasattr(dataset, "__getitems__") else None
+        self.plain_dataset = (
+            dataset if owner in _PLAIN_DATASETS and not hasattr(dataset, "__getitems__") else None
+        )
 
     def begin(self, count: int) -> None:
         self._count, self._calls, self._in_place = count, 0, 0

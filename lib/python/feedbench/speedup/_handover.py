@@ -39,7 +39,12 @@ class _Pickler(ForkingPickler):
 
     def reducer_override(self, value: Any) -> Any:
         """A tensor comes before its storage. PyTorch keeps its type, strides and views."""
-        if isinstance(value, torch.Tensor) and value.is_cpu and value.layout == torch.strided and not value.is_nested:
+        if (
+            isinstance(value, torch.Tensor)
+            and value.is_cpu
+            and value.layout == torch.strided
+            and not value.is_nested
+        ):
             storage = value.untyped_storage()
             # A view of a whole data set is better shared once, as PyTorch does.
             if storage.nbytes() <= max(2 * value.nbytes, SMALL_BYTES):

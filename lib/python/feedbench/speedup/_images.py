@@ -27,13 +27,17 @@ class LoadingFailed(Exception):
     """Its cause must reach the program as it is: Pillow may not raise it a second time."""
 
 
+def _is_large(size: tuple[int, int]) -> bool:
+    return size[0] * size[1] > _MOST_TAKEN_PIXELS
+
+
 class _Core:
     def __get__(self, image: Any, owner: Any = None) -> Any:
         if image is None:
             return self
         fields = vars(image)
         content = fields.get(_CONTENT)
-        if isinstance(content, Undecoded) and content.box == content.jpeg.whole:
+        if isinstance(content, Undecoded) and content.box == content.jpeg.whole and _is_large(content.size):
             core = content.jpeg.by_pillow().im
             fields.setdefault(_CORE, core if core.bands == content.channels else core.convert("RGB"))
         elif content is not None:
@@ -54,7 +58,12 @@ def holding(content: Content, mode: str, info: dict[Any, Any]) -> Any:
     image = Image.Image()
     fields = vars(image)
     del fields[_CORE]
-    fields[_CONTENT], fields["_mode"], fields["_size"], fields["info"] = content, mode, content.size, info.copy()
+    fields[_CONTENT], fields["_mode"], fields["_size"], fields["info"] = (
+        content,
+        mode,
+        content.size,
+        info.copy(),
+    )
     return image
 
 
@@ -78,6 +87,7 @@ def _adopt(image: Any) -> Content | None:
         (kind.__module__, kind.__name__) in _JPEG_CLASSES
         and image.tile == [("jpeg", (0, 0, width, height), 0, (image.mode, ""))]
         and not image.decoderconfig
+        and _CONTENT not in vars(image)
         and vars(image).get(_CORE, 0) is None
     )
     if not is_plain or not DECODING.is_on():
@@ -92,6 +102,7 @@ def _adopt(image: Any) -> Content | None:
     except Exception:
         return None
     if file is None or (file.size, file.channels) != (image.size, len(image.mode)):
+        vars(image)[_CONTENT] = None  # Or each call on the way to `load` would try again.
         DECODING.leave()
         return None
     if image._exclusive_fp and image._close_exclusive_fp_after_loading:
@@ -107,6 +118,29 @@ def content_of(image: Any) -> Content | None:
     return _adopt(image) if getattr(image, "tile", None) else held_by(image)
 
 
+class PixelAccess:
+    """What `load` gives. Most callers drop it, so only its first use asks for Pillow's pixels."""
+
+    def __init__(self, image: Any, content: Content) -> None:
+        self._image, self._as_it_was = image, holding(content, image.mode, {})
+
+    def _real(self) -> Any:
+        try:
+            access = self._image.im.pixel_access(0)
+        except ValueError:  # It has been closed since.
+            access = self._as_it_was.im.pixel_access(0)
+        # Loops over pixels then run no Python of ours.
+        methods = {name: getattr(access, name) for name in ("__getitem__", "__setitem__")}
+        self.__class__ = type("PixelAccess", (), methods)
+        return access
+
+    def __getitem__(self, place: Any) -> Any:
+        return self._real()[place]
+
+    def __setitem__(self, place: Any, value: Any) -> None:
+        self._real()[place] = value
+
+
 def pixels_of(image: Any, *, from_any: bool = False) -> Pixels | None:
     """`from_any` also copies Pillow's own pixels, which pays only for a slow operation."""
     content = content_of(image)
@@ -116,7 +150,7 @@ def pixels_of(image: Any, *, from_any: bool = False) -> Pixels | None:
         return content
     if not isinstance(image, Image.Image) or not type(image).__module__.startswith("PIL."):
         return None
-    if not 0 < image.width * image.height <= _MOST_TAKEN_PIXELS:
+    if 0 in image.size or _is_large(image.size):
         return None
     try:
         image.load()

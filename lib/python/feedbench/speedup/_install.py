@@ -15,6 +15,7 @@ _LOADERS = {
 _TRANSFORMS = {
     "PIL.Image": "_pillow.patch_image",
     "PIL.ImageEnhance": "_pillow.patch_enhance",
+    "PIL.ImageFile": "_pillow.patch_file",
     "PIL.ImageOps": "_pillow.patch_ops",
     "torchvision.transforms.transforms": "_to_tensor.patch_v1",
     "torchvision.transforms.v2._container": "_to_tensor.patch_v2",

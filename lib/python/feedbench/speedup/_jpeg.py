@@ -37,6 +37,7 @@ class Jpeg:
 
     def by_pillow(self) -> Any:
         image = sys.modules["PIL.JpegImagePlugin"].JpegImageFile(io.BytesIO(self._data))
+        image.decoderconfig = (1, 0)  # The full scale. Being set, it keeps us from taking it over.
         image.load()
         return image
 
@@ -70,7 +71,9 @@ class Jpeg:
         if _REDUCED.is_check_due():
             full = self.file.decode(box) or self._decode(box)
             exact = full.resize(size, resample, (0, 0, *full.size))
-            if not _REDUCED.passes(_decibels(pixels, exact) >= _LEAST_DECIBELS, "a check gave less than 33 dB"):
+            if not _REDUCED.passes(
+                _decibels(pixels, exact) >= _LEAST_DECIBELS, "a check gave less than 33 dB"
+            ):
                 return exact
         _REDUCED.take()
         return pixels

@@ -39,7 +39,9 @@ class _Worker:
         self._files = FileReadAhead(arguments["dataset"], self._later_batches)
         self._handover, self._envelope = _handover.STEP, _handover.Envelope
         collate = sys.modules["torch.utils.data._utils.collate"]
-        self._batches = _batches.Batches(arguments["dataset"], arguments["collate_fn"] is collate.default_collate)
+        self._batches = _batches.Batches(
+            arguments["dataset"], arguments["collate_fn"] is collate.default_collate
+        )
         try:
             self._batches.pool.take(1)
         except (OSError, RuntimeError) as error:
@@ -63,7 +65,11 @@ class _Worker:
 
     def get(self, timeout: float) -> Any:
         try:
-            task = self._taken_early.popleft() if self._taken_early else self._tasks.get(timeout=min(timeout, _IDLE_SECONDS))
+            task = (
+                self._taken_early.popleft()
+                if self._taken_early
+                else self._tasks.get(timeout=min(timeout, _IDLE_SECONDS))
+            )
         except queue.Empty:
             self._batches.pool.free_idle_pages()
             raise

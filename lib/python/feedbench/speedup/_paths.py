@@ -60,14 +60,21 @@ def _columns_of(owner: Any, count: int, depth: int = 2) -> Iterator[Column]:
 
 def _names(dataset: Any, index: int) -> list[tuple[str, Column]]:
     """The longest first."""
-    values = [(column(index), column) for column in [*_columns_of(dataset, len(dataset)), int]]
-    named = [(str(v), column) for v, column in values if isinstance(v, str | os.PathLike) or hasattr(v, "__index__")]
+    columns: list[Column] = [*_columns_of(dataset, len(dataset)), int]
+    values = [(column(index), column) for column in columns]
+    named = [
+        (str(v), column)
+        for v, column in values
+        if isinstance(v, str | os.PathLike) or hasattr(v, "__index__")
+    ]
     return sorted(named, key=lambda pair: -len(pair[0]))
 
 
 def pattern_that_gives(path: str, dataset: Any, index: int) -> Pattern | None:
     for name, column in _names(dataset, index):
-        if name and (found := re.fullmatch(rf"(.*(?<![^\W_])){re.escape(name)}((?![^\W_]).*)", path, re.DOTALL)):
+        if name and (
+            found := re.fullmatch(rf"(.*(?<![^\W_])){re.escape(name)}((?![^\W_]).*)", path, re.DOTALL)
+        ):
             return Pattern(found[1], column, found[2])
     return None
 
@@ -77,5 +84,10 @@ def pattern_of_some_file(dataset: Any, index: int) -> Pattern | None:
     texts = (str(value) for value in vars(dataset).values() if isinstance(value, str | os.PathLike))
     folders = ["", *(os.path.join(text, "") for text in texts if os.path.isdir(text))]
     columns = [column for name, column in _names(dataset, index) if not name.isdigit()][:3]
-    guesses = (Pattern(folder, column, ending) for ending in _USUAL_ENDINGS for column in columns for folder in folders)
+    guesses = (
+        Pattern(folder, column, ending)
+        for ending in _USUAL_ENDINGS
+        for column in columns
+        for folder in folders
+    )
     return next((guess for guess in guesses if os.path.isfile(guess.path(index))), None)

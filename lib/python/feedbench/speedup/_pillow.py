@@ -9,7 +9,7 @@ from typing import Any
 from PIL import Image
 
 from .._native import Pixels, UsageError
-from ._images import LoadingFailed, content_of, held_by, holding, pixels_of
+from ._images import LoadingFailed, PixelAccess, content_of, held_by, holding, pixels_of
 from ._jpeg import Undecoded
 from ._steps import Step, settings
 
@@ -79,6 +79,11 @@ def _like(image: Any, pixels: Pixels | None, variant: Hashable = None) -> Done:
 def _copy(self: Any) -> Done:
     content = content_of(self)
     return content and (_UNCHECKED, holding(content, self.mode, self.info))
+
+
+def _load(self: Any) -> Done:
+    content = content_of(self)
+    return content and (_UNCHECKED, PixelAccess(self, content))
 
 
 def _crop(self: Any, box: Any = None) -> Done:
@@ -159,7 +164,13 @@ def _resize(self: Any, size: Any, resample: Any = None, box: Any = None, reducin
 
 
 def _transform(
-    self: Any, size: Any, method: Any, data: Any = None, resample: Any = _NEAREST, fill: Any = 1, fillcolor: Any = None
+    self: Any,
+    size: Any,
+    method: Any,
+    data: Any = None,
+    resample: Any = _NEAREST,
+    fill: Any = 1,
+    fillcolor: Any = None,
 ) -> Done:
     channels = len(self.mode)
     if fillcolor is None or (type(fillcolor) is int and (fillcolor == 0 or channels == 1)):
@@ -183,9 +194,15 @@ def _filter(self: Any, filter: Any) -> Done:
         return None
     if type(filter) is filters.GaussianBlur:
         sigmas = filter.radius if isinstance(filter.radius, tuple) else (filter.radius,) * 2
-        pixels = pixels_of(self, from_any=True) if all(isinstance(one, int | float) for one in sigmas) else None
+        pixels = (
+            pixels_of(self, from_any=True) if all(isinstance(one, int | float) for one in sigmas) else None
+        )
         return pixels and _like(self, pixels.box_blur(*sigmas), "blur")
-    if not issubclass(kind, filters.BuiltinFilter) or kind is filters.Kernel or filter.filterargs[0] != (3, 3):
+    if (
+        not issubclass(kind, filters.BuiltinFilter)
+        or kind is filters.Kernel
+        or filter.filterargs[0] != (3, 3)
+    ):
         return None
     _, divisor, offset, weights = filter.filterargs
     pixels = pixels_of(self, from_any=True)
@@ -228,7 +245,8 @@ _CHEAP = {_MOVES, _COLOUR, _TABLES, _HUE}
 
 
 def patch_image(module: ModuleType) -> None:
-    for name, step, ours in [
+    methods: list[tuple[str, Step, Callable[..., Done]]] = [
+        ("load", _MOVES, _load),
         ("copy", _MOVES, _copy),
         ("crop", _MOVES, _crop),
         ("transpose", _MOVES, _transpose),
@@ -241,10 +259,15 @@ def patch_image(module: ModuleType) -> None:
         ("filter", Step("filters", uses_floats=True), _filter),
         ("point", _TABLES, _point),
         ("histogram", _TABLES, _histogram),
-    ]:
+    ]
+    for name, step, ours in methods:
         _take_over(module.Image, name, step, ours)
     _take_over(module, "merge", _COLOUR, _merge)
     _take_over(module, "blend", _BLENDS, _blend)
+
+
+def patch_file(module: ModuleType) -> None:
+    _take_over(module.ImageFile, "load", _MOVES, _load)
 
 
 def patch_ops(module: ModuleType) -> None:

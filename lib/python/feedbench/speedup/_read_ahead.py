@@ -2,7 +2,6 @@
 
 import builtins
 import os
-import resource
 import threading
 import time
 from collections.abc import Callable
@@ -11,32 +10,40 @@ from typing import Any, NamedTuple
 from .._image_files import is_image
 from .._native import ReadAhead
 from . import _paths
-from ._steps import Step
+from ._steps import Step, note
+from ._waiting import WaitMeter
 
-MOST_BYTES = 32 << 20
+_MOST_BYTES = 32 << 20
 _DEPTH = 64
 _STEP = Step("reading ahead")
 
-# It starts once the thread has slept this often, on this share of the files and of the time.
-_LEAST_SLEEPS, _LEAST_SHARE = 4, 0.25
-_EARLY_FILES, _WINDOW_FILES = 6, 64
+# Asking whether it waits costs time too, so that is done after this many files, and at a batch's end.
+_EARLY_FILES = 6
 # Files from the page cache only cost more this way. So it stops now and then, to see if they still wait.
 _FIRST_STRETCH_FILES, _LONGEST_STRETCH_FILES = 4096, 65536
 _MOST_PATTERNS = 4
 _MOST_USELESS_BATCHES = 3
 _FILES_BETWEEN_LOOKS = 8
+# A file's times come from a coarse clock.
+_CLOCK_TICK_SECONDS = 0.01
 
 
-class _Effort(NamedTuple):
-    """This thread's, so far."""
-
-    sleeps: int
-    seconds: float
-    cpu_seconds: float
+class _Wanted(NamedTuple):
+    paths: list[bytes]
+    at: float
 
 
-def _effort() -> _Effort:
-    return _Effort(resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw, time.monotonic(), time.thread_time())
+def _absolute(path: str) -> bytes:
+    """The data set may change its working folder."""
+    return os.fsencode(path if os.path.isabs(path) else os.path.join(os.getcwd(), path))
+
+
+def _is_as_it_was(path: str, copy: int, wanted_at: float) -> bool:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return False
+    return status.st_size == os.fstat(copy).st_size and status.st_ctime < wanted_at - _CLOCK_TICK_SECONDS
 
 
 def _bytes_read_and_fetched() -> tuple[int, int]:
@@ -54,23 +61,22 @@ class FileReadAhead:
         self._is_possible = hasattr(dataset, "__len__")
         self._reader: ReadAhead | None = None
         self._patterns: dict[int, list[_paths.Pattern]] = {}  # By the innermost data set's id.
-        self._wanted: dict[int, list[str]] = {}  # By the id of a batch's indices.
+        self._wanted: dict[int, _Wanted] = {}  # By the id of a batch's indices.
         self._indices: list[Any] = []
         self._opens: tuple[Any, ...] = ()  # The built-in `open`, and ours in its place.
         self._opened: list[str] = []
         self._hits = self._useless_batches = self._files_left = 0
         self._stretch = _FIRST_STRETCH_FILES
         self._counted_before: tuple[int, ...] = ()
-        self._slept = _Effort(0, 0, 0)
-        self._files_in_window = 0
-        self._since = _effort()
+        self._meter = WaitMeter()
 
     def begin(self, indices: list[Any]) -> None:
         if not self._is_possible or indices[0] is None:  # An IterableDataset has no indices.
             return
         self._opens = builtins.open, _opening_through(self, builtins.open)
         builtins.open = self._opens[1]
-        self._indices, self._opened, self._hits, self._since = indices, [], 0, _effort()
+        self._indices, self._opened, self._hits = indices, [], 0
+        self._meter.resume()
         if self._reader:
             self._guarded(self._want)
 
@@ -82,17 +88,18 @@ class FileReadAhead:
             self._guarded(self._judge_batch)
             self._indices = []
 
-    def copy_of(self, path: str, is_reading: bool) -> int:
+    def copy_of(self, path: str) -> int:
         """A descriptor of a copy in memory, or -1."""
-        if self._reader and not is_reading:
-            self._reader.forget([os.fsencode(path)])
-        if not is_reading or not self._is_possible or not self._indices:
+        if not self._is_possible or not self._indices:
             return -1
         self._opened.append(path)
         self._guarded(self._look_ahead)
-        descriptor = self._reader.open(os.fsencode(path)) if self._reader else -1
-        self._hits += descriptor >= 0
-        return descriptor
+        copy = self._reader.open(_absolute(path)) if self._reader else -1
+        if copy >= 0 and not _is_as_it_was(path, copy, min(wanted.at for wanted in self._wanted.values())):
+            os.close(copy)
+            return -1
+        self._hits += copy >= 0
+        return copy
 
     def _guarded(self, work: Callable[[], None]) -> None:
         try:
@@ -101,28 +108,17 @@ class FileReadAhead:
             self._give_up()
 
     def _give_up(self) -> None:
-        _STEP.passes(False, "it could not tell which files the data set will open")
+        note(_STEP.name, "it could not tell which files the data set will open")
         self._is_possible, self._reader = False, None
 
-    def _is_waiting(self, files: int) -> bool:
-        now = _effort()
-        self._slept = _Effort(*(total + after - before for total, after, before in zip(self._slept, now, self._since, strict=True)))  # type: ignore[arg-type]
-        self._since, self._files_in_window = now, self._files_in_window + files
-        sleeps, seconds, cpu_seconds = self._slept
-        is_waiting = sleeps >= max(_LEAST_SLEEPS, _LEAST_SHARE * self._files_in_window) and cpu_seconds <= (1 - _LEAST_SHARE) * seconds
-        if is_waiting or self._files_in_window >= _WINDOW_FILES:
-            self._slept, self._files_in_window = _Effort(0, 0, 0), 0
-        return is_waiting
-
     def _start(self) -> None:
-        self._reader, self._wanted = ReadAhead(_DEPTH, MOST_BYTES), {}
+        self._reader, self._wanted = ReadAhead(_DEPTH, _MOST_BYTES), {}
         self._files_left, self._stretch = self._stretch, min(2 * self._stretch, _LONGEST_STRETCH_FILES)
 
     def _look_ahead(self) -> None:
         count = len(self._opened)
         if self._reader is None:
-            # Asking costs time too, so it is done only early in a batch, and at its end.
-            if count == _EARLY_FILES and self._is_waiting(count):
+            if count == _EARLY_FILES and self._meter.is_waiting(count):
                 self._learn()
                 self._start()
                 self._want()
@@ -145,20 +141,23 @@ class FileReadAhead:
         for indices in [self._indices, *self._later_batches()]:
             if id(indices) not in self._wanted:
                 samples = (_paths.innermost(self._dataset, index) for index in indices)
-                paths = [one.path(place) for owner, place in samples for one in self._patterns.get(id(owner), ())]
-                self._wanted[id(indices)] = paths
+                paths = [
+                    one.path(place) for owner, place in samples for one in self._patterns.get(id(owner), ())
+                ]
+                self._wanted[id(indices)] = _Wanted(list(map(_absolute, paths)), time.time())
                 done = set(self._opened[:-1]) if indices is self._indices else set()
-                self._reader.want([os.fsencode(path) for path in paths if path not in done])
+                self._reader.want([_absolute(path) for path in paths if path not in done])
 
     def _judge_batch(self) -> None:
         if self._reader is None:
-            unseen = len(self._opened) - _EARLY_FILES * (len(self._opened) >= _EARLY_FILES) if self._opened else len(self._indices)
-            if self._is_possible and self._is_waiting(unseen):
+            counted = _EARLY_FILES if len(self._opened) >= _EARLY_FILES else 0
+            unseen = len(self._opened or self._indices) - counted
+            if self._is_possible and self._meter.is_waiting(unseen):
                 self._learn() if self._opened else self._guess()
                 if self._patterns:
                     self._start()
             return
-        self._reader.forget([os.fsencode(path) for path in self._wanted.pop(id(self._indices), ())])
+        self._reader.forget(self._wanted.pop(id(self._indices)).paths)
         _STEP.take(self._hits)
         if self._hits < len(self._opened):
             self._learn()  # Another part of a ConcatDataset.
@@ -196,9 +195,15 @@ def _opening_through(read_ahead: FileReadAhead, stock: Callable[..., Any]) -> Ca
     thread = threading.get_ident()
 
     def open(file: Any, mode: Any = "r", *arguments: Any, **keywords: Any) -> Any:
-        path = os.fspath(file) if isinstance(file, str | os.PathLike) else None
+        is_plain = (
+            isinstance(file, str | os.PathLike)
+            and mode == "rb"
+            and not arguments
+            and "opener" not in keywords
+        )
+        path = os.fspath(file) if is_plain else None
         if isinstance(path, str) and is_image(path) and threading.get_ident() == thread:
-            descriptor = read_ahead.copy_of(path, mode == "rb" and not arguments and "opener" not in keywords)
+            descriptor = read_ahead.copy_of(path)
             if descriptor >= 0:
                 keywords["opener"] = lambda *_: descriptor
         return stock(file, mode, *arguments, **keywords)

@@ -24,7 +24,7 @@ Memory = NDArray[np.uint8]
 
 
 def _lease(memory: SharedMemory, offset: int, size: int) -> Memory:
-    return np.frombuffer(memory, np.uint8, size, _HEADER_BYTES + offset)  # type: ignore[call-overload, no-any-return]
+    return np.frombuffer(memory, np.uint8, size, _HEADER_BYTES + offset)
 
 
 class Ticket(NamedTuple):
@@ -42,7 +42,7 @@ class Slot:
         self._descriptor = memory_file(_HEADER_BYTES + capacity)
         self._close = weakref.finalize(self, os.close, self._descriptor)
         self.memory = SharedMemory(self._descriptor, _HEADER_BYTES + capacity, True)
-        self.header = memoryview(self.memory)  # type: ignore[arg-type]
+        self.header = memoryview(self.memory)
         self.address: int = _lease(self.memory, 0, 0).__array_interface__["data"][0]
         self._leases: list[weakref.ref[Any]] = []
 
@@ -91,7 +91,9 @@ class Pool:
         for slot in self._free():
             slot.idle_rounds += 1
         self.slots = [
-            slot for slot in self.slots if slot.idle_rounds <= _MOST_IDLE_ROUNDS and slot.header[0] != _GIVEN_AWAY
+            slot
+            for slot in self.slots
+            if slot.idle_rounds <= _MOST_IDLE_ROUNDS and slot.header[0] != _GIVEN_AWAY
         ]
 
     def free_idle_pages(self) -> None:
@@ -114,7 +116,7 @@ os.register_at_fork(before=_count_fork, after_in_child=_mapped.clear)
 
 def _give_back(memory: SharedMemory, forks_before: int) -> None:
     # A process that was forked meanwhile may still read it.
-    memoryview(memory)[0] = _FREE if _forks == forks_before else _GIVEN_AWAY  # type: ignore[arg-type]
+    memoryview(memory)[0] = _FREE if _forks == forks_before else _GIVEN_AWAY
 
 
 def borrow(ticket: Ticket) -> Memory:
@@ -126,7 +128,7 @@ def borrow(ticket: Ticket) -> Memory:
         finally:
             os.close(descriptor)
     lease = _lease(slots[ticket.slot], 0, ticket.size)
-    weakref.finalize(lease, _give_back, slots[ticket.slot], _forks).atexit = False
+    weakref.finalize(lease, _give_back, slots[ticket.slot], _forks).atexit = False  # type: ignore[misc]
     return lease
 
 

@@ -42,7 +42,6 @@ class _Table(NamedTuple):
 _tables: dict[Hashable, _Table | None] = {}
 
 
-@functools.cache
 def _name_of(kind: type) -> str:
     return kind.__name__ if kind.__module__.startswith(_LIBRARIES) else ""
 
@@ -50,7 +49,7 @@ def _name_of(kind: type) -> str:
 def _setting(value: Any) -> Hashable:
     if isinstance(value, torch.Tensor):
         return value.dtype, value.shape, tuple(value.tolist())
-    return tuple(value) if isinstance(value, list) else value  # type: ignore[no-any-return]
+    return tuple(value) if isinstance(value, list) else value
 
 
 def _key_of(steps: Sequence[Any], mode: str) -> Hashable:
@@ -76,7 +75,9 @@ def _table_for(steps: Sequence[Any], mode: str) -> _Table | None:
     if result.shape != (channels, 2, 128) or result.device.type != "cpu":
         return None
     values = np.ascontiguousarray(result.numpy().reshape(channels, 256))
-    if result.dtype not in (torch.float32, torch.uint8) or (values.itemsize == 1 and (values != np.arange(256)).any()):
+    if result.dtype not in (torch.float32, torch.uint8) or (
+        values.itemsize == 1 and (values != np.arange(256)).any()
+    ):
         return None
     return _Table(values if values.itemsize == 4 else None, result.is_contiguous(), type(result))
 
@@ -104,13 +105,19 @@ class FusedToTensor:
             return _run(self._steps, image)
         (width, height), channels = pixels.size, pixels.channels
         dtype = np.uint8 if table.floats is None else np.float32
-        in_batch = _batches.next_sample((channels, height, width), dtype) if table.is_planar or self._may_be_planar else None
+        in_batch = (
+            _batches.next_sample((channels, height, width), dtype)
+            if table.is_planar or self._may_be_planar
+            else None
+        )
         if in_batch is not None:
             pixels.store(table.floats, in_batch, True, True)
             tensor = torch.from_numpy(in_batch)
         else:
             shape = (channels, height, width) if table.is_planar else (height, width, channels)
-            tensor = torch.empty(shape, dtype=torch.uint8 if table.floats is None else torch.float32, device="cpu")
+            tensor = torch.empty(
+                shape, dtype=torch.uint8 if table.floats is None else torch.float32, device="cpu"
+            )
             memory = _batches.memory_of(tensor)
             pixels.store(table.floats, memory, table.is_planar, False)
             tensor = tensor if table.is_planar else tensor.permute(2, 0, 1)

@@ -15,8 +15,10 @@ from ._steps import Step, settings
 _BLUR = Step("torchvision's blur", uses_floats=True)
 
 
-def _is_pair_of(kind: type, values: Any) -> bool:
-    return type(values) in (tuple, list) and len(values) == 2 and all(type(v) is kind and v > 0 for v in values)
+def _is_pair_of(kind: type[float], values: Any) -> bool:
+    return (
+        type(values) in (tuple, list) and len(values) == 2 and all(type(v) is kind and v > 0 for v in values)
+    )
 
 
 def _sums_as_torch_does(image: Any, kernel: torch.Tensor, sums: Any) -> bool:
@@ -32,7 +34,9 @@ def _blur_like(stock: Callable[..., Any], kernel_of: Callable[..., torch.Tensor]
     def ours(image: Any, kernel_size: Any, sigma: Any) -> Any:
         is_plain = image.mode == "RGB" and _is_pair_of(int, kernel_size) and _is_pair_of(float, sigma)
         # Other shapes take other routes through PyTorch.
-        fits = is_plain and all(k % 2 and 1 < k < side for k, side in zip(kernel_size, image.size, strict=True))
+        fits = is_plain and all(
+            k % 2 and 1 < k < side for k, side in zip(kernel_size, image.size, strict=True)
+        )
         pixels = pixels_of(image, from_any=True) if fits else None
         if pixels is None:
             return _BLUR.leave()
@@ -69,7 +73,9 @@ def patch_blur_v1(module: ModuleType) -> None:
 
 
 def patch_blur_v2(module: ModuleType) -> None:
-    kernels = sys.modules["torchvision.transforms.v2.functional._utils"]._KERNEL_REGISTRY[module.gaussian_blur]
+    kernels = sys.modules["torchvision.transforms.v2.functional._utils"]._KERNEL_REGISTRY[
+        module.gaussian_blur
+    ]
     kernels[Image.Image] = _blur_like(kernels[Image.Image], module._get_gaussian_kernel2d)
 
 

@@ -86,8 +86,8 @@ class Axis {
  private:
   // The sum is rounded too, so this is not quite lround.
   static int rounded(double place) {
-    return static_cast<int>(place + 0.5);
-  }  // NOLINT(bugprone-incorrect-roundings)
+    return static_cast<int>(place + 0.5);  // NOLINT(bugprone-incorrect-roundings)
+  }
   double centre_of(int output) const { return begin_ + (output + 0.5) * scale_; }
   int first_of(int output) const {
     return std::clamp(rounded(centre_of(output) - reach_), 0, length_ - 1);

@@ -14,15 +14,13 @@ from helpers import FEEDBENCH, feedbench, run
 from speedup_support import write_photos
 
 TRAINING = Path(__file__).with_name("speedup_training.py")
-ENDLESS = """
-import os, sys, torch
+HOLDING_A_BATCH = """
+import time, torch
 loader = torch.utils.data.DataLoader(torch.rand(64, 3, 64, 64), 8, num_workers=2, persistent_workers=True)
 batches = iter(loader)
 held = next(batches)
 print(*(worker.pid for worker in batches._workers), flush=True)
-while True:
-    for held in loader:
-        pass"""
+time.sleep(600)"""
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +62,7 @@ def test_nothing_is_left_behind(ending, tmp_path):
     """The program has a /dev/shm of its own, which is listed after its end."""
     script = f'mount -t tmpfs none /dev/shm; trap : INT; "$0" speedup -- "$1" -c "$2"; echo $?; ls -A /dev/shm {tmp_path}/scratch'
     (tmp_path / "scratch").mkdir()
-    command = ["unshare", "-rm", "bash", "-c", script, FEEDBENCH, sys.executable, ENDLESS]
+    command = ["unshare", "-rm", "bash", "-c", script, FEEDBENCH, sys.executable, HOLDING_A_BATCH]
     environment = os.environ | {"TMPDIR": str(tmp_path / "scratch")}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(

@@ -138,8 +138,9 @@ def test_memory_is_used_again_and_is_unmapped_at_the_end(photos):
     seen = set()
     for _ in DataLoader(ImageFolder(photos, recipes.in_v1(48)), 5, num_workers=1):
         seen |= slots_now()
-    # Two are on their way, and the loop holds one while it takes the next. One may have been idle and made anew.
-    assert 0 < len(seen) <= 6 and _steps.tally.taken[HAND_OVER] == 30
+        assert len(slots_now()) <= 4  # Two are on their way, and the loop holds one as it takes the next.
+    # A slot is given up only after three idle rounds.
+    assert 0 < len(seen) <= 4 + 30 // 3 and _steps.tally.taken[HAND_OVER] == 30
     assert not slots_now()
 
 
@@ -223,7 +224,7 @@ def test_errors_are_the_ones_that_it_would_have_raised(tmp_path):
 def test_an_unknown_version_keeps_its_own_steps(photos, module, version):
     module.__version__ = version
     assert_same_epochs(lambda: DataLoader(ImageFolder(photos, recipes.in_v1(48)), 50, num_workers=1))
-    assert list(_steps.tally.taken) == ([HAND_OVER] if module is PIL else [])
+    assert _steps.tally.taken.keys() - {AHEAD} == ({HAND_OVER} if module is PIL else set())
     assert any(f"{version}: it knows only" in line for line in _summary.words_for(_steps.tally, False))
 
 

@@ -18,7 +18,7 @@ _FREE, _LENT, _GIVEN_AWAY = range(3)
 _HEADER_BYTES = 64
 _MOST_SLOTS = 32
 # A slot that was passed over this often is left from a peak.
-_MOST_IDLE_ROUNDS = 8
+_MOST_IDLE_ROUNDS = 2
 
 Memory = NDArray[np.uint8]
 

@@ -13,7 +13,7 @@ _mark = ""  # `feedbench speedup` speaks up itself unless some process makes thi
 
 
 def words_for(counts: Tally, approximate: bool) -> list[str]:
-    taken = [f"{name} ({count:,})" for name, count in counts.taken.items()]
+    taken = [f"{name} ({count:,})" for name, count in counts.taken.items() if count]
     lines = ["took over " + (", ".join(taken) or "nothing") + "."]
     if checks := counts.checked.total():
         bound = ", or to 33 dB at a reduced scale" if approximate else ""

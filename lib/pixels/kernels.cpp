@@ -5,7 +5,7 @@
 #include "pixels/rows.h"
 
 // Highway compiles this file once for each instruction set. Arrays of vectors need a fixed size.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "pixels/kernels.cpp"
 #include <hwy/foreach_target.h>

@@ -46,7 +46,7 @@ def test_its_flags_remain(command):
 
 
 @pytest.mark.parametrize("line", KEYS)
-@pytest.mark.slow
+@pytest.mark.measures  # A pass that does not fit into --seconds is left out, with its keys.
 def test_its_json_keys_remain(line, photos):
     found = types_in(result_of(*line.replace("DATA", str(photos)).split()))
     # What was not measured this time is null or empty, and has no keys below it.

@@ -1,6 +1,5 @@
 """`feedbench speedup` around whole programs."""
 
-import json
 import os
 import re
 import signal
@@ -10,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import FEEDBENCH, feedbench, run
+from helpers import FEEDBENCH, feedbench, run, watched
 from speedup_support import write_photos
 
 TRAINING = Path(__file__).with_name("speedup_training.py")
@@ -81,19 +80,13 @@ def heed_ctrl_c():
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
-def test_watch_sees_what_it_would_take_over(photos, tmp_path):
-    feedbench(
-        "watch",
-        "--no-probe",
-        "--json",
-        tmp_path / "r.json",
-        "--",
-        sys.executable,
-        TRAINING,
-        photos,
-        "briefly",
-    )
-    training = json.loads((tmp_path / "r.json").read_text())["watched"]["training"]
+def watched_training(photos, *flags):
+    result, done = watched([sys.executable, TRAINING, photos, "briefly"], "--no-probe", *flags)
+    return result["watched"]["training"], done
+
+
+def test_watch_sees_what_it_would_take_over(photos):
+    training, _ = watched_training(photos)
     assert {kind for kind, ms in training["speedup_costs"].items() if ms > 0} == {
         "jpeg_ms",
         "pillow_ms",
@@ -101,20 +94,8 @@ def test_watch_sees_what_it_would_take_over(photos, tmp_path):
     }
 
 
-def test_watch_can_do_both(photos, tmp_path):
-    done = feedbench(
-        "watch",
-        "--speedup",
-        "--no-probe",
-        "--json",
-        tmp_path / "r.json",
-        "--",
-        sys.executable,
-        TRAINING,
-        photos,
-        "briefly",
-    )
-    training = json.loads((tmp_path / "r.json").read_text())["watched"]["training"]
+def test_watch_can_do_both(photos):
+    training, done = watched_training(photos, "--speedup")
     assert counted(done.stderr, "resizing") == [2 * 48] and not training["traits"]["may_speed_up"]
     assert {"decode", "RandomResizedCrop", "RandAugment", "FusedToTensor"} <= {
         step["name"] for step in training["steps"]

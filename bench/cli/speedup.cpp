@@ -15,7 +15,7 @@ int speedup_command(const Arguments& arguments) {
               "Runs a Python command whose PyTorch DataLoaders are then faster, and give the very\n"
               "same batches. Give it after --. Its Python needs the feedbench package.",
               "feedbench speedup -- python train.py");
-  flags.flag("--approximate", "also decode large JPEGs at a reduced scale, at 33 dB or better",
+  flags.flag("--approximate", "also decode large JPEGs at a reduced scale, if 33 dB is likely",
              [&] { options.speedup = Speedup::approximate; });
   const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
   if (dashes != arguments.end()) options.command.assign(dashes + 1, arguments.end());

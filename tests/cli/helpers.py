@@ -49,6 +49,9 @@ def samples(name):
 
 
 def run(*words, status=0, **options):
+    if "--seconds" in words:
+        # A run starts by flushing its mount. What other programs left to flush would use up its time.
+        subprocess.run(["sync", "--file-system", "/var/tmp"], check=True)
     done = subprocess.run(
         list(map(str, words)), capture_output=True, text=True, errors="replace", timeout=900, **options
     )

@@ -46,9 +46,11 @@ def test_its_flags_remain(command):
 
 
 @pytest.mark.parametrize("line", KEYS)
-@pytest.mark.measures  # A pass that does not fit into --seconds is left out, with its keys.
+@pytest.mark.measures
 def test_its_json_keys_remain(line, photos):
-    found = types_in(result_of(*line.replace("DATA", str(photos)).split()))
+    # A pass that does not fit into --seconds is left out, with its keys. A count leaves out none.
+    words = line.replace("--seconds 4", "--samples 64").replace("DATA", str(photos)).split()
+    found = types_in(result_of(*words))
     # What was not measured this time is null or empty, and has no keys below it.
     unmeasured = tuple(path + "/" for path, types in found.items() if "null" in types)
     for path, kind in KEYS[line].items():

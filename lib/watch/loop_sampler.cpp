@@ -13,6 +13,8 @@ constexpr std::size_t kTicksPerWorker = 2;
 constexpr double kFewestLooks = 20;
 // A job that has hung rests too, so a healthy one must be seen to go on.
 constexpr double kFewestBatchesSeen = 3;
+// Of CPU time: more than a resting worker takes to see whether its parent lives.
+constexpr double kLeastBatchSeconds = 0.0004;
 // More than a log or a pipe's message.
 constexpr double kLeastReadBytes = 1024;
 // An image may be decoded for this many ticks after it has been read.
@@ -48,6 +50,13 @@ void LoopSampler::look_at_workers() {
   const bool all_rest = std::ranges::all_of(workers_, &ThreadInfo::is_polling);
   ++worker_looks_;
   all_resting_ += all_rest ? 1 : 0;
+  // A batch may be made between two looks, so it shows in the CPU time.
+  if (all_rest && times_woken_ < kFewestBatchesSeen) {
+    double seconds = 0;
+    for (const ThreadInfo& worker : workers_) seconds += worker.schedule().running_seconds;
+    const double before = std::exchange(worker_seconds_, seconds);
+    times_woken_ += were_resting_ && seconds - before >= kLeastBatchSeconds ? 1 : 0;
+  }
   times_woken_ += std::exchange(were_resting_, all_rest) && !all_rest ? 1 : 0;
   if (!all_rest)
     workers_at_work_ +=

@@ -29,6 +29,7 @@ class LoopSampler {
   double all_resting_ = 0;
   double workers_at_work_ = 0;
   double times_woken_ = 0;
+  double worker_seconds_ = 0;
   bool were_resting_ = false;
 
   std::optional<ThreadInfo> reader_;  // The main thread of the process that has read most.

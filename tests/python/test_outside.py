@@ -41,7 +41,8 @@ def training(lasting):
 @pytest.mark.parametrize("has_py_spy", [False, True])
 @pytest.mark.parametrize(
     ("settings", "limit"),
-    [("0 32 0.02", "cpu"), ("0 1 0.2", "accelerator"), ("1 32 0", "cpu"), ("1 8 0.1", "accelerator")],
+    # The last one's worker is at work for so short a time that hardly any look finds it so.
+    [("0 32 0.02", "cpu"), ("0 1 0.2", "accelerator"), ("1 32 0", "cpu"), ("1 2 0.2", "accelerator")],
 )
 def test_starved_or_healthy(training, settings, limit, has_py_spy):
     if has_py_spy:

@@ -14,8 +14,10 @@ dependencies:
   - cli11
   - ffmpeg
   - fmt
+  - hdf5
   - isa-l
   - libarchive
+  - libavif
   - libboost-headers
   - libcurl
   - libdeflate
@@ -37,6 +39,7 @@ dependencies:
   - zlib
   - zstd
   # For the tests.
+  - h5py
   - numpy
   - pillow
   - pytest

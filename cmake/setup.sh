@@ -8,9 +8,9 @@ test_python=/usr/bin/python3
 library_packages=(g++ ccache cmake ninja-build liburing-dev libboost-dev libjpeg62-turbo-dev libhwy-dev libisal-dev
   libpng-dev libwebp-dev libtiff-dev libdeflate-dev libopencv-imgcodecs-dev libopencv-imgproc-dev libarchive-dev libcli11-dev nlohmann-json3-dev
   libfmt-dev libbenchmark-dev libyaml-cpp-dev libsimdjson-dev libsnappy-dev libzstd-dev liblz4-dev
-  libcurl4-openssl-dev libssl-dev libpugixml-dev libutf8proc-dev zlib1g-dev libavformat-dev)
+  libcurl4-openssl-dev libssl-dev libpugixml-dev libutf8proc-dev zlib1g-dev libavformat-dev libavif-dev libhdf5-dev)
 # Without one of these, the tests that need it skip.
-test_packages=(python3-pytest python3-pil python3-numpy python3-scipy libbenchmark-tools libjpeg-turbo-progs pkg-config git
+test_packages=(python3-pytest python3-pil python3-numpy python3-scipy python3-h5py libavif-bin libbenchmark-tools libjpeg-turbo-progs pkg-config git
   fuse3 libfuse3-dev e2fsprogs qemu-system-common qemu-system-x86 qemu-user busybox-static cpio kmod
   nfs-kernel-server fio iproute2 chromium openmpi-bin openssl ffmpeg)
 

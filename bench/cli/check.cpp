@@ -32,6 +32,10 @@ class ImageSummary {
     pixels_ += static_cast<double>(size[0]);
     bytes_ += static_cast<double>(sample.encoded_bytes);
     largest_bytes_ = std::max(largest_bytes_, sample.encoded_bytes);
+    if (const auto& shape = sample.decoded.array.shape) {
+      if (count_ == 0) first_array_ = shape;
+      arrays_differ_ = arrays_differ_ || *shape != *first_array_;
+    }
     ++count_;
   }
 
@@ -40,6 +44,9 @@ class ImageSummary {
     std::string out = fmt::format("bytes:   {} in all, {} on average, {} at most\n",
                                   format_bytes(bytes_), format_bytes(ratio(bytes_, count_)),
                                   format_bytes(static_cast<double>(largest_bytes_)));
+    if (first_array_)
+      out += fmt::format("arrays:  {}{}\n", first_array_->text(),
+                         arrays_differ_ ? ", and other shapes" : "");
     if (pixels_ == 0) return out;
     std::vector<std::string> formats;
     for (const auto& [name, count] : formats_)
@@ -70,6 +77,8 @@ class ImageSummary {
   double pixels_ = 0;
   double bytes_ = 0;
   std::size_t largest_bytes_ = 0;
+  std::shared_ptr<const ArrayShape> first_array_;
+  bool arrays_differ_ = false;
   std::uint64_t count_ = 0;
 };
 
@@ -113,7 +122,12 @@ void open_dump(std::optional<Dump>& dump, const std::string& folder, const Datas
                const LoaderOptions& options) {
   if (!decodes_images(options.decoder)) throw UsageError("--dump needs a decoder");
   // A list or a shard may lie in a folder that is otherwise the user's to write in.
-  if (is_inside(folder, data.folders))
+  // Arrays may have the very names that a dump has.
+  const auto holds_arrays = [&](const std::string& root) {
+    return data.reader->arrays() != nullptr && is_inside(folder, {root}) &&
+           is_inside(root, {folder});
+  };
+  if (is_inside(folder, data.folders) || std::ranges::any_of(data.roots, holds_arrays))
     throw UsageError(folder + ": it lies inside the data set, which is never written to");
   std::error_code error;
   std::filesystem::create_directories(folder, error);
@@ -138,9 +152,10 @@ int check_command(const Arguments& arguments) {
               "Reads and decodes every sample once, and names the bad ones. Exits with 1 if\nany "
               "was skipped or lost, or if the data is an unfinished output of prepare.",
               "feedbench check /data/train --json problems.json");
-  flags.positionals("DATA", paths, 1, 1 << 30, "images, shards, videos, a table, YOLO or COCO");
+  flags.positionals("DATA", paths, 1, 1 << 30,
+                    "images, shards, arrays, videos, a table, YOLO, COCO or VOC");
   flags.path("--json", "FILE", json_path, "the counts and every problem");
-  flags.path("--dump", "DIR", dump_folder, "write images.npy, labels.npy and keys.txt");
+  flags.path("--dump", "DIR", dump_folder, "write images.npy, labels.npy, masks.npy and keys.txt");
   flags.text("--decoder", "NAME", options.decoder, "turbo, opencv or none (turbo)");
   add_size_flags(flags, options.transform);
   flags.number("--seed", seed, 0, 1e15, "for random crops (0)");
@@ -175,7 +190,14 @@ int check_command(const Arguments& arguments) {
   for (const std::string& path : data.empty_shards)
     options.on_problem(
         {.path = path, .reason = "it has no bytes", .skipped = false, .is_loss = true});
-  Loader loader(data.move_boxes ? data.reader->with_fields({}) : data.reader, options);
+  if (const ArrayFacts* arrays = data.reader->arrays(); arrays != nullptr && !arrays->are_images)
+    options.batch_size =
+        std::clamp<std::size_t>(kBatchBytes / arrays->largest_bytes, 1, options.batch_size);
+  options = with_masks_of(*data.reader, std::move(options));
+  const bool has_masks = !options.fields.empty();
+  if (has_masks && data.move_boxes) options.fields.push_back(std::string(kBoxesField) + "?");
+  Loader loader(data.move_boxes && !has_masks ? data.reader->with_fields({}) : data.reader,
+                options);
   if (!loader.engine().note.empty()) console::say(loader.engine().note);
   std::optional<Dump> dump;
   if (!dump_folder.empty()) open_dump(dump, dump_folder, data, options);
@@ -209,6 +231,7 @@ int check_command(const Arguments& arguments) {
                  {"classes", data.classes.size()},
                  {"unlabelled", labels.unlabelled()},
                  {"boxes", labels.boxes()},
+                 {"masks", has_masks ? stats.images : 0},
                  {"notes", data.notes},
                  {"problems", std::move(problems)}});
     is_saved = try_to_write(
@@ -219,6 +242,8 @@ int check_command(const Arguments& arguments) {
         "images:  {} good ({} with a warning), {} skipped, {} ignored, in {}\n{}{}",
         count(stats.images), count(stats.warned), count(stats.skipped), count(data.ignored),
         format_seconds(seconds_since(start)), labels.text(data.classes), summary.text()));
+    if (has_masks)
+      console::print(fmt::format("masks:   {}, one for each good image\n", count(stats.images)));
     if (!lost_files.empty()) {
       console::print(
           fmt::format("lost:    {} of {} files gave nothing, or only a part. Their other samples "

@@ -222,8 +222,16 @@ void add_loading_flags(Flags& flags, LoaderOptions& loader, ShardOptions& shards
   flags.text("--engine", "NAME", loader.engine, "auto, uring, asio, sync or curl (auto)");
   flags.number("--depth", loader.depth, 1, 4096, "reads in flight (chosen per mount)");
   flags.path("--image-key", "KEY", shards.image_key,
-             "feature, tar field or column with the image (found)");
+             "the feature, field, column or array with the image (found)");
   flags.path("--label-key", "KEY", shards.label_key, "likewise, with the label (found)");
+  flags.path("--mask-key", "KEY", shards.mask_key, "likewise, with the mask (found)");
+  flags.path("--masks", "DIR", shards.masks, "where the masks of image files lie (found)");
+  flags.option("--array-sample", "NAME", "a row of an array, or a whole file (auto)",
+               [&shards](const std::string& name) {
+                 shards.array_sample = parse_named<ArraySample>("array sample", name);
+               });
+  flags.flag("--as-stored", "do not take arrays of bytes for images",
+             [&shards] { shards.as_stored = true; });
   flags.path("--split", "NAME", shards.split, "that split, or all (train, if there are splits)");
   flags.path("--config", "NAME", shards.config, "of a Hugging Face repository (its default)");
   flags.path("--images", "DIR", shards.images,

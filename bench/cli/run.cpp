@@ -200,7 +200,7 @@ int run_command(const Arguments& arguments) {
               "the\nbottleneck. Google Benchmark's --benchmark_* flags work too.",
               "feedbench run /data/train --accelerator h100 --markdown report.md");
   flags.positionals("DATA", options.data, 0, 1 << 30,
-                    "images, shards, videos or a table (synthetic)");
+                    "images, shards, arrays, videos or a table (synthetic)");
   add_case_flags(flags, options, given);
   add_tensor_flags(flags, options.loader);
   add_loading_flags(flags, options.loader, options.shards);

@@ -9,7 +9,8 @@ namespace feedbench {
 
 std::vector<std::pair<std::string, std::string>> SampleField::as_files() const {
   if (const auto* texts = std::get_if<Texts>(&values)) {
-    if (texts->size() <= 1) return {{name, texts->empty() ? "" : texts->front()}};
+    if (texts->size() <= 1)
+      return {{is_array ? name + ".npy" : name, texts->empty() ? "" : texts->front()}};
     std::vector<std::pair<std::string, std::string>> files;
     files.reserve(texts->size());
     for (const std::string& text : *texts)

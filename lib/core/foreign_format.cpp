@@ -18,12 +18,13 @@ struct ForeignFormat {
 
 constexpr const char* kUnpack = ": unpack it first";
 constexpr const char* kGiveVideo = " in a list or an archive: give the videos, or their folder";
+constexpr const char* kGiveArrays = " in a list or an archive: give the arrays, or their folder";
 constexpr const char* kRemux = ": 'ffmpeg -i IN -c copy OUT.mkv' makes one that is";
 
 // The more particular first.
 constexpr std::array kForeignFormats = {
-    ForeignFormat{0, "\x89HDF\r\n\x1A\n", "an HDF5 file"},
-    ForeignFormat{0, "\x93NUMPY", "a NumPy array"},
+    ForeignFormat{0, "\x89HDF\r\n\x1A\n", "an HDF5 file", kGiveArrays},
+    ForeignFormat{0, "\x93NUMPY", "a NumPy array", kGiveArrays},
     ForeignFormat{0, "\x0A\x23\xD7\xCE", "an MXNet RecordIO file"},
     ForeignFormat{0, "SQLite format 3", "an SQLite database"},
     ForeignFormat{128, "DICM", "a DICOM image"},
@@ -36,7 +37,6 @@ constexpr std::array kForeignFormats = {
     ForeignFormat{0, "\xFF\x4F\xFF\x51", "a JPEG 2000 image"},
     ForeignFormat{4, "JXL \r\n", "a JPEG XL image"},
     ForeignFormat{0, "\xFF\x0A", "a JPEG XL image"},
-    ForeignFormat{4, "ftypavi", "an AVIF image"},
     ForeignFormat{4, "ftyphei", "a HEIC image"},
     ForeignFormat{4, "ftypmif1", "a HEIC image"},
     ForeignFormat{4, "ftypcrx", "a Canon raw image"},

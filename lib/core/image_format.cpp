@@ -18,6 +18,12 @@ ImageFormat sniff_image(Bytes bytes) {
   }
   if (head.size() < 12) return ImageFormat::unknown;
   if (head.starts_with("RIFF") && head.substr(8, 4) == "WEBP") return ImageFormat::webp;
+  // Its brand is the first, or one of those that it is compatible with.
+  for (std::size_t at = 8; head.substr(4, 4) == "ftyp" && at < std::min<std::size_t>(bytes[3], 32);
+       at += 4) {
+    const std::string_view brand = head.substr(std::min(at, head.size()), 4);
+    if (brand == "avif" || brand == "avis") return ImageFormat::avif;
+  }
   if (head.starts_with("BM") && head.size() >= 26 && head.substr(15, 3) == "\0\0\0"sv) {
     return ImageFormat::bmp;
   }
@@ -27,7 +33,8 @@ ImageFormat sniff_image(Bytes bytes) {
 }
 
 std::string_view name_of(ImageFormat format) {
-  constexpr std::array kNames = {"unknown", "jpeg", "png", "bmp", "webp", "tiff", "pnm", "video"};
+  constexpr std::array kNames = {"unknown", "jpeg", "png",   "bmp",  "webp",
+                                 "tiff",    "pnm",  "video", "avif", "array"};
   return kNames.at(static_cast<std::size_t>(format));
 }
 

@@ -43,12 +43,25 @@ void decode_raster(Bytes image, const ImageHeader& header, const Extent& rows, R
       return decode_tiff(image, header, raster);
     case ImageFormat::bmp:
       return decode_bmp(image, header, raster);
+    case ImageFormat::avif:
+      return decode_avif(image, header, raster);
     default:
       return decode_pnm(image, header, raster);
   }
 }
 
 }  // namespace
+
+// It borrows the values, unless their channels have to be parted.
+Planes planes_of(const PixelLayout& layout, Bytes values, Raster& raster) {
+  if (layout.channels == 1)
+    return {Colour::grey,
+            {Plane{values.data(), values.size() / layout.height, layout.width, layout.height}}};
+  if (layout.is_planar) return rgb_planes(values.data(), layout.width, layout.height);
+  raster.start(layout.width, layout.height, Colour::rgb);
+  raster.put(values, layout.channels, 0, 0);  // Its rows follow each other without a gap.
+  return raster.planes();
+}
 
 class ImageDecoder final : public Decoder {
  public:
@@ -103,6 +116,12 @@ class ImageDecoder final : public Decoder {
     }
     if (const auto* planes = record.planes())
       return {ImageFormat::unknown, planes->width, planes->height};
+    if (const Record::Array* array = record.array()) {
+      if (!array->is_image)
+        throw Error("it is an array of " + array->shape->text() + ", and no image");
+      const PixelLayout layout = pixel_layout_of(*array->shape).value_or(PixelLayout());
+      return {ImageFormat::array, layout.width, layout.height};
+    }
     return inspect_image(record.image, limits_);
   }
 
@@ -120,12 +139,16 @@ class ImageDecoder final : public Decoder {
         decoded.warning = "frames without a picture of their own repeat the one before";
     } else if (record.planes() != nullptr) {
       planes = rgb_planes(record.image.data(), header.width, header.height);
+    } else if (const Record::Array* array = record.array()) {
+      planes = planes_of(pixel_layout_of(*array->shape).value_or(PixelLayout()), record.image,
+                         codecs.raster);
     } else if (is_jpeg && !opencv_only_) {
       if (transform().verifies && (header.progressive || place.y.end() < header.height))
         decoded.warning = codecs.jpeg.verify(record.image);
       planes = codecs.jpeg.decode(record.image, place);
       if (decoded.warning.empty()) decoded.warning = codecs.jpeg.warning();
-    } else if (!opencv_only_) {
+    } else if (!opencv_only_ ||
+               header.format == ImageFormat::avif) {  // Few builds of OpenCV read it.
       const Extent rows =
           transform().verifies ? Extent{0, static_cast<double>(header.height)} : place.y;
       decode_raster(record.image, header, rows, codecs.raster);
@@ -139,13 +162,14 @@ class ImageDecoder final : public Decoder {
     }
 
     decoded.frame = place.frame;
+    decoded.orientation = header.orientation;
     decoded.output_width = transform().width;
     decoded.output_height = transform().height;
     const Instant decoded_at = Clock::now();
     if (!planes) codecs.opencv.resize(place);
     if (!planes) planes = codecs.opencv.planes();
     if (step_writer_) {
-      step_writer_->write(*planes, place, seed, get_slot());
+      decoded.warps = step_writer_->write(*planes, place, seed, get_slot());
     } else {
       resampler_->write(*planes, place, get_slot());
     }

@@ -90,7 +90,7 @@ std::string why_no_image(Bytes image) {
   if (head.starts_with("version https://git-lfs"))
     return "it is a Git LFS pointer, not the image: run 'git lfs pull'";
   if (std::string foreign = foreign_format_problem(image); !foreign.empty()) return foreign;
-  return "it is not a JPEG, PNG, BMP, WebP, TIFF or PNM image";
+  return "it is not a JPEG, PNG, BMP, WebP, AVIF, TIFF or PNM image";
 }
 
 }  // namespace
@@ -108,6 +108,7 @@ ImageHeader inspect_image(Bytes image, const Limits& limits) {
   Size size;
   switch (header.format) {
     case ImageFormat::video:
+    case ImageFormat::array:
     case ImageFormat::unknown:
       throw Error(why_no_image(image));
     case ImageFormat::jpeg:
@@ -131,6 +132,9 @@ ImageHeader inspect_image(Bytes image, const Limits& limits) {
               find_tiff_tag(image, tiff::kHeight).value_or(0)};
       header.orientation = tiff::orientation_of(image);
       tiff::require_colours(image);
+      break;
+    case ImageFormat::avif:
+      std::tie(size.width, size.height) = inspect_avif(image, header);
       break;
     case ImageFormat::pnm:
       std::tie(size.width, size.height) = size_of_pnm(image);

@@ -6,8 +6,8 @@
 #include "decode/byte_order.h"
 #include "decode/memory_share.h"
 #include "decode/raster/libpng.h"
-#include "feedbench/decode/decoder.h"
-#include "feedbench/decode/image_header.h"
+#include "decode/raster/png_plain.h"
+#include "feedbench/core/npy.h"
 
 namespace feedbench {
 namespace {
@@ -15,7 +15,6 @@ namespace {
 // Digits and drawings have more values than this, at their soft edges.
 constexpr std::size_t kMostValuesOfMask = 48;
 constexpr double kLeastShareInAreas = 0.75;
-constexpr std::uint8_t kPaddingId = 255;
 
 // Tells a mask from a picture, most pictures by their first rows.
 class ValueCount {
@@ -50,11 +49,6 @@ class ValueCount {
   std::uint64_t changes_ = 0;
 };
 
-bool is_stored_without_loss(ImageFormat format) {
-  return format != ImageFormat::jpeg && format != ImageFormat::webp &&
-         format != ImageFormat::unknown;
-}
-
 // Whether what the decoder gives of a file that is no PNG are its stored values.
 bool gives_stored_values(Bytes image, ImageFormat format, bool is_grey) {
   constexpr std::uint16_t kBitsTag = 258;
@@ -66,41 +60,19 @@ bool gives_stored_values(Bytes image, ImageFormat format, bool is_grey) {
   return format != ImageFormat::bmp || is_grey || load_number(image, kBitsInBmp, 2, false) > 8;
 }
 
-class PngWriter {
- public:
-  PngWriter() {
-    png_set_write_fn(
-        png, &bytes,
-        [](png_structp writing, png_bytep data, std::size_t size) {
-          static_cast<std::string*>(png_get_io_ptr(writing))->append(data, data + size);
-        },
-        [](png_structp) {});
-  }
-  PngWriter(const PngWriter&) = delete;
-  PngWriter& operator=(const PngWriter&) = delete;
-  ~PngWriter() { png_destroy_write_struct(&png, &info); }
-
-  // A failure jumps out of `calls`, so they must hold nothing with a destructor.
-  template <class Calls>
-  void guard(const Calls& calls) {
-    if (info == nullptr) throw std::bad_alloc();
-    if (setjmp(png_jmpbuf(png)) != 0) throw Error("its mask cannot be written");
-    calls();
-  }
-
-  png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, nullptr, nullptr);
-  png_infop info = png_create_info_struct(png);
-  std::string bytes;
-};
-
 }  // namespace
 
-Mask::Mask(Bytes image, const Limits& limits) { read(image, limits, false); }
+Mask::Mask(Bytes file, const Limits& limits) {
+  if (starts_as_npy(file)) {
+    read_array(file);
+  } else {
+    read(file, limits, false);
+  }
+}
 
 std::optional<Mask> Mask::if_it_looks_like_one(Bytes image, const Limits& limits) {
   try {
-    if (Mask mask; is_stored_without_loss(sniff_image(image)) && mask.read(image, limits, true))
-      return mask;
+    if (Mask mask; !may_be_lossy(sniff_image(image)) && mask.read(image, limits, true)) return mask;
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): whoever decodes it will say why.
   }
   return std::nullopt;
@@ -117,13 +89,34 @@ bool Mask::read(Bytes image, const Limits& limits, bool only_few_values) {
     read_other(image, limits);
   } else {
     memory_share_ = std::make_shared<MemoryShare>(header, true);
-    if (!read_png(image, only_few_values)) return false;
+    // libpng is slower, but can stop at the first rows of a picture.
+    if ((only_few_values || !read_plain_png(image, header)) && !read_png(image, only_few_values))
+      return false;
   }
   ValueCount values(pixel_bytes_);
   for (int y = 0; only_few_values && y < height_; ++y) {
     if (!values.add(row(y))) return false;
   }
   return !only_few_values || values.is_of_a_mask();
+}
+
+bool Mask::read_plain_png(Bytes image, const ImageHeader& header) {
+  std::array<Buffer, 2> scratch;
+  const auto take = [&](const PlainPng& png, Bytes line, int y) {
+    if (y == 0) {
+      colour_type_ = png.colour_type;
+      bits_ = static_cast<int>(8 * png.sample_bytes);
+      pixel_bytes_ = png.bands * png.sample_bytes;
+      for (const auto& colour : std::span(png.palette).first(png.has_palette ? png.colours : 0))
+        palette_.insert(palette_.end(), colour.begin(), colour.end());
+      pixels_.reserve(line.size() * height_);
+    }
+    pixels_.insert(pixels_.end(), line.begin(), line.end());
+  };
+  if (feedbench::read_plain_png(image, header, scratch, take)) return true;
+  palette_.clear();
+  pixels_.clear();
+  return false;
 }
 
 bool Mask::read_png(Bytes image, bool only_few_values) {
@@ -178,45 +171,34 @@ void Mask::read_other(Bytes image, const Limits& limits) {
   for (std::size_t at = 0; at < rgb.size(); at += is_grey ? 3 : 1) pixels_.push_back(rgb[at]);
 }
 
-std::string Mask::moved_to(const ImageFrame& frame, int width, int height, int orientation) const {
-  std::vector<std::uint8_t> padding(pixel_bytes_, kPaddingId);
-  for (std::size_t high = 0; bits_ == 16 && high < padding.size(); high += 2) padding[high] = 0;
-  std::vector<std::uint8_t> moved;
-  bool is_padded = false;
-  for (int y = 0; y < height; ++y) {
-    for (int x = 0; x < width; ++x) {
-      const Point at =
-          to_stored(frame.from_output({(x + 0.5) / width, (y + 0.5) / height}), orientation);
-      // A centre that falls on a border belongs to the later pixel.
-      const double column = std::floor(at.x * width_ + 1e-9);
-      const double line = std::floor(at.y * height_ + 1e-9);
-      const bool is_inside = column >= 0 && column < width_ && line >= 0 && line < height_;
-      const Bytes pixel =
-          is_inside ? row(static_cast<std::size_t>(line))
-                          .subspan(static_cast<std::size_t>(column) * pixel_bytes_, pixel_bytes_)
-                    : Bytes(padding);
-      moved.insert(moved.end(), pixel.begin(), pixel.end());
-      is_padded = is_padded || !is_inside;
-    }
+void Mask::read_array(Bytes file) {
+  const HeldArray array = parse_npy(file);
+  const std::optional<PixelLayout> layout = pixel_layout_of(*array.shape);
+  if (!layout || layout->channels != 1)
+    throw Error("it is an array of " + array.shape->text() + ", and not one id for each pixel");
+  width_ = layout->width, height_ = layout->height;
+  if (array.shape->type == ElementType())
+    return pixels_.assign(array.values.begin(), array.values.end());
+  const auto ids = whole_numbers_in(array.shape->type, array.values);
+  if (!ids) throw Error("its values are not all whole numbers");
+  const auto [least, most] = std::ranges::minmax(*ids);
+  if (least < INT32_MIN || most > INT32_MAX) throw Error("its ids take more than 32 bits");
+  bits_ = least < 0 || most > UINT16_MAX ? 32 : most > UINT8_MAX ? 16 : 8;
+  pixel_bytes_ = bits_ / 8;
+  pixels_.reserve(ids->size() * pixel_bytes_);
+  for (const std::int64_t id : *ids) {
+    for (int shift = bits_ - 8; shift >= 0; shift -= 8)
+      pixels_.push_back(static_cast<std::uint8_t>(id >> shift));
   }
-  const int bits = is_padded ? std::max(bits_, 8) : bits_;
-  std::vector<png_color> colours;
-  for (std::size_t at = 0; at < palette_.size(); at += 3)
-    colours.push_back({palette_[at], palette_[at + 1], palette_[at + 2]});
-  if (!colours.empty()) colours.resize(std::size_t{1} << bits);
+}
 
-  PngWriter writer;
-  writer.guard([&] {
-    png_set_IHDR(writer.png, writer.info, width, height, bits, colour_type_, PNG_INTERLACE_NONE,
-                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    if (!colours.empty())
-      png_set_PLTE(writer.png, writer.info, colours.data(), static_cast<int>(colours.size()));
-    png_write_info(writer.png, writer.info);
-    png_set_packing(writer.png);
-    for (int y = 0; y < height; ++y) png_write_row(writer.png, &moved[y * pixel_bytes_ * width]);
-    png_write_end(writer.png, nullptr);
-  });
-  return std::move(writer.bytes);
+bool Mask::has_colours() const {
+  if (colour_type_ != PNG_COLOR_TYPE_RGB && colour_type_ != PNG_COLOR_TYPE_RGBA) return false;
+  const std::size_t band = bits_ / 8;
+  for (std::size_t at = 0; at < pixels_.size(); at += pixel_bytes_) {
+    if (pixels_[at] != pixels_[at + band] || pixels_[at] != pixels_[at + 2 * band]) return true;
+  }
+  return false;
 }
 
 }  // namespace feedbench

@@ -68,7 +68,7 @@ pixels::Matrix rotation(double degrees, pixels::Size size) {
 // One of the 14 operations, at `strength` from 0 to 1.
 template <class Augment>
 Image any_operation(const Image& image, const Augment& augment, const Strongest& strongest,
-                    double strength, Random& random) {
+                    double strength, Random& random, std::vector<Warp>& warps) {
   const std::uint64_t operation = random.below(14);
   const double signed_strength = random.below(2) == 0 ? strength : -strength;
   // torchvision holds its magnitudes as floats.
@@ -76,6 +76,7 @@ Image any_operation(const Image& image, const Augment& augment, const Strongest&
     return static_cast<float>(most * signed_strength);
   };
   const auto warped = [&](const pixels::Matrix& matrix) {
+    warps.push_back(matrix);
     return pixels::affine(image, image.size(), matrix, augment.interpolation, augment.fill);
   };
   switch (operation) {
@@ -122,6 +123,9 @@ std::vector<double> gaussian(int kernel, int side, double sigma) {
 
 struct PixelStepper {
   Image operator()(const steps::Flip& flip) const {
+    const double width = image.width();
+    const double height = image.height();
+    warps.push_back(flip.is_vertical ? Warp{1, 0, 0, 0, -1, height} : Warp{-1, 0, width, 0, 1, 0});
     return flip.is_vertical ? image.upside_down() : pixels::mirror(image);
   }
 
@@ -131,14 +135,14 @@ struct PixelStepper {
     Image result = image;
     for (int done = 0; done < augment.operations; ++done)
       result = any_operation(result, augment, strongest,
-                             augment.magnitude / (augment.magnitude_bins - 1.0), random);
+                             augment.magnitude / (augment.magnitude_bins - 1.0), random, warps);
     return result;
   }
 
   Image operator()(const steps::TrivialAugment& augment) const {
     const auto bin = static_cast<double>(random.below(augment.magnitude_bins));
     return any_operation(image, augment, {0.99, 32, 32, 135, 0.99, 6},
-                         bin / (augment.magnitude_bins - 1), random);
+                         bin / (augment.magnitude_bins - 1), random, warps);
   }
 
   Image operator()(const steps::ColorJitter& jitter) const {
@@ -173,12 +177,14 @@ struct PixelStepper {
 
   const Image& image;
   Random& random;
+  std::vector<Warp>& warps;
 };
 
 }  // namespace
 
-Image apply_to_pixels(const Step& step, const Image& image, Random& random) {
-  return std::visit(PixelStepper{image, random}, step.operation);
+Image apply_to_pixels(const Step& step, const Image& image, Random& random,
+                      std::vector<Warp>& warps) {
+  return std::visit(PixelStepper{image, random, warps}, step.operation);
 }
 
 }  // namespace feedbench

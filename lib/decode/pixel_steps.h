@@ -1,5 +1,6 @@
 #pragma once
 
+#include "feedbench/core/geometry.h"
 #include "feedbench/core/random.h"
 #include "feedbench/decode/steps.h"
 #include "feedbench/pixels/image.h"
@@ -7,7 +8,8 @@
 namespace feedbench {
 
 /// Draws the step's parameters, and applies it to an RGB image. Geometry and erasing leave it as it
-/// is.
-pixels::Image apply_to_pixels(const Step& step, const pixels::Image& image, Random& random);
+/// is. What moves pixels is appended to `warps`.
+pixels::Image apply_to_pixels(const Step& step, const pixels::Image& image, Random& random,
+                              std::vector<Warp>& warps);
 
 }  // namespace feedbench

@@ -130,21 +130,23 @@ void StepWriter::erase(const steps::RandomErasing& erasing, Random& random,
   }
 }
 
-void StepWriter::write(const Planes& planes, const Placement& place, std::uint64_t seed,
-                       std::uint8_t* tensor) {
+std::vector<Warp> StepWriter::write(const Planes& planes, const Placement& place,
+                                    std::uint64_t seed, std::uint8_t* tensor) {
   pixels::Image image = transform_.interpolation() == Interpolation::bilinear
                             ? resampled(to_bytes_, planes, place)
                             : filtered(planes, place);
   Random random(mix_seed(seed, kStepsSalt));
+  std::vector<Warp> warps;
   for (const Step& step : transform_.steps) {
     if (!is_in_placement(step, transform_) && random.between(0, 1) < step.chance)
-      image = apply_to_pixels(step, image, random);
+      image = apply_to_pixels(step, image, random, warps);
   }
   store(image, tensor);
   for (const Step& step : transform_.steps) {
     const auto* erasing = step.as<steps::RandomErasing>();
     if (erasing != nullptr && random.between(0, 1) < step.chance) erase(*erasing, random, tensor);
   }
+  return warps;
 }
 
 }  // namespace feedbench

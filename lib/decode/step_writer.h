@@ -13,8 +13,9 @@ class StepWriter {
 
   explicit StepWriter(const Transform& transform);
 
-  void write(const Planes& planes, const Placement& place, std::uint64_t seed,
-             std::uint8_t* tensor);
+  /// Returns the warps that the steps made.
+  std::vector<Warp> write(const Planes& planes, const Placement& place, std::uint64_t seed,
+                          std::uint8_t* tensor);
 
  private:
   pixels::Image resampled(Resampler& resampler, const Planes& planes, const Placement& place);

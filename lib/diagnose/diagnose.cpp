@@ -15,6 +15,8 @@ namespace {
 // One H100 on ResNet-50 in MLPerf Storage: 400 images in 224 ms. The yardstick when none is given.
 constexpr double kYardstickImagesPerSecond = 400 / 0.224;
 
+constexpr std::uint64_t kWastefulChunkSamples = 4;
+
 // A pass over the whole of a tiny set is its epoch.
 bool says_too_little(const Result& result, const Pass& pass) {
   return pass.is_tiny() && !pass.is_users_loader() &&
@@ -24,7 +26,8 @@ bool says_too_little(const Result& result, const Pass& pass) {
 Statement feeding_of(const Result& result, const Pass& pass) {
   Figures figures = {{"images_per_s", pass.images_per_s()},
                      {"users_loader", pass.is_users_loader()}};
-  if (!pass.decodes() && !pass.step_ms) return {"undecoded-rate", figures};
+  const bool are_arrays = result.data && result.data->are_arrays_as_stored();
+  if ((!pass.decodes() || are_arrays) && !pass.step_ms) return {"undecoded-rate", figures};
   if (!pass.step_ms || !pass.accelerator_utilization) {
     figures["h100s"] = pass.images_per_s() / kYardstickImagesPerSecond;
     return {"feeds-yardstick", figures};
@@ -221,6 +224,10 @@ Verdict verdict_of(const Result& result, const Pass& pass) {
       said.push_back({"group-cost",
                       {{"interval", std::round(data->keyframe_interval.value_or(0))},
                        {"decoded_per_image", pass.frames_decoded_per_image()}}});
+    if (data->has_masks) said.push_back({"with-masks"});
+    if (data->samples_in_chunk >= kWastefulChunkSamples)
+      said.push_back(
+          {"chunk-cost", {{"samples", data->samples_in_chunk}, {"format", data->format}}});
     if (!data->synthetic) add_epochs(result, *data, pass, verdict);
     if (data->label_file_per_image) add_label_files(result, *data, pass, verdict);
   }

@@ -110,7 +110,7 @@ class FeedbenchAdviser {
     }
     double rate = std::min(pass.images_per_s(), ratio(probe->bytes_per_s, made.bytes_per_image));
     if (!made.packed) {
-      rate = std::min(rate, probe->iops);
+      rate = std::min(rate, probe->iops / result_.data.value_or(DataShape()).files_per_sample());
       // One open per image remains, and as many reads in flight.
       if (limit_ == Bottleneck::latency || limit_ == Bottleneck::metadata)
         rate = std::min(rate, base_.images_per_s());
@@ -149,8 +149,15 @@ class FeedbenchAdviser {
     // With idle CPUs, reading runs beside the decoders for free; with none it takes its share.
     const double linear = std::min(base_.images_per_s() * ratio(cpus, used),
                                    ratio(cpus * 1e3, base_.cpu_ms_per_image()));
-    list_.add(advice_of(ChangeKind::cores, figures, kOurs, std::min(linear, io->images_per_s()),
-                        {"cpus"}));
+    // Reading arrays includes inflating them, which more CPUs speed up until the mount is full.
+    const bool inflates =
+        result_.data && result_.data->samples_in_chunk && io->limit() == Bottleneck::cpu;
+    const double most_read =
+        io->images_per_s() /
+        (inflates
+             ? std::max({used / cpus, io->bandwidth_share.value_or(0), io->iops_share.value_or(0)})
+             : 1);
+    list_.add(advice_of(ChangeKind::cores, figures, kOurs, std::min(linear, most_read), {"cpus"}));
   }
 
   void buy_disk() {

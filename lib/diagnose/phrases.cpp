@@ -153,6 +153,11 @@ const std::map<std::string_view, std::string_view>& phrases() {
         "first batch.]"},
     {"group-cost", "Keyframes are {interval} frames apart, and {decoded_per_image:1} frames were "
         "decoded for each one delivered."},
+    {"with-masks", "Each image comes with its mask, and the figures include reading and decoding it."},
+    {"chunk-cost", "{samples:d} samples are stored together, so a loader that picks them at random, "
+        "as with [h5py{format:=hdf5}|NumPy], reads and unpacks {samples:d} times each one's size. "
+        "feedbench's uses all that it reads, and mixes them in memory. 'feedbench prepare DATA OUT "
+        "--format {format}' makes an uncompressed copy in which each is read alone."},
     {"images", "[about {estimated:?}]{images} images"},
     {"epoch", "An epoch of {@images} takes {seconds:t}[, and so do later ones: each fetches the "
         "{bytes:B} again{later:=fetched}|, and so do later ones: its {bytes:B} do not fit in "

@@ -9,6 +9,7 @@ void move_sample(Batch& from, std::size_t index, Batch& to, std::size_t place) {
   if (&from == &to && index == place) return;
   if (to.image_bytes > 0)
     std::memcpy(to.image(place).data(), from.image(index).data(), to.image_bytes);
+  std::ranges::copy(from.mask(index), to.mask(place).begin());
   to.samples[place] = std::move(from.samples[index]);
   to.labels[place] = from.labels[index];
 }

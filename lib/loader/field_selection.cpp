@@ -61,7 +61,15 @@ FieldSelection::FieldSelection(const std::shared_ptr<const Reader>& reader,
     : reader_(reader), transform_(options.transform) {
   FieldChoice choice;
   for (const std::string& given : options.fields) {
-    const Wanted& wanted = wanted_.emplace_back(given);
+    Wanted& wanted = wanted_.emplace_back(given);
+    // Without masks, it may still be the name of a column.
+    if (auto names = wanted.name == kMaskField ? reader->mask_fields() : std::vector<std::string>();
+        !names.empty()) {
+      choice.names.insert(choice.names.end(), names.begin(), names.end());
+      mask_.emplace(std::move(names), wanted.may_be_rare, options);
+      wanted.source = Source::mask;
+      wanted.stored_name.clear();
+    }
     if (wanted.source == Source::boxes && std::ranges::any_of(transform_.steps, &Step::warps))
       throw UsageError("boxes cannot follow RandAugment or TrivialAugment, which shear and rotate");
     if (!wanted.stored_name.empty()) choice.names.push_back(wanted.stored_name);
@@ -83,6 +91,13 @@ void FieldSelection::require_stored_fields(const Reader& plain) const {
     const std::unique_ptr<const Reader> whole = plain.with_fields({});
     std::set<std::string> known = names_of_fields(whole ? *whole : plain, {name});
     known.insert({std::string(kIndexField), std::string(kKeyField), std::string(kRepeatField)});
+    if (name == kMaskField) {
+      throw UsageError(fmt::format(
+          "{}: no masks were found. {} says where they lie, and {} which field holds them; the "
+          "samples have {}.",
+          plain.path(0), option_name("masks", "--masks"), option_name("mask_key", "--mask-key"),
+          quoted_names({known.begin(), known.end()}, 24)));
+    }
     throw UsageError(fmt::format(
         "{}: the samples that were looked at have no field {}. They have {}. If only a few have "
         "it, ask for {}.",
@@ -138,14 +153,16 @@ std::optional<SampleField> FieldSelection::value_of(const Wanted& wanted, const 
   return wanted.source == Source::boxes ? boxes_in_pixels(*stored, sample.decoded) : *stored;
 }
 
-std::shared_ptr<const Extras> FieldSelection::select(const Entry& entry,
-                                                     const Sample& sample) const {
+void FieldSelection::select(const Entry& entry, Sample& sample,
+                            std::span<std::int64_t> mask_slot) const {
   auto extras = std::make_shared<Extras>();
   for (const Wanted& wanted : wanted_) {
-    if (std::optional<SampleField> field = value_of(wanted, entry, sample))
-      extras->fields.emplace_back(std::move(*field)).name = wanted.name;
+    std::optional<SampleField> field = mask_ && wanted.source == Source::mask
+                                           ? mask_->follow(sample, mask_slot)
+                                           : value_of(wanted, entry, sample);
+    if (field) extras->fields.emplace_back(std::move(*field)).name = wanted.name;
   }
-  return extras;
+  sample.extras = std::move(extras);
 }
 
 }  // namespace feedbench

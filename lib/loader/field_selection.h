@@ -2,6 +2,7 @@
 
 #include "feedbench/loader/loader.h"
 #include "loader/entry.h"
+#include "loader/mask_field.h"
 
 namespace feedbench {
 
@@ -18,11 +19,14 @@ class FieldSelection {
   bool needs_numbers() const;
   void number_samples(std::span<const Unit> counted);
 
-  /// Any thread may call it. Throws Error, with the reason alone, for boxes that are none.
-  std::shared_ptr<const Extras> select(const Entry& entry, const Sample& sample) const;
+  bool has_masks() const { return mask_.has_value(); }
+
+  /// Replaces the sample's fields, and fills `mask_slot`. Any thread may call it. Throws Error,
+  /// with the reason alone, for boxes that are none or a mask that does not fit.
+  void select(const Entry& entry, Sample& sample, std::span<std::int64_t> mask_slot) const;
 
  private:
-  enum class Source : std::uint8_t { index, key, repeat, boxes, stored };
+  enum class Source : std::uint8_t { index, key, repeat, boxes, mask, stored };
 
   struct Wanted {
     explicit Wanted(const std::string& given);
@@ -41,6 +45,7 @@ class FieldSelection {
   std::shared_ptr<const Reader> reader_;
   Transform transform_;
   std::vector<Wanted> wanted_;
+  std::optional<MaskField> mask_;
   std::vector<std::uint64_t> first_index_;  // By unit.
 };
 

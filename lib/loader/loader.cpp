@@ -9,6 +9,7 @@
 #include "feedbench/core/arithmetic.h"
 #include "feedbench/core/parallel.h"
 #include "feedbench/host/machine.h"
+#include "feedbench/readers/arrays.h"
 #include "feedbench/readers/scan.h"
 #include "loader/epoch_run.h"
 #include "loader/sharing.h"
@@ -25,6 +26,31 @@ constexpr double kParsedAheadShare = 1.0 / 8;
 constexpr double kShuffleShare = 1.0 / 8;
 // For a reader whose threads each wait for a request.
 constexpr int kWaitingThreads = 64;
+
+// Larger arrays are held by the batch, and not by the thread.
+constexpr std::uint64_t kLargeArrayBytes = 8 << 20;
+constexpr std::size_t kFewestAhead = 2;
+
+// Returns what each sample takes of a tensor, if they are loaded as they are stored.
+std::optional<std::size_t> suit_to_arrays(const ArrayFacts& arrays, bool may_choose_prefetch,
+                                          LoaderOptions& options) {
+  if (arrays.largest_bytes >= kLargeArrayBytes) {
+    options.threads =
+        std::min(options.threads, static_cast<int>(std::max(options.batch_size, kFewestAhead)));
+    if (may_choose_prefetch) options.prefetch = kFewestAhead;
+  }
+  if (arrays.are_images || options.make_decoder || !decodes_images(options.decoder))
+    return std::nullopt;
+  if (!options.transform.steps.empty())
+    throw UsageError(
+        "these arrays are no images, so they come as they are stored, and take no transform");
+  options.decoder = "copy";
+  options.make_decoder = [usual = arrays.usual_shape](const Transform&, const Limits&) {
+    return make_array_copier(usual);
+  };
+  const std::size_t bytes = arrays.usual_shape ? arrays.usual_shape->size_bytes() : 0;
+  return bytes;
+}
 
 LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions options) {
   if (!reader) throw UsageError("a Loader needs a reader");
@@ -43,15 +69,23 @@ LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions optio
   }
   options.read_ahead_bytes =
       std::min(options.read_ahead_bytes, static_cast<std::size_t>(kReadAheadShare * memory));
-  const auto threads = static_cast<std::size_t>(options.threads);
   const bool is_prefetch_open = options.prefetch == 0;
-  if (is_prefetch_open) options.prefetch = batches_ahead(threads, options.batch_size);
+  if (is_prefetch_open)
+    options.prefetch = batches_ahead(static_cast<std::size_t>(options.threads), options.batch_size);
+  const std::optional<std::size_t> array_bytes =
+      reader->arrays() != nullptr
+          ? suit_to_arrays(*reader->arrays(), is_prefetch_open || options.make_decoder, options)
+          : std::nullopt;
+  const auto threads = static_cast<std::size_t>(options.threads);
   if (!options.make_decoder) options.make_decoder = decoder_named(options.decoder);
 
   std::vector<std::unique_ptr<Decoder>> decoders(threads);
   for (auto& decoder : decoders) decoder = options.make_decoder(options.transform, options.limits);
   const std::size_t image_bytes =
-      decoders[0]->writes_pixels() ? options.transform.image_bytes() : 0;
+      array_bytes.value_or(decoders[0]->writes_pixels() ? options.transform.image_bytes() : 0);
+  SlotSize slot{image_bytes};
+  if (fields && fields->has_masks() && image_bytes > 0 && !array_bytes)
+    slot.mask_ids = static_cast<std::size_t>(options.transform.width) * options.transform.height;
   std::shared_ptr<const Store> store = with_engine(store_of(*reader), options.make_engine);
   const bool is_depth_open = options.depth == 0;
   if (is_depth_open)
@@ -69,7 +103,7 @@ LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions optio
   auto pinning = options.pin_memory ? std::make_shared<Pinning>() : nullptr;
   const std::size_t most_tensors = (grouping ? grouping->most_batches() : options.prefetch) +
                                    kSpareBatches + (pinning ? Pinning::kMostQueued + 1 : 0);
-  BufferPool tensors(most_tensors * Buffer::capacity_for(options.batch_size * image_bytes),
+  BufferPool tensors(most_tensors * Buffer::capacity_for(slot.tensor_bytes(options.batch_size)),
                      pinning ? pinning->unpinner() : nullptr);
   auto cache = options.cache == Cache::memory ? std::make_unique<SampleCache>() : nullptr;
   const int fetchers = fetchers_for(options.threads, engine);
@@ -80,7 +114,7 @@ LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions optio
           std::move(options),
           std::move(engine),
           std::move(decoders),
-          image_bytes,
+          slot,
           std::move(read_buffers),
           std::move(tensors),
           grouping,
@@ -225,7 +259,7 @@ bool Loader::wait(Duration timeout) {
 }
 
 void Loader::warm_up() {
-  const std::size_t bytes = options().batch_size * state_->parts.image_bytes;
+  const std::size_t bytes = state_->parts.slot.tensor_bytes(options().batch_size);
   std::vector<std::shared_ptr<Buffer>> tensors(bytes > 0 ? options().prefetch + 1 : 0);
   for (auto& tensor : tensors) {
     tensor = state_->parts.tensors.acquire();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "feedbench/core/arithmetic.h"
 #include "feedbench/loader/batch.h"
 #include "loader/queue.h"
 
@@ -26,6 +27,20 @@ struct PendingBatch {
   Batch batch;
 };
 
+/// What each sample takes of a batch's tensor.
+struct SlotSize {
+  std::size_t masks_offset(std::size_t batch_size) const {
+    return round_up_to_pages(batch_size * image_bytes);
+  }
+  std::size_t tensor_bytes(std::size_t batch_size) const {
+    return mask_ids == 0 ? batch_size * image_bytes
+                         : masks_offset(batch_size) + batch_size * mask_ids * sizeof(std::int64_t);
+  }
+
+  std::size_t image_bytes = 0;
+  std::size_t mask_ids = 0;
+};
+
 /// Hands out slots in order, in a bounded number of pending batches. Not thread-safe, except that a
 /// claimed slot is its claimant's alone.
 class PendingBatches {
@@ -36,12 +51,9 @@ class PendingBatches {
     std::size_t count;
   };
 
-  PendingBatches(std::size_t batch_size, std::size_t image_bytes, std::size_t max_batches,
+  PendingBatches(std::size_t batch_size, SlotSize slot, std::size_t max_batches,
                  BufferPool& tensors)
-      : batch_size_(batch_size),
-        image_bytes_(image_bytes),
-        max_batches_(max_batches),
-        tensors_(tensors) {}
+      : batch_size_(batch_size), slot_(slot), max_batches_(max_batches), tensors_(tensors) {}
 
   bool has_slot() const { return is_filling() || pending_.size() < max_batches_; }
   std::size_t free_slots() const {
@@ -95,16 +107,18 @@ class PendingBatches {
     std::unique_ptr<PendingBatch> pending = std::move(blanks_.back());
     blanks_.pop_back();
     pending->resize(slots);
-    pending->batch.image_bytes = image_bytes_;
-    if (image_bytes_ > 0) {
+    pending->batch.image_bytes = slot_.image_bytes;
+    pending->batch.mask_ids = slot_.mask_ids;
+    if (slot_.mask_ids > 0) pending->batch.masks_offset = slot_.masks_offset(batch_size_);
+    if (slot_.image_bytes > 0) {
       pending->batch.tensor = tensors_.acquire();
-      pending->batch.tensor->resize(batch_size_ * image_bytes_);
+      pending->batch.tensor->resize(slot_.tensor_bytes(batch_size_));
     }
     pending_.push(std::move(pending));
   }
 
   std::size_t batch_size_;
-  std::size_t image_bytes_;
+  SlotSize slot_;
   std::size_t max_batches_;
   BufferPool& tensors_;
   Queue<std::unique_ptr<PendingBatch>> pending_;

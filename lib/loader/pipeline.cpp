@@ -51,7 +51,7 @@ Pipeline::Pipeline(LoaderParts& parts, Plan plan, Stats stats)
       window_(reader_, plan_, options_,
               static_cast<std::size_t>(workers_fetch_ ? options_.threads : parts.engine.depth),
               stats.started),
-      pending_(options_.batch_size, parts.image_bytes, most_batches_, parts.tensors),
+      pending_(options_.batch_size, parts.slot, most_batches_, parts.tensors),
       clips_(parts.players, reader_.units(), parts.grouping ? parts.grouping->clip() : 1,
              most_batches_ * options_.batch_size / 2),
       streams_(options_.threads, plan_.tick == Duration::zero() ? parts.parsed_ahead_bytes : 0,
@@ -60,8 +60,8 @@ Pipeline::Pipeline(LoaderParts& parts, Plan plan, Stats stats)
   // All threads must find slots while the consumer's batch is waiting, and one more each.
   const std::size_t slots_each = (most_batches_ - 1) * options_.batch_size / options_.threads;
   const std::size_t most_decoded =
-      parts.image_bytes > 0 ? std::clamp<std::size_t>(slots_each, 2, kMostJobsPerTurn) - 1
-                            : options_.batch_size;
+      parts.slot.image_bytes > 0 ? std::clamp<std::size_t>(slots_each, 2, kMostJobsPerTurn) - 1
+                                 : options_.batch_size;
   for (int number = 0; number < options_.threads; ++number)
     workers_.push_back({number,
                         thread_stats_[number],
@@ -285,7 +285,8 @@ void Pipeline::unpack_fetch(Worker& worker, Fetch& fetch) {
   } else {
     if (fetch.kind == Unit::Kind::supplied) asleep = supply(reader_, fetch);
     records.reserve(unit.records);
-    reader_.unpack(fetch.unit, fetch.bytes, records);
+    fetch.several.empty() ? reader_.unpack(fetch.unit, fetch.bytes, records)
+                          : reader_.unpack_reads(fetch.unit, fetch.several, records);
     if (parts_.cache && !caches_bytes_of(fetch))
       parts_.cache->keep(fetch.unit, fetch.offset, records, fetch.bytes.size());
   }
@@ -301,6 +302,7 @@ void Pipeline::unpack_fetch(Worker& worker, Fetch& fetch) {
   }
   drop_outside_slice(fetch.records, fetch.place);
   fetch.buffer.reset();
+  fetch.later_buffers.clear();
   if (asleep > Duration::zero()) note(worker, Stage::read, begin, begin + asleep);
   note(worker, Stage::unpack, begin + asleep, Clock::now());
 }
@@ -326,7 +328,7 @@ void Pipeline::fill_slot(Worker& worker, Entry& entry, PendingBatch& pending, st
       sample.decoded = parts_.decoders[worker.number]->decode(
           record, mix_seed(mix_seed(plan_.seed, record.unit), place), batch.image(slot));
       if (sample.decoded.extras) sample.extras = std::move(sample.decoded.extras);
-      if (parts_.fields) sample.extras = parts_.fields->select(entry, sample);
+      if (parts_.fields) parts_.fields->select(entry, sample, batch.mask(slot));
     }
   } catch (const Error& error) {
     record.defect = Defect{*error.what() != '\0' ? error.what() : "it cannot be decoded"};
@@ -340,7 +342,8 @@ void Pipeline::fill_slot(Worker& worker, Entry& entry, PendingBatch& pending, st
 
   const Instant begin = std::exchange(clock, Clock::now());
   const Instant decoded = clock - sample.decoded.resize_time;
-  if (parts_.image_bytes > 0) note(worker, Stage::decode, begin, decoded);
+  if (parts_.slot.image_bytes > 0 || sample.decoded.array.shape)
+    note(worker, Stage::decode, begin, decoded);
   if (decoded < clock) note(worker, Stage::resize, decoded, clock);
 }
 

@@ -24,7 +24,7 @@ struct LoaderParts {
   LoaderOptions options;
   EngineChoice engine;
   std::vector<std::unique_ptr<Decoder>> decoders;
-  std::size_t image_bytes;
+  SlotSize slot;
   BufferPool read_buffers;
   BufferPool tensors;
   std::optional<GroupPolicy> grouping;
@@ -92,7 +92,7 @@ class Pipeline {
   std::optional<Unit> wanted_part(const Fetch& fetch) const;
   void prepare_read(Fetch& fetch);
   void end_read(Fetch& fetch) const;
-  void count_read(const Fetch& fetch, int thread, Stats& stats) const;
+  void count_read(Fetch& fetch, int thread, Stats& stats) const;
   bool caches_bytes_of(const Fetch& fetch) const {
     return parts_.cache && (fetch.kind == Unit::Kind::stream || parts_.grouping);
   }

@@ -30,11 +30,18 @@ void Pipeline::prepare_read(Fetch& fetch) {
     fetch.kept = parts_.cache->find(fetch.unit, fetch.offset);
   fetch.buffer = fetch.kept != nullptr ? fetch.kept->bytes : parts_.read_buffers.acquire();
   if (!fetch.needs_read()) return;
+  if (fetch.kind != Unit::Kind::stream) fetch.several = reader_.reads_of(fetch.unit);
+  for (Read& read : fetch.reads()) {
+    const bool is_first = &read == fetch.reads().data();
+    read.buffer =
+        (is_first ? fetch.buffer : fetch.later_buffers.emplace_back(parts_.read_buffers.acquire()))
+            .get();
+    read.context = &fetch;
+    read.max_bytes = options_.limits.max_record_bytes;
+  }
+  if (!fetch.several.empty()) return;
   Read& read = fetch.read;
   read.path = reader_.path(fetch.unit);
-  read.buffer = fetch.buffer.get();
-  read.context = &fetch;
-  read.max_bytes = options_.limits.max_record_bytes;
   read.offset = fetch.offset;
   if (fetch.kind != Unit::Kind::file) read.size = fetch.size;
   if (const auto part = wanted_part(fetch)) {
@@ -48,20 +55,25 @@ void Pipeline::end_read(Fetch& fetch) const {
   if (fetch.buffer) fetch.bytes = fetch.buffer->bytes();
   if (fetch.kind == Unit::Kind::file)
     fetch.size = fetch.kept != nullptr ? fetch.kept->read_bytes : fetch.bytes.size();
+  if (!fetch.several.empty()) fetch.read = fetch.several[0];
+  for (const auto& buffer : fetch.later_buffers)
+    fetch.size += fetch.kind == Unit::Kind::file ? buffer->size() : 0;
   const bool is_whole =
       fetch.read.error == 0 && fetch.bytes.size() == fetch.size && plan_.stream_bytes == kUnlimited;
   if (fetch.needs_read() && caches_bytes_of(fetch) && is_whole)
     parts_.cache->keep(fetch.unit, fetch.offset, fetch.bytes);
 }
 
-void Pipeline::count_read(const Fetch& fetch, int thread, Stats& stats) const {
+void Pipeline::count_read(Fetch& fetch, int thread, Stats& stats) const {
   if (!fetch.needs_read()) return;
-  const Read& read = fetch.read;
-  stats.sent += read.sent;
-  stats.bytes_read += fetch.bytes.size();
-  stats.page_bytes += read.size ? fetch.bytes.size() : round_up_to_pages(fetch.bytes.size());
-  note(stats, Stage::open, thread, read.started, read.opened);
-  note(stats, Stage::read, thread, read.opened, read.finished);
+  for (const Read& read : fetch.reads()) {
+    const std::size_t bytes = read.buffer->size();
+    stats.sent += read.sent;
+    stats.bytes_read += bytes;
+    stats.page_bytes += read.size ? bytes : round_up_to_pages(bytes);
+    note(stats, Stage::open, thread, read.started, read.opened);
+    note(stats, Stage::read, thread, read.opened, read.finished);
+  }
 }
 
 void Pipeline::on_fetched(Fetch& fetch) {
@@ -98,13 +110,21 @@ void Pipeline::run_fetcher(int fetcher) {
   const auto drive_engine = [&](Duration timeout) {
     for (Fetch* fetch : issued) {
       prepare_read(*fetch);
-      fetch->needs_read() ? engine->submit(fetch->read) : fetched.push_back(fetch);
+      if (!fetch->needs_read()) {
+        fetched.push_back(fetch);
+        continue;
+      }
+      fetch->reads_in_flight = fetch->reads().size();
+      for (Read& read : fetch->reads()) engine->submit(read);
     }
     if (in_flight > fetched.size()) engine->wait(finished, fetched.empty() ? timeout : 0ms);
-    for (const Read* read : finished) fetched.push_back(static_cast<Fetch*>(read->context));
+    for (const Read* read : finished) {
+      if (auto* fetch = static_cast<Fetch*>(read->context); --fetch->reads_in_flight == 0)
+        fetched.push_back(fetch);
+    }
     for (Fetch* fetch : fetched) end_read(*fetch);
     thread_stats.write([&](Stats& stats) {
-      for (const Fetch* fetch : fetched) count_read(*fetch, TraceEvent::kEngine, stats);
+      for (Fetch* fetch : fetched) count_read(*fetch, TraceEvent::kEngine, stats);
       stats.found_depth = engine->found_depth();
       stats.busiest_fetcher = std::max(from_seconds(cpu_seconds_used()),
                                        engine->helper_thread_time() - engine_time_before);
@@ -147,7 +167,8 @@ void Pipeline::fetch_here(Worker& worker, Lane* lane) {
   Fetch& fetch = window_.issue(std::make_unique<Fetch>(), options_.clock->now(), lane);
   unlocked(worker, [&] {
     prepare_read(fetch);
-    if (fetch.needs_read()) parts_.store->read(fetch.read);
+    for (Read& read : fetch.needs_read() ? fetch.reads() : std::span<Read>())
+      parts_.store->read(read);
     end_read(fetch);
     worker.thread_stats.write([&](Stats& stats) { count_read(fetch, worker.number, stats); });
   });

@@ -16,6 +16,7 @@ struct Fetch {
   /// Whether inflating it would take longer than decoding an image.
   bool is_large() const { return size >= 8 << 20; }
 
+  std::span<Read> reads() { return several.empty() ? std::span(&read, 1) : several; }
   bool needs_read() const { return kind != Unit::Kind::supplied && kept == nullptr; }
 
   std::uint32_t unit = 0;
@@ -33,6 +34,10 @@ struct Fetch {
   Bytes bytes;
   const SampleCache::Kept* kept = nullptr;
   bool is_part = false;  ///< Only some of its range is read: see Reader::find_part.
+  /// Those of Reader::reads_of, in place of `read`, which at their end is a copy of the first.
+  std::vector<Read> several;
+  std::vector<std::shared_ptr<Buffer>> later_buffers;  ///< Of all but the first of them.
+  std::size_t reads_in_flight = 0;
 };
 
 /// Of each run of neighbours among these unpacked fetches, leaves only the first, with the records

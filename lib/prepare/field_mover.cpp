@@ -4,11 +4,13 @@
 
 #include <array>
 
+#include "feedbench/core/npy.h"
 #include "feedbench/core/text.h"
 #include "feedbench/decode/image_header.h"
 #include "feedbench/decode/mask.h"
 #include "feedbench/readers/boxes.h"
 #include "feedbench/readers/file_names.h"
+#include "feedbench/readers/masks.h"
 #include "prepare/coco_mover.h"
 
 namespace feedbench {
@@ -51,8 +53,6 @@ Coordinates coordinates_in(const SampleField& field) {
   return found;
 }
 
-bool is_transposed(int orientation) { return orientation >= 5; }
-
 // Its extension follows what it has become.
 std::string named_as_png(const std::string& name) {
   return !has_image_extension("." + name) || extension_of("." + name) == "png" ? name
@@ -71,16 +71,15 @@ class FieldMover final : public Decoder {
   Decoded decode(const Record& record, std::uint64_t seed, std::span<std::uint8_t> slot) override {
     Decoded image = resizer_->decode(record, seed, slot);
     const bool is_encoded = record.is_encoded();
-    const int orientation = is_encoded ? inspect_image(record.image, limits_).orientation : 1;
     if (const auto mask = is_encoded && may_be_a_mask(record)
                               ? Mask::if_it_looks_like_one(record.image, limits_)
                               : std::nullopt)
-      image.attachment = moved(*mask, "image", image, orientation);
+      image.attachment = moved(*mask, "image", image);
     if (!record.extras) return image;
 
     auto extras = std::make_shared<Extras>(*record.extras);
     const bool is_reframed = image.frame != ImageFrame();
-    const bool is_turned = turns_upright_ && is_transposed(orientation);
+    const bool is_turned = turns_upright_ && image.orientation >= 5;
     const bool is_resized = image.output_width != (is_turned ? image.height : image.width) ||
                             image.output_height != (is_turned ? image.width : image.height);
     if (is_reframed)
@@ -88,8 +87,8 @@ class FieldMover final : public Decoder {
                          : move_box_field(*extras, image.frame);
     const PixelSpace space = extras->pixel_space.value_or(pixel_space_of(record.image, 0, 0));
     for (SampleField& field : extras->fields) {
-      if (move_images(field, image, orientation, seed) || is_moved_with_boxes(field) ||
-          move_coco_annotations(field, space, image))
+      if (move_images(field, image, seed) || move_voc_file(field, record, image) ||
+          is_moved_with_boxes(field) || move_coco_annotations(field, space, image))
         continue;
       const Coordinates coordinates =
           is_resized || is_reframed ? coordinates_in(field) : Coordinates::none;
@@ -121,32 +120,45 @@ class FieldMover final : public Decoder {
     return source_.yolo && (field.name == "labels.txt" || field.name.starts_with(kPolygonsField));
   }
 
-  // A mask without an orientation of its own is upright, unless it has the shape of the image's
-  // stored pixels and that tells, or those are what is wanted.
-  std::string moved(const Mask& mask, const std::string& name, const Decoded& image,
-                    int orientation) const {
+  static std::string moved(const Mask& mask, const std::string& name, Decoded& image) {
     if (!mask.is_exact()) {
       throw UnmovableField(fmt::format(
           "its {} is a mask with a palette or 16 bits, which only a PNG keeps", quoted_name(name)));
     }
-    const bool shape_tells = is_transposed(orientation) && image.width != image.height;
-    const bool is_as_stored = shape_tells
-                                  ? (mask.width() > mask.height()) == (image.width > image.height)
-                                  : !turns_upright_;
-    return mask.moved_to(image.frame, image.output_width, image.output_height,
-                         mask.orientation() != 1 ? mask.orientation()
-                         : is_as_stored          ? orientation
-                                                 : 1);
+    if (image.warning.empty() && !mask.fits(image)) {
+      image.warning =
+          fmt::format("its {} is {} x {}, and was stretched to fit the image of {} x {}",
+                      quoted_name(name), mask.width(), mask.height(), image.width, image.height);
+    }
+    return mask.moved_with(image);
+  }
+
+  static bool move_voc_file(SampleField& field, const Record& record, const Decoded& image) {
+    auto* texts = std::get_if<SampleField::Texts>(&field.values);
+    if (field.name != kVocField || texts == nullptr || texts->size() != 1) return false;
+    auto xml = moved_voc_annotation(texts->front(), record.image, image.frame, image.output_width,
+                                    image.output_height);
+    if (xml) texts->front() = std::move(*xml);
+    return xml.has_value();
   }
 
   // False if the field holds no images. One that is no mask, and of another size, stays as it is.
-  bool move_images(SampleField& field, const Decoded& image, int orientation, std::uint64_t seed) {
+  bool move_images(SampleField& field, Decoded& image, std::uint64_t seed) {
     auto* values = std::get_if<SampleField::Texts>(&field.values);
     if (values == nullptr || field.is_text) return false;
     bool has_images = false;
     for (std::string& value : *values) {
       const Bytes bytes = as_bytes(value);
       const ImageFormat format = sniff_image(bytes);
+      const bool is_mask = std::ranges::count(mask_fields_, field.name) > 0;
+      if (is_mask && starts_as_npy(bytes)) {
+        value = moved(Mask(bytes, limits_), field.name, image);
+        field.name = std::string(kMaskField) + ".png";
+        if (!field.file_name.empty())
+          field.file_name = field.file_name.substr(0, field.file_name.rfind('.')) + ".png";
+        field.is_array = false;
+        return true;
+      }
       const bool is_named_so = has_image_extension("." + field.name);
       // Text may start as a BMP or a PNM does.
       if (format == ImageFormat::unknown ||
@@ -157,10 +169,10 @@ class FieldMover final : public Decoder {
         const ImageHeader header = inspect_image(bytes, limits_);
         const bool is_aligned =
             std::minmax(header.width, header.height) == std::minmax(image.width, image.height);
-        const bool is_lossy = format == ImageFormat::jpeg || format == ImageFormat::webp;
-        if (has_mask_word(field.name) ||
+        const bool is_lossy = may_be_lossy(format);
+        if (is_mask || has_mask_word(field.name) ||
             (!is_lossy && (is_aligned || Mask::if_it_looks_like_one(bytes, limits_)))) {
-          value = moved(Mask(bytes, limits_), field.name, image, orientation);
+          value = moved(Mask(bytes, limits_), field.name, image);
           field.name = named_as_png(field.name);
           field.file_name = named_as_png(field.file_name);
         } else if (is_aligned) {
@@ -179,6 +191,7 @@ class FieldMover final : public Decoder {
   Limits limits_;
   const Dataset& source_;
   bool turns_upright_;
+  std::vector<std::string> mask_fields_ = source_.reader->mask_fields();
 };
 
 }  // namespace

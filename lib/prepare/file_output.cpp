@@ -98,6 +98,7 @@ class FileOutput final : public Output {
   }
 
   void finish() override {
+    if (!job_.source.kept_files.empty()) round_.push_back(job_.source.kept_files);
     write_round();
     if (job_.source.yolo) {
       if (!job_.options.drop_fields) describe_yolo_set(*job_.source.yolo);
@@ -170,7 +171,8 @@ class FileOutput final : public Output {
   void add_fields(const std::string& stem, const Extras& extras, Files& files) {
     if (!extras.key.empty()) files.emplace_back(stem + ".key", extras.key);
     for (const SampleField& field : extras.fields) {
-      if (is_column(field.name)) continue;
+      if (is_column(field.name) || (job_.source.has_box_files && field.name == kBoxesField))
+        continue;
       // The label file says the same.
       if (job_.source.yolo &&
           (field.name == kBoxesField || field.name.starts_with(kPolygonsField))) {

@@ -5,7 +5,7 @@
 
 namespace feedbench {
 
-/// What `prepare` writes into its Destination: resized files, shards or videos.
+/// What `prepare` writes into its Destination: resized files, shards, videos or arrays.
 class Output {
  public:
   virtual ~Output() = default;
@@ -36,6 +36,7 @@ struct ConversionJob {
 std::unique_ptr<Output> make_file_output(const ConversionJob& job);
 std::unique_ptr<Output> make_shard_output(const ConversionJob& job);
 std::unique_ptr<Output> make_video_output(const ConversionJob& job);
+std::unique_ptr<Output> make_array_output(const ConversionJob& job);
 
 /// After a power cut, a file that was renamed but not flushed is empty.
 bool is_whole(const std::string& path);

@@ -11,6 +11,7 @@
 #include "feedbench/core/text.h"
 #include "feedbench/prepare/recode.h"
 #include "feedbench/prepare/scratch.h"
+#include "feedbench/readers/arrays.h"
 #include "feedbench/readers/file_names.h"
 #include "feedbench/readers/scan.h"
 #include "feedbench/readers/video.h"
@@ -23,6 +24,7 @@ namespace {
 // Enough for eight workers on each of two GPUs.
 constexpr int kUsualFewestShards = 16;
 constexpr std::uint64_t kSizedSamples = 64;
+constexpr std::uint64_t kSizedArrayBytes = 64 << 20;
 // Smaller streams are counted, so that their shards come out even.
 constexpr double kCountedBytes = 256 << 20;
 // Of bare planes: less than most videos get.
@@ -35,14 +37,27 @@ bool may_pass(int read_error) {
          read_error != EFBIG && read_error != ESPIPE && read_error != EISDIR;
 }
 
+void require_fitting_arrays(const Reader& source, const Format& format,
+                            const PrepareOptions& options) {
+  const ArrayFacts* arrays = source.arrays();
+  if (format.holds_arrays() && (arrays == nullptr || options.resize || options.shorter_side > 0))
+    throw UsageError(fmt::format("{}: only arrays can be written as {}, and they keep their size",
+                                 source.path(0), format.name));
+  if (!format.holds_arrays() && arrays != nullptr && !arrays->are_images)
+    throw UsageError(source.path(0) +
+                     ": its arrays are no images, so they can only be written as npy or hdf5");
+}
+
 class Converter {
  public:
   Converter(const Dataset& source, const std::string& destination, PrepareOptions options)
       : source_(source),
         options_(std::move(options)),
         makes_video_(format_of(options_.format).is_video),
+        makes_arrays_(format_of(options_.format).holds_arrays()),
         loading_(recoding_options(options_.loader,
                                   makes_video_      ? Recoding::ycbcr
+                                  : makes_arrays_   ? Recoding::keep
                                   : options_.resize ? Recoding::resize
                                                     : Recoding::keep_if_good,
                                   options_.shorter_side)),
@@ -60,7 +75,8 @@ class Converter {
 
   Prepared run() {
     const ConversionJob job{source_, *reader_, options_, destination_};
-    const std::unique_ptr<Output> output = makes_video_ ? make_video_output(job)
+    const std::unique_ptr<Output> output = makes_video_    ? make_video_output(job)
+                                           : makes_arrays_ ? make_array_output(job)
                                            : options_.format == DatasetFormat::files
                                                ? make_file_output(job)
                                                : make_shard_output(job);
@@ -103,7 +119,11 @@ class Converter {
   // Returns the source's samples, or an estimate.
   double require_space() {
     Plan plan = make_plan(reader_->units());
-    plan.records = kSizedSamples;
+    const ArrayFacts* arrays = source_.reader->arrays();
+    plan.records =
+        arrays == nullptr
+            ? kSizedSamples
+            : std::clamp<std::uint64_t>(kSizedArrayBytes / arrays->largest_bytes, 1, kSizedSamples);
     LoaderOptions quiet = loading_;
     quiet.skip_bad_samples = true;
     quiet.on_problem = nullptr;
@@ -137,7 +157,7 @@ class Converter {
 
   void convert(Plan plan, Output& output) {
     LoaderOptions loading = loading_;
-    if (options_.shuffle && options_.format != DatasetFormat::files)
+    if (options_.shuffle && options_.format != DatasetFormat::files && !makes_arrays_)
       loading.shuffle_buffer = source_.suited_shuffle_buffer;
     std::set<std::string> lost(source_.empty_shards.begin(), source_.empty_shards.end());
     loading.on_problem = [&](const Problem& problem) {
@@ -204,6 +224,7 @@ class Converter {
   const Dataset& source_;
   PrepareOptions options_;
   bool makes_video_;
+  bool makes_arrays_;
   LoaderOptions loading_;
   Destination destination_;
   std::optional<std::vector<std::uint64_t>> old_stamps_;
@@ -217,7 +238,7 @@ class Converter {
 
 bool can_prepare(DatasetFormat format) {
   return format == DatasetFormat::files || format_of(format).make_writer ||
-         format_of(format).is_video;
+         format_of(format).holds_arrays() || format_of(format).is_video;
 }
 
 Prepared prepare(const Dataset& source, const std::string& destination,
@@ -235,6 +256,7 @@ Prepared prepare(const Dataset& source, const std::string& destination,
     throw UsageError(option_name("keyframe_interval", "--keyframes") +
                      " is only for the video format");
   }
+  require_fitting_arrays(*source.reader, format, options);
   PrepareOptions complete = options;
   // Frames have no bytes to keep, so they keep their size.
   if (source.reader->groups() != nullptr && !options.resize && options.shorter_side == 0 &&

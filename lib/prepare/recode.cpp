@@ -6,6 +6,7 @@
 #include "feedbench/core/parallel.h"
 #include "feedbench/decode/image_header.h"
 #include "feedbench/decode/jpeg_encoder.h"
+#include "feedbench/decode/raster_encoder.h"
 #include "feedbench/host/machine.h"
 
 namespace feedbench {
@@ -108,6 +109,15 @@ std::string as_bmp(const Record& record) {
   return bmp;
 }
 
+std::string as_png(const Record::Array& array, Bytes values) {
+  const PixelLayout layout = pixel_layout_of(*array.shape).value_or(PixelLayout());
+  std::vector<std::uint8_t> pixels(values.begin(), values.end());
+  const std::size_t plane = values.size() / layout.channels;
+  for (std::size_t i = 0; layout.is_planar && i < pixels.size(); ++i)
+    pixels[i] = values[i % layout.channels * plane + i / layout.channels];
+  return encode_png(pixels, layout.width, layout.height, layout.channels);
+}
+
 // Attaches the sample's own bytes, or its planes.
 class Attacher final : public Decoder {
  public:
@@ -126,6 +136,12 @@ class Attacher final : public Decoder {
     decoded.attachment = as_text(recoding_ == Recoding::pixels ? pixels_.bytes() : record.image);
     if (record.planes() != nullptr && recoding_ == Recoding::keep_if_good)
       decoded.attachment = as_bmp(record);
+    if (const Record::Array* array = record.array();
+        array != nullptr && recoding_ == Recoding::keep_if_good) {
+      decoded.attachment = as_png(*array, record.image);
+    } else if (array != nullptr && recoding_ == Recoding::keep) {
+      decoded.array.shape = array->shape;
+    }
     if (const auto* planes = record.planes(); planes != nullptr && recoding_ == Recoding::keep)
       decoded.width = planes->width, decoded.height = planes->height;
     return decoded;

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <thread>
 
+#include "feedbench/core/npy.h"
 #include "feedbench/core/text.h"
 #include "feedbench/loader/loader.h"
 #include "feedbench/prepare/recode.h"
@@ -19,7 +20,40 @@
 namespace feedbench {
 namespace {
 
+// The array keeps `owner`, which may return to a pool only when its last view is gone. After a fork
+// the pool may be locked for good.
+py::array array_over(const py::dtype& type, const std::vector<py::ssize_t>& shape,
+                     const void* values, std::shared_ptr<const void> owner) {
+  using Held = std::pair<std::shared_ptr<const void>, pid_t>;
+  const py::capsule keeper(new Held(std::move(owner), getpid()), [](void* held) {
+    if (static_cast<Held*>(held)->second == getpid()) delete static_cast<Held*>(held);
+  });
+  return {type, shape, values, keeper};
+}
+
+// With `rows`, so many of them follow each other.
+py::array array_of(const HeldArray& array, std::optional<py::ssize_t> rows = {}) {
+  std::vector<py::ssize_t> shape(array.shape->sides.begin(), array.shape->sides.end());
+  if (rows) shape.insert(shape.begin(), *rows);
+  const py::dtype type(array.shape->type.code());
+  return array.owner ? array_over(type, shape, array.values.data(), array.owner)
+                     : py::array(type, shape, array.values.data());
+}
+
+// One array if all lie in the tensor, and else a list.
+py::object arrays_of(const Batch& batch) {
+  if (std::ranges::none_of(batch.samples, [](const Sample& sample) {
+        return sample.decoded.array.owner != nullptr;
+      }))
+    return array_of(batch.array(0), batch.size());
+  py::list arrays;
+  for (std::size_t i = 0; i < batch.size(); ++i) arrays.append(array_of(batch.array(i)));
+  return arrays;
+}
+
 py::object value_of(const SampleField& field) {
+  if (field.is_array)
+    return array_of(parse_npy(as_bytes(std::get<SampleField::Texts>(field.values).at(0))));
   py::list list;
   std::visit(
       [&]<class Values>(const Values& values) {
@@ -65,15 +99,16 @@ py::array tensor_of(const Batch& batch, const Transform& transform) {
       transform.layout == Layout::nchw
           ? std::vector<py::ssize_t>{size, 3, transform.height, transform.width}
           : std::vector<py::ssize_t>{size, transform.height, transform.width, 3};
-  // The array owns the tensor, which returns to the pool only when its last view is gone. After a
-  // fork the pool may be locked for good.
-  using Held = std::pair<std::shared_ptr<Buffer>, pid_t>;
-  const py::capsule owner(new Held(batch.tensor, getpid()), [](void* held) {
-    if (static_cast<Held*>(held)->second == getpid()) delete static_cast<Held*>(held);
-  });
-  return {
+  return array_over(
       transform.type == DataType::float32 ? py::dtype::of<float>() : py::dtype::of<std::uint8_t>(),
-      shape, batch.bytes().data(), owner};
+      shape, batch.bytes().data(), batch.tensor);
+}
+
+py::object masks_of(const Batch& batch, const Transform& transform) {
+  if (batch.mask_ids == 0) return py::none();
+  return array_over(py::dtype::of<std::int64_t>(),
+                    {std::ssize(batch.samples), transform.height, transform.width},
+                    batch.masks().data(), batch.tensor);
 }
 
 // Sets a field from a dictionary, unless that has None or nothing for it.
@@ -138,6 +173,9 @@ class NativeLoader {
     take("images", shards.images), take("indexes", shards.indexes),
         take("builds_indexes", shards.builds_indexes);
     take("frame_step", shards.frame_step), take("clip", shards.clip);
+    take("masks", shards.masks), take("mask_key", shards.mask_key);
+    take("array_sample", shards.array_sample), take("as_stored", shards.as_stored);
+    shards.needed_fields = options.fields;
     options.on_wait = raise_pending_signal;
     options.on_problem = [this](const Problem& problem) {
       messages_.push_back((problem.skipped ? "skipped " : "") + describe(problem));
@@ -149,6 +187,7 @@ class NativeLoader {
     const py::gil_scoped_release released;
     data_ = open_dataset(paths, shards);
     messages_ = data_.notes;
+    if (gives_arrays()) options.make_decoder = nullptr;
     options_ = std::move(options);
     loader_here();
   }
@@ -215,12 +254,17 @@ class NativeLoader {
       return loader_->next();
     }();
     if (!batch) return py::none();
-    const py::object images = batch->tensor
+    const py::object images = gives_arrays() ? arrays_of(*batch)
+                              : batch->tensor
                                   ? py::object(tensor_of(*batch, loader_->options().transform))
                                   : py::object(attached_images(*batch));
     return py::make_tuple(
         images, py::array_t<std::int64_t>(std::ssize(batch->labels), batch->labels.data()),
-        fields_of(*batch), batch->position());
+        fields_of(*batch), masks_of(*batch, loader_->options().transform), batch->position());
+  }
+
+  bool gives_arrays() const {
+    return data_.reader->arrays() != nullptr && !data_.reader->arrays()->are_images;
   }
 
   int threads() const { return loader_->options().threads; }
@@ -291,6 +335,7 @@ void define_loader(py::module_& module) {
       .def("start", &NativeLoader::start)
       .def("wait", &NativeLoader::wait, WithoutGil())
       .def("next", &NativeLoader::next)
+      .def("gives_arrays", &NativeLoader::gives_arrays)
       .def("threads", &NativeLoader::threads)
       .def("stage_seconds", &NativeLoader::stage_seconds)
       .def("waited_and_starved_seconds", &NativeLoader::waited_and_starved_seconds)

@@ -23,8 +23,10 @@ Dataset open_dataset(const std::vector<std::string>& paths, const ShardOptions& 
   }
   ShardOptions complete = options;
   if (!complete.store) complete.store = store;
-  for (std::string* folder : {&complete.images, &complete.indexes})
+  for (std::string* folder : {&complete.images, &complete.indexes, &complete.masks})
     *folder = complete.store->path_for(*folder);
+  if (!complete.masks.empty() && complete.store->status(complete.masks).kind != EntryKind::folder)
+    throw UsageError(complete.masks + ": not a folder, so it cannot hold the masks");
   Dataset dataset;
   try {
     dataset = find_dataset(paths, complete);

@@ -38,6 +38,7 @@ bool has_mask_word(std::string_view name) {
                                  "label",
                                  "labels",
                                  "labelids",
+                                 "labeltrainids",
                                  "instanceids",
                                  "annotation",
                                  "annotations",
@@ -62,6 +63,11 @@ bool has_image_word(std::string_view name) {
   constexpr std::array kWords = {"image", "images", "img",    "imgs",   "jpegimages",
                                  "rgb",   "photos", "frames", "leftimg"};
   return rank_of_name(name, kWords) != kUnrankedName;
+}
+
+bool has_array_name(std::string_view name) {
+  const auto format = has_shard_name(name) ? format_of_file_name(name) : std::nullopt;
+  return format && format_of(*format).holds_arrays();
 }
 
 bool has_shard_name(std::string_view name) {

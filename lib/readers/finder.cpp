@@ -15,6 +15,7 @@
 #include "readers/layouts/coco/coco.h"
 #include "readers/layouts/folders/class_folders.h"
 #include "readers/layouts/list/file_list.h"
+#include "readers/layouts/voc/voc.h"
 #include "readers/layouts/yolo/yolo.h"
 #include "readers/other_splits.h"
 #include "readers/patterns.h"
@@ -153,6 +154,17 @@ class Finder {
     };
   }
 
+  // More than a few plots, so that an array beside it is a model, a mean or the like.
+  bool looks_like_data(const std::string& folder) const {
+    constexpr std::size_t kFilesLookedAt = 64;
+    const std::vector<std::string> files = find_some_files(store_, folder, kFilesLookedAt);
+    return std::ranges::count_if(files, has_image_extension) > std::ssize(files) / 2
+               ? files.size() > kMostFilesBesideWrapper
+               : std::ranges::any_of(files, [](const std::string& path) {
+                   return has_shard_name(path.substr(path.rfind('/') + 1));
+                 });
+  }
+
   bool only_wraps_a_folder(const std::string& root, const ListedFolder& top) const {
     if (top.subfolders.size() != 1 || top.images.size() > 0 ||
         top.others.size() > kMostFilesBesideWrapper ||
@@ -161,6 +173,7 @@ class Finder {
       return false;
     for (std::size_t i = 0; i < top.others.size(); ++i) {
       const std::string name(top.others[i]);
+      if (has_array_name(name) && looks_like_data(root + top.subfolders[0])) continue;
       const FileKind kind = sniff_file(store_, root + name).kind;
       if (has_shard_name(name) || kind == FileKind::shard || kind == FileKind::image) return false;
     }
@@ -196,6 +209,7 @@ class Finder {
   void add_text_file(const std::string& path) {
     if (has_yaml_name(path)) return add_yolo_set(path, found_);
     if (extension_of(path) == "json") return add_coco_set(path, found_);
+    if (add_voc_list(path, found_)) return;
     // A glob over a folder of shards brings their indexes along.
     extension_of(path) == "idx" ? found_.ignore(".idx") : add_file_list(path, found_);
   }

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "feedbench/core/text.h"
+#include "readers/attachments.h"
 #include "readers/classes.h"
 
 namespace feedbench {
@@ -38,30 +39,6 @@ std::string note_on_numbered_names(const std::vector<std::string>& classes) {
         quoted_name(classes[label]), label);
   }
   return "";
-}
-
-ImageFileReader::Columns attached_files_of(const Findings& findings) {
-  std::multimap<std::size_t, AttachedFile> by_file;
-  for (std::size_t file = 0; file < findings.images.size(); ++file) {
-    const auto [first, end] = findings.attached.equal_range(plain_path(findings.images.path(file)));
-    std::map<std::string, AttachedFile> by_field;
-    for (auto one = first; one != end; ++one) by_field.emplace(one->second.field, one->second);
-    for (auto& [field, one] : by_field) by_file.emplace(file, std::move(one));
-  }
-  return [by_file = std::move(by_file), store = findings.options.store,
-          limits = findings.options.limits](std::size_t file, const FieldChoice& wanted,
-                                            Bytes /*image*/, Extras& extras) {
-    for (auto [one, end] = by_file.equal_range(file); one != end; ++one) {
-      const auto& [field, path, copy_name] = one->second;
-      if (!wanted.takes(field)) continue;
-      auto content = read_field_file(*store, path, limits);
-      if (!content)
-        throw Error(fmt::format("cannot read {}: {}", quoted_name(path), errno_text(errno)));
-      extras.fields.push_back({.name = field,
-                               .values = SampleField::Texts{std::move(*content)},
-                               .file_name = copy_name});
-    }
-  };
 }
 
 ImageFileReader::Namer namer_of(std::vector<Renaming> renamings) {
@@ -147,14 +124,16 @@ void Findings::number_labels() {
 
 void Findings::open_images() {
   dataset.files = images.size();
-  if (!attached.empty()) columns.push_back(attached_files_of(*this));
+  const ImageFileReader::Namer namer = namer_of(std::move(renamings));
+  Attachments files = attachments_of(*this, namer);
   auto add_columns = [all = std::move(columns)](std::size_t file, const FieldChoice& wanted,
                                                 Bytes image, Extras& extras) {
     for (const auto& add : all) add(file, wanted, image, extras);
   };
-  dataset.reader = std::make_shared<ImageFileReader>(std::move(images), std::move(add_columns),
-                                                     namer_of(std::move(renamings)), options.store,
-                                                     options.limits);
+  const auto reader = std::make_shared<ImageFileReader>(std::move(images), std::move(add_columns),
+                                                        namer, options.store, options.limits);
+  reader->attach(std::move(files.by_image), std::move(files.mask_fields));
+  dataset.reader = reader;
 }
 
 std::string plain_path(const std::string& path) {

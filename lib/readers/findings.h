@@ -17,13 +17,6 @@ struct Renaming {
   std::string root;  ///< If not empty, those that lie below it keep their paths from there instead.
 };
 
-/// A file that is a field of an image, such as its mask.
-struct AttachedFile {
-  std::string field;
-  std::string path;
-  std::string copy_name;
-};
-
 /// Labels that are names. Each has a stand-in until all of them are known.
 class NamedLabels {
  public:
@@ -72,6 +65,7 @@ struct Findings {
   std::unordered_multimap<std::string, AttachedFile> attached;  ///< By the image's `plain_path`.
   std::vector<std::string> class_parents;  ///< Where a copy has a folder for each class.
   std::string prepared_folder;             ///< The output of `prepare` that the data lies in.
+  std::string prepared_masks;  ///< The same, if its list names only the images, and it has masks.
 };
 
 /// Without "." and "..", so that two paths of one file compare equal.

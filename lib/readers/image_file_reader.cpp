@@ -3,9 +3,12 @@
 #include <cerrno>
 #include <set>
 
+#include <fmt/format.h>
+#include <algorithm>
 #include "feedbench/core/address.h"
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/parallel.h"
+#include "feedbench/core/text.h"
 #include "feedbench/readers/boxes.h"
 #include "feedbench/readers/file_names.h"
 #include "feedbench/readers/scan.h"
@@ -19,15 +22,18 @@ std::string without_extension(const std::string& path) {
   return dot == std::string::npos || path[dot] == '/' ? path : path.substr(0, dot);
 }
 
-class FilesWithFields final : public Reader {
+}  // namespace
+
+class ImageFileReader::WithFields final : public Reader {
  public:
-  FilesWithFields(const Reader& images, const ImageFileReader::Columns& columns,
-                  std::shared_ptr<const Store> store, FieldChoice wanted, const Limits& limits)
+  WithFields(const ImageFileReader& images, FieldChoice wanted)
       : images_(images),
-        columns_(columns),
-        store_(std::move(store)),
-        wanted_(std::move(wanted)),
-        limits_(limits) {
+        store_(images.store_ ? images.store_ : store_of(images)),
+        wanted_(std::move(wanted)) {
+    const auto is_attached = [&](const std::string& name) {
+      return images.attached_fields_.contains(name);
+    };
+    if (!wanted_.names.empty() && std::ranges::all_of(wanted_.names, is_attached)) return;
     std::set<std::string> distinct;
     for (std::size_t unit = 0; unit < images.units().size(); ++unit) {
       const std::string path = images.path(unit);
@@ -63,7 +69,45 @@ class FilesWithFields final : public Reader {
   std::shared_ptr<const Store> store() const override { return store_; }
   bool waits_in_unpack() const override { return !extensions_.empty() && is_address(path(0)); }
 
+  std::vector<std::string> mask_fields() const override { return images_.mask_fields_; }
+
+  std::vector<Read> reads_of(std::size_t unit) const override {
+    std::vector<Read> reads;
+    for (const AttachedFile* file : attached_to(unit)) reads.push_back({.path = file->path});
+    if (!reads.empty()) reads.insert(reads.begin(), {.path = path(unit)});
+    return reads;
+  }
+
+  void unpack_reads(std::size_t unit, std::span<const Read> reads,
+                    std::vector<Record>& records) const override {
+    unpack_with(unit, reads[0].buffer->bytes(), reads.subspan(1), records);
+  }
+
   void unpack(std::size_t unit, Bytes bytes, std::vector<Record>& records) const override {
+    const std::vector<const AttachedFile*> files = attached_to(unit);
+    std::vector<Buffer> buffers(files.size());
+    std::vector<Read> reads(files.size());
+    for (std::size_t i = 0; i < reads.size(); ++i) {
+      reads[i] = {.path = files[i]->path,
+                  .max_bytes = images_.limits_.max_record_bytes,
+                  .buffer = &buffers[i]};
+      store_->read(reads[i]);
+    }
+    unpack_with(unit, bytes, reads, records);
+  }
+
+ private:
+  std::vector<const AttachedFile*> attached_to(std::size_t unit) const {
+    std::vector<const AttachedFile*> files;
+    for (auto [one, end] = images_.attached_.equal_range(unit); one != end; ++one) {
+      if (wanted_.takes(one->second.field)) files.push_back(&one->second);
+    }
+    return files;
+  }
+
+  // `attached` are the reads of those files.
+  void unpack_with(std::size_t unit, Bytes bytes, std::span<const Read> attached,
+                   std::vector<Record>& records) const {
     images_.unpack(unit, bytes, records);
     Record& record = records.back();
     auto extras = std::make_shared<Extras>();
@@ -75,14 +119,32 @@ class FilesWithFields final : public Reader {
         add_files(in_label_folder(stem), kLabelFolderField, *extras, record);
       }
       add_files(image, "", *extras, record);
-      if (columns_) columns_(unit, wanted_, bytes, *extras);
+      add_attached(unit, attached, *extras, record);
+      if (images_.columns_) images_.columns_(unit, wanted_, bytes, *extras);
     } catch (const Error& error) {
       record.defect = Defect{error.what()};
     }
     record.extras = std::move(extras);
   }
 
- private:
+  void add_attached(std::size_t unit, std::span<const Read> reads, Extras& extras,
+                    Record& record) const {
+    auto read = reads.begin();
+    for (const AttachedFile* file : attached_to(unit)) {
+      if (read->error == 0) {
+        extras.fields.push_back(
+            {.name = file->field,
+             .values = SampleField::Texts{std::string(as_text(read->buffer->bytes()))},
+             .file_name = file->copy_name});
+      } else {
+        record.defect = Defect{
+            fmt::format("cannot read {}: {}", quoted_name(file->path), errno_text(read->error)),
+            read->error};
+      }
+      ++read;
+    }
+  }
+
   // A YOLO set's boxes and polygons come from its .txt files.
   bool is_wanted(const std::string& extension) const {
     return wanted_.takes(extension) || wanted_.takes(std::string(kLabelFolderField) + extension) ||
@@ -107,8 +169,8 @@ class FilesWithFields final : public Reader {
     const auto found = extensions_.find(stem);
     if (found == extensions_.end()) return;
     for (const std::string& extension : found->second) {
-      if (auto content =
-              read_field_file(*store_, std::string(stem).append(".").append(extension), limits_)) {
+      if (auto content = read_field_file(*store_, std::string(stem).append(".").append(extension),
+                                         images_.limits_)) {
         extras.fields.push_back(
             {std::string(prefix) + extension, SampleField::Texts{std::move(*content)}});
       } else {
@@ -119,15 +181,11 @@ class FilesWithFields final : public Reader {
     }
   }
 
-  const Reader& images_;
-  const ImageFileReader::Columns& columns_;
+  const ImageFileReader& images_;
   std::shared_ptr<const Store> store_;
   FieldChoice wanted_;
-  Limits limits_;
   std::unordered_map<std::string, std::vector<std::string>> extensions_;  // By what precedes them.
 };
-
-}  // namespace
 
 std::optional<std::string> read_field_file(const Store& store, const std::string& path,
                                            const Limits& limits) {
@@ -143,8 +201,7 @@ std::string in_label_folder(const std::string& path) {
 }
 
 std::unique_ptr<const Reader> ImageFileReader::with_fields(const FieldChoice& wanted) const {
-  return std::make_unique<FilesWithFields>(*this, columns_, store_ ? store_ : store_of(*this),
-                                           wanted, limits_);
+  return std::make_unique<WithFields>(*this, wanted);
 }
 
 }  // namespace feedbench

@@ -121,9 +121,10 @@ bool needs_indexes(const Reader& reader, const Store& store) {
 }
 
 std::string parsing_recipe(std::string_view format, const ShardOptions& options) {
-  return fmt::format("{} 1 {:?} {:?} {} {} {}", format, options.image_key, options.label_key,
+  return fmt::format("{} 1 {:?} {:?} {} {} {}{}", format, options.image_key, options.label_key,
                      options.opaque, options.limits.max_record_bytes,
-                     options.limits.max_inflate_bytes);
+                     options.limits.max_inflate_bytes,
+                     options.mask_key.empty() ? "" : " " + options.mask_key);
 }
 
 }  // namespace feedbench

@@ -32,6 +32,11 @@ void Reader::unpack(std::size_t /*unit*/, Bytes bytes, std::vector<Record>& reco
   records.emplace_back().image = bytes;
 }
 
+void Reader::unpack_reads(std::size_t unit, std::span<const Read> /*reads*/,
+                          std::vector<Record>& /*records*/) const {
+  throw Error(path(unit) + ": the reader overrides reads_of but not unpack_reads");
+}
+
 void Reader::unpack_part(std::size_t unit, const Unit& /*part*/, Bytes /*bytes*/,
                          std::vector<Record>& /*records*/) const {
   throw Error(path(unit) + ": the reader overrides find_part but not unpack_part");

@@ -36,6 +36,19 @@ std::string scan_unit(const Reader& reader, const Store& store, std::size_t unit
     }
     return stream->why_no_records();
   }
+  if (std::vector<Read> reads = reader.reads_of(unit); !reads.empty()) {
+    std::vector<Buffer> buffers(reads.size());
+    std::uint64_t read_bytes = 0;
+    for (std::size_t i = 0; i < reads.size(); ++i) {
+      reads[i].buffer = &buffers[i];
+      store.read(reads[i]);
+      read_bytes += buffers[i].size();
+    }
+    throw_if_unread(path, reads[0].error);
+    reader.unpack_reads(unit, reads, records);
+    visit(records, read_bytes);
+    return "it holds no records";
+  }
   Buffer buffer;
   Read read{.path = path, .offset = place.offset, .buffer = &buffer};
   if (place.kind == Unit::Kind::range) read.size = place.size;

@@ -28,6 +28,9 @@ class SeekPoints {
   /// The number of the last point at or before this inflated byte.
   std::size_t point_before(std::uint64_t inflated) const;
   std::uint64_t inflated_start(std::size_t point) const { return points_[point].inflated; }
+  std::uint64_t inflated_end(std::size_t point) const {
+    return point + 1 < points_.size() ? points_[point + 1].inflated : inflated_bytes();
+  }
   std::uint64_t stored_start(std::size_t point) const;
   /// How far the file must be read to give all before this inflated byte.
   std::uint64_t stored_end(std::uint64_t inflated) const;

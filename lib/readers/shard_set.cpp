@@ -7,6 +7,7 @@
 #include "feedbench/core/text.h"
 #include "feedbench/readers/file_names.h"
 #include "readers/byte_stream.h"
+#include "readers/folder_walk.h"
 #include "readers/indexing.h"
 #include "readers/shard_notes.h"
 #include "readers/splits.h"
@@ -97,7 +98,8 @@ void ShardSet::take_split(const Format& format, const std::string& first_path,
     if (options.split != kAllSplits) options.split.clear();
     return append_files(named, shards_);
   }
-  if (!options.split.empty() && !format.is_archive) throw_no_such_split(first_path, options.split);
+  if (!options.split.empty() && !format.is_archive && !format.holds_arrays())
+    throw_no_such_split(first_path, options.split);
   shards_ = std::move(unsplit_);
   if (splits.size() > 1 && options.split.empty())
     found_.note(note_on_splits({splits.begin(), splits.end()}, "whose shards are read as one set"));
@@ -124,6 +126,7 @@ void ShardSet::open(const std::string& first_path, ShardOptions options) {
   }
   const Format& format = format_of(*found);
   take_split(format, first_path, options);
+  if (!options.masks.empty()) add_given_masks(format, first_path);
   Dataset& dataset = found_.dataset;
   dataset.format = *found;
   dataset.files = shards_.size();
@@ -136,6 +139,7 @@ void ShardSet::open(const std::string& first_path, ShardOptions options) {
   if (dataset.reader->units().empty()) throw UsageError(first_path + ": the shards are empty");
   const auto reason = why_no_samples(*dataset.reader, found_.store);
   if (!reason) {
+    if (!options.mask_key.empty()) dataset.reader->mask_fields();  // It may refuse the key.
     // With an index the survey reads less, but it may refuse a label key.
     const bool surveys = !options.opaque && !knows_labels;
     if (surveys && !options.label_key.empty()) add_shard_notes(options, dataset);
@@ -147,6 +151,25 @@ void ShardSet::open(const std::string& first_path, ShardOptions options) {
   if (!knows_labels && can_be_read_opaquely(format, path))
     throw NoImagesError(path + ": " + *reason);
   throw UsageError(path + ": " + *reason);
+}
+
+void ShardSet::add_given_masks(const Format& format, const std::string& first_path) {
+  const std::string root = with_slash(found_.options.masks);
+  if (!format.holds_arrays()) {
+    throw UsageError(fmt::format(
+        "{}: the masks of {} files lie in them: leave out {}, and name their field with {}",
+        first_path, format.title, option_name("masks", "--masks"),
+        option_name("mask_key", "--mask-key")));
+  }
+  for (std::size_t file = 0; file < shards_.size(); ++file) {
+    if (shards_.path(file).starts_with(root)) return;
+  }
+  for (const ListedFolder& folder : walk_folders(found_.store, root)) {
+    for (std::size_t i = 0; i < folder.others.size(); ++i) {
+      if (has_array_name(folder.others[i]))
+        shards_.add(root, std::string(folder.key).append(folder.others[i]));
+    }
+  }
 }
 
 void ShardSet::index(const Format& format, ShardOptions options) {

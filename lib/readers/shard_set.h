@@ -26,6 +26,7 @@ class ShardSet {
  private:
   void take_split(const Format& format, const std::string& first_path, ShardOptions& options);
   void name_empty_shards(const std::string& split);
+  void add_given_masks(const Format& format, const std::string& first_path);
   void index(const Format& format, ShardOptions options);
   bool can_be_read_opaquely(const Format& format, const std::string& path) const;
 

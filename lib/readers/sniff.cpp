@@ -52,6 +52,8 @@ Sniffed sniff_file(const Store& store, const std::string& path) {
   const Bytes head = bytes.peek(512);
   if (source.error() != 0) return {FileKind::unreadable, {}, source.error()};
   if (head.empty()) return {bytes.failure().empty() ? FileKind::empty : FileKind::other};
+  // Only its name tells an archive of arrays from any other.
+  if (extension_of(path) == "npz") return {FileKind::shard, format_of_file_name(".npz")};
   if (const auto format = format_of_content(head)) return {FileKind::shard, format};
   if (sniff_image(head) != ImageFormat::unknown) return {FileKind::image};
   if (!lfs_pointer_problem(head).empty()) return {FileKind::lfs_pointer};

@@ -4,8 +4,11 @@
 
 #include <set>
 
+#include <algorithm>
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/parallel.h"
+#include "feedbench/readers/arrays.h"
+#include "feedbench/readers/file_names.h"
 
 namespace feedbench {
 namespace {
@@ -18,6 +21,10 @@ struct Census {
   explicit Census(const FolderTree& tree) : images(tree.count_images()) {
     for (const ListedFolder& folder : tree.folders) {
       for (std::size_t i = 0; i < folder.others.size(); ++i) {
+        if (has_array_name(folder.others[i])) {
+          ++array_files;
+          continue;
+        }
         const auto format = shard_format_of(std::string(folder.others[i]), {});
         named_shards += format ? 1 : 0;
         archives += format && format_of(*format).is_archive ? 1 : 0;
@@ -30,6 +37,7 @@ struct Census {
   std::size_t named_shards = 0;
   std::size_t archives = 0;
   std::size_t videos = 0;
+  std::size_t array_files = 0;
 };
 
 // The other files that are no image's field by their names.
@@ -72,15 +80,16 @@ bool are_previews(const FolderTree& tree, const Census& census, const Findings& 
     for (std::size_t i = 0;
          i < std::min(keys.size(), std::max(kShardsWeighed, 2 * census.images + 1)); ++i) {
       const Sniffed file = sniff_file(store, tree.root + keys[i]);
-      foreign += file.kind == FileKind::foreign ? 1 : 0;
+      foreign += file.kind == FileKind::foreign || has_array_name(keys[i]) ? 1 : 0;
       if (file.format && shards.add(tree.root, keys[i], file))
         shard_bytes += store.status(tree.root + keys[i]).size_bytes;
     }
     if (shard_bytes <= 2 * image_bytes) return foreign > 2 * census.images;
     shards.open(tree.root, options);
-    return true;
+    const ArrayFacts* arrays = trial.dataset.reader->arrays();
+    return arrays == nullptr || arrays->are_images || foreign > 2 * census.images;
   } catch (const UsageError&) {  // Such as a model in a tar.
-    return false;
+    return foreign > 2 * census.images;
   }
 }
 
@@ -98,10 +107,18 @@ bool sort_out_by_content(FolderTree& tree, const std::string& key_root, ShardSet
   };
   std::vector<Sniffed> sniffed(files.size());
   parallel_for(files.size(), waiting_threads(), [&](std::size_t i) {
-    sniffed[i] = sniff_file(findings.store, key_root + key_of(i));
+    // There may be one for each sample, and their reader looks into them.
+    sniffed[i] = has_array_name(files[i].second)
+                     ? Sniffed{FileKind::shard, format_of_file_name(files[i].second)}
+                     : sniff_file(findings.store, key_root + key_of(i));
   });
   std::vector<bool> gives_way(files.size());
   bool has_other_data = false;
+  const auto holds_arrays = [](const Sniffed& file) {
+    return file.format && format_of(*file.format).holds_arrays();
+  };
+  const bool has_other_shards = std::ranges::any_of(
+      sniffed, [&](const Sniffed& file) { return file.format && !holds_arrays(file); });
   for (std::size_t i = 0; i < files.size(); ++i) {
     const auto format = shard_format_of(key_of(i), sniffed[i]);
     gives_way[i] = format && format_of(*format).gives_way;
@@ -117,7 +134,8 @@ bool sort_out_by_content(FolderTree& tree, const std::string& key_root, ShardSet
     } else if (sniffed[i].kind == FileKind::unreadable) {
       throw Error(fmt::format("{}{}: cannot read it: {}", key_root, key_of(i),
                               errno_text(sniffed[i].error)));
-    } else if ((gives_way[i] && has_other_data) || !shards.add(key_root, key_of(i), sniffed[i])) {
+    } else if ((gives_way[i] && has_other_data) || (has_other_shards && holds_arrays(sniffed[i])) ||
+               !shards.add(key_root, key_of(i), sniffed[i])) {
       findings.ignore(extension_of(name).empty() ? "without extension" : "." + extension_of(name));
     }
   }
@@ -139,6 +157,10 @@ bool take_images_or_shards(FolderTree& tree, const std::string& key_root, ShardS
        !are_previews(tree, census, findings)) ||
       (census.images > 0 && census.images == census.videos)) {
     for (const ListedFolder& folder : tree.folders) findings.ignore("other", folder.others.size());
+    if (census.array_files > 0 && census.images <= kMostPreviews &&
+        !keys_of_strangers(tree).empty())
+      findings.note(
+          "Files of arrays among the images were ignored. To read those, give them as the data.");
     if (census.named_shards > 0)
       findings.note(fmt::format("{} {} files among the images were ignored.", census.named_shards,
                                 are_videos ? "video" : "shard"));

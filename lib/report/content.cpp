@@ -108,7 +108,8 @@ Section loading_section(const Result& result, const std::vector<Case>& cases) {
                                  first.threads_used, first.threads_used == 1 ? "" : "s");
   if (first.is_users_loader()) work = "The user's own loader";
   if (first.ranks.size() > 1) work += fmt::format(" over {} ranks", first.ranks.size());
-  if (first.decodes() && !result.settings.size.empty())
+  if (first.decodes() && !result.settings.size.empty() &&
+      !(result.data && result.data->are_arrays_as_stored()))
     work += fmt::format(", to {} {}", result.settings.size, result.settings.dtype);
   section.paragraphs = {
       result.data ? fmt::format("Data: {}. {}.", describe_data(*result.data), work) : work + "."};

@@ -71,13 +71,14 @@ KEYS(Conversion, reader, mount, resized, packed, images, distinct_images, bytes_
      seconds_per_image, shorter_side, keyframe_interval);
 KEYS(DataShape, format, synthetic, mount, files, samples, samples_estimated, classes, ignored,
      mean_bytes, mean_megapixels, shuffle_run, list_seconds, other_mounts, label_file_per_image,
-     reads_per_epoch, list_requests, keyframe_interval, frame_step, clip);
+     reads_per_epoch, list_requests, keyframe_interval, frame_step, clip, has_masks,
+     samples_in_chunk);
 KEYS(Settings, size, fit, dtype, layout, cache, shuffle_buffer, ranks, accelerator, crop_share,
      accelerators, shrunk_by, augment);
 KEYS(SampleKind, share, bytes, deviation_bytes, codec, width, height, channels, chroma_step_x,
      chroma_step_y, progressive, lossless);
 KEYS(WorkloadData, like, sizes, samples, container, samples_per_file, indexed, gzip,
-     keyframe_interval, frame_step, clip);
+     keyframe_interval, frame_step, clip, mask_bytes);
 KEYS(TrainingStep, batch, step_ms);
 KEYS(WorkloadSettings, readers, batches, decoder, engine, threads, depth, shuffle_buffer,
      cpu_ms_per_image, width, height, fit, dtype, layout, crop_share, augment, upright, bits, mean,

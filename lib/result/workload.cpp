@@ -53,7 +53,7 @@ void check_kind(const SampleKind& kind) {
                  kind.is_opaque() ? kind.bytes : 0);
   if (kind.is_opaque()) return;
   const std::vector<std::string> codecs = {
-      SampleKind::kOpaque, "jpeg", "png", "webp", "bmp", "tiff", "pnm", "pixels", "video"};
+      SampleKind::kOpaque, "jpeg", "png", "webp", "bmp", "tiff", "pnm", "pixels", "video", "avif"};
   if (std::ranges::count(codecs, kind.codec) == 0) throw_unknown_name("codec", kind.codec, codecs);
   const double longest = kind.codec == "webp" ? 16383 : kind.codec == "jpeg" ? 65500 : 1 << 20;
   require_within("data.sizes.width", kind.width, 1, longest);
@@ -78,6 +78,7 @@ void check_data(const WorkloadData& data) {
   if (data.keyframe_interval > 0 && (data.sizes.empty() || data.sizes[0].is_opaque()))
     throw UsageError("data.keyframe_interval needs the size of a frame in data.sizes");
   require_within("data.frame_step", data.frame_step, 1, 65536);
+  require_within("data.mask_bytes", data.mask_bytes, 0, 1e8);
   require_within("data.clip", data.clip, 1, 65536);
 }
 

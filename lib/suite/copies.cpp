@@ -10,17 +10,16 @@
 #include "feedbench/core/file.h"
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/random.h"
+#include "feedbench/decode/mask.h"
 #include "feedbench/host/mount.h"
 #include "feedbench/host/page_cache.h"
 #include "feedbench/readers/image_file_reader.h"
+#include "feedbench/readers/masks.h"
 
 namespace feedbench {
 namespace {
 
-bool is_spent(const WorkLimit& limit, std::uint64_t samples, Instant start, std::uint64_t bytes) {
-  return samples > 0 && (samples >= limit.samples || seconds_since(start) >= limit.seconds ||
-                         bytes >= limit.bytes);
-}
+constexpr const char* kMaskOfCopies = "mask.png";
 
 void flush_in_steps(const std::string& path) {
   constexpr off_t kStep = 256 << 10;
@@ -45,15 +44,67 @@ void write_shard(const SampleSet& set, const Packing& packing, const std::string
                  std::uint64_t first, std::uint64_t end) {
   const auto shard = format_of(packing.format).make_writer(path);
   std::vector<std::uint8_t> room;
-  for (std::uint64_t i = first; i < end; ++i)
-    shard->add(std::to_string(i), set.content_of_copy(i, room),
-               set.samples->record(i % set.samples->size()).label);
+  for (std::uint64_t i = first; i < end; ++i) {
+    const Record& record = set.samples->record(i % set.samples->size());
+    const Bytes image = set.content_of_copy(i, room);
+    record.extras ? shard->add_with_extras(std::to_string(i), image, record.label, *record.extras)
+                  : shard->add(std::to_string(i), image, record.label);
+  }
   shard->finish(false);
   if (!packing.indexed || packing.gzip) unlink((path + ".idx").c_str());
   if (packing.gzip) compress_in_place(path);
 }
 
+// Unset if it has none that fits. The passes name those.
+std::optional<std::string> mask_for_copy(const Sample& sample,
+                                         const std::vector<std::string>& mask_fields,
+                                         Recoding recoding, const Limits& limits) {
+  const SampleField* field = find_mask(sample.extras.get(), mask_fields);
+  if (field == nullptr) return std::nullopt;
+  const std::string& stored = std::get<SampleField::Texts>(field->values)[0];
+  if (recoding == Recoding::keep) return stored;
+  try {
+    const Mask mask(as_bytes(stored), limits);
+    return mask.fits(sample.decoded) ? std::optional(mask.moved_with(sample.decoded))
+                                     : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+// Empty if it has none.
+Bytes mask_of(const Record& record) {
+  return record.extras
+             ? as_bytes(std::get<SampleField::Texts>(record.extras->fields.at(0).values)[0])
+             : Bytes();
+}
+
+std::string path_of_mask(const std::string& image) { return image + "." + kMaskOfCopies; }
+
+void write_new_file(const std::string& path, Bytes content) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!file) throw_errno(path, "create");
+  write_all(file, content, path);
+}
+
+std::shared_ptr<const Reader> reader_of_files(const FileTable& files, const SampleSet& set) {
+  const auto reader = std::make_shared<ImageFileReader>(files);
+  std::multimap<std::size_t, AttachedFile> masks;
+  for (std::size_t i = 0; i < files.size() && set.mask_bytes > 0; ++i)
+    masks.emplace(i, AttachedFile{kMaskOfCopies, path_of_mask(files.path(i))});
+  reader->attach(std::move(masks), set.samples->mask_fields());
+  return reader;
+}
+
 }  // namespace
+
+void SampleSet::add_with_mask(std::string key, Record record, std::string mask) {
+  mask_bytes += mask.size();
+  record.extras = std::make_shared<Extras>(
+      Extras{.fields = {{.name = kMaskOfCopies, .values = SampleField::Texts{std::move(mask)}}}});
+  samples->set_mask_fields({kMaskOfCopies});
+  samples->add(std::move(key), std::move(record));
+}
 
 Bytes SampleSet::content_of_copy(std::uint64_t number, std::vector<std::uint8_t>& room) const {
   const Bytes sample = samples->record(number % samples->size()).image;
@@ -66,11 +117,12 @@ Bytes SampleSet::content_of_copy(std::uint64_t number, std::vector<std::uint8_t>
 SampleSet gather(const std::shared_ptr<const Reader>& reader, Plan plan,
                  const LoaderOptions& options, Recoding recoding, const WorkLimit& limit) {
   SampleSet set;
-  Loader loader(reader,
+  const std::vector<std::string> mask_fields = reader->mask_fields();
+  Loader loader(with_stored_masks(reader),
                 recoding_options(options, recoding, shorter_side_of_copies(options.transform)));
   const Instant start = Clock::now();
   loader.start(std::move(plan));
-  while (!is_spent(limit, set.samples->size(), start, set.samples->held_bytes())) {
+  while (!limit.is_spent(set.samples->size(), start, set.samples->held_bytes())) {
     const std::optional<Batch> batch = loader.next();
     if (!batch) break;
     const Sample& sample = batch->samples[0];
@@ -80,7 +132,13 @@ SampleSet gather(const std::shared_ptr<const Reader>& reader, Plan plan,
       record.coding = Record::Planes{options.transform.width, options.transform.height};
     if (recoding == Recoding::keep && sample.decoded.width > 0)
       record.coding = Record::Planes{sample.decoded.width, sample.decoded.height};
-    set.samples->add(reader->path(sample.unit), std::move(record));
+    if (const auto& shape = sample.decoded.array.shape)
+      record.coding = Record::Array{shape, reader->arrays()->are_images};
+    if (mask_fields.empty()) {
+      set.samples->add(reader->path(sample.unit), std::move(record));
+    } else if (auto mask = mask_for_copy(sample, mask_fields, recoding, options.limits)) {
+      set.add_with_mask(reader->path(sample.unit), std::move(record), std::move(*mask));
+    }
   }
   if (set.samples->size() == 0)
     throw UsageError(reader->path(0) + ": neither this nor any other sample can be loaded");
@@ -91,7 +149,7 @@ SampleSet gather(const std::shared_ptr<const Reader>& reader, Plan plan,
 SampleSet synthesise(SyntheticKind kind, std::uint64_t seed, int threads, const WorkLimit& limit) {
   SampleSet set;
   const Instant start = Clock::now();
-  while (!is_spent(limit, set.samples->size(), start, set.samples->held_bytes())) {
+  while (!limit.is_spent(set.samples->size(), start, set.samples->held_bytes())) {
     const std::size_t first = set.samples->size();
     const std::size_t round =
         static_cast<std::size_t>(threads) * (kind == SyntheticKind::camera ? 1 : 16);
@@ -146,7 +204,7 @@ Copies write_copies(const SampleSet& set, const Packing& packing, const std::str
   std::uint64_t images = 0;
   std::uint64_t bytes = 0;
   // In rounds that are flushed, so that the clock sees the disk and not the cache.
-  while (!is_spent(limit, images, start, bytes)) {
+  while (!limit.is_spent(images, start, bytes)) {
     const std::uint64_t first = images;
     const double spent = seconds_since(start);
     const double in_time = bytes > 0 ? ratio(bytes, spent) * (limit.seconds - spent) : 0;
@@ -155,8 +213,10 @@ Copies write_copies(const SampleSet& set, const Packing& packing, const std::str
                              std::min(static_cast<double>(bytes), in_time), 1 << 20, 32 << 20)),
                  limit.bytes);
     do {
-      bytes += record(images++).image.size() +
-               (format == DatasetFormat::files ? row.written_overhead_bytes : 0);
+      const Record& one = record(images++);
+      bytes +=
+          one.image.size() + mask_of(one).size() +
+          (format == DatasetFormat::files ? row.written_overhead_bytes * (one.extras ? 2 : 1) : 0);
     } while (images < limit.samples && bytes < round_end);
 
     const std::size_t first_file = files.size();
@@ -165,10 +225,10 @@ Copies write_copies(const SampleSet& set, const Packing& packing, const std::str
         files.add(folder + "/", fmt::format("{}.jpg", i), record(i).label);
       parallel_for(images - first, threads, [&](std::size_t i) {
         const std::string path = files.path(first + i);
-        const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-        if (!file) throw_errno(path, "create");
         std::vector<std::uint8_t> room;
-        write_all(file, set.content_of_copy(first + i, room), path);
+        write_new_file(path, set.content_of_copy(first + i, room));
+        if (const Bytes mask = mask_of(record(first + i)); !mask.empty())
+          write_new_file(path_of_mask(path), mask);
       });
     } else {
       const auto each = static_cast<std::uint64_t>(
@@ -185,7 +245,7 @@ Copies write_copies(const SampleSet& set, const Packing& packing, const std::str
 
   Copies copies{nullptr, images, 0, seconds_since(start)};
   if (format == DatasetFormat::files) {
-    copies.reader = std::make_shared<ImageFileReader>(std::move(files));
+    copies.reader = reader_of_files(files, set);
     copies.bytes = static_cast<double>(bytes);
     return copies;
   }

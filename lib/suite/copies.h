@@ -12,6 +12,12 @@ inline constexpr double kNoLimit = std::numeric_limits<double>::infinity();
 
 /// Work stops at whichever comes first.
 struct WorkLimit {
+  /// Never before the first sample.
+  bool is_spent(std::uint64_t samples_done, Instant start, std::uint64_t bytes_done) const {
+    return samples_done > 0 &&
+           (samples_done >= samples || seconds_since(start) >= seconds || bytes_done >= bytes);
+  }
+
   std::uint64_t samples = 0;
   double seconds = 0;
   std::uint64_t bytes = 0;
@@ -26,6 +32,9 @@ struct SampleSet {
   /// Set for opaque samples. They only give the sizes, and each copy is noise of its own.
   std::optional<std::uint64_t> noise_seed;
 
+  std::uint64_t mask_bytes = 0;  ///< Of all. If one has a mask, each has.
+
+  void add_with_mask(std::string key, Record record, std::string mask);
   /// What copy `number` holds, in `room` if need be.
   Bytes content_of_copy(std::uint64_t number, std::vector<std::uint8_t>& room) const;
   double mean_bytes() const { return ratio(samples->held_bytes(), samples->size()); }

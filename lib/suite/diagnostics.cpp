@@ -35,7 +35,8 @@ class Diagnostics {
     // A PyTorch loader can read the data as it is, and resized files. None is usual for groups.
     const bool is_resized =
         setup_.format == DatasetFormat::files && setup_.recoding == Recoding::resize;
-    if ((is_native || is_resized) && run_.input.groups() == nullptr && why_no_opencv().empty())
+    if (((is_native && run_.input.arrays() == nullptr) || is_resized) &&
+        run_.input.groups() == nullptr && why_no_opencv().empty())
       load_as_pytorch_does();
     if (!is_native) return;
     add(run_.readers.in_memory(setup_), spec_for(PassRole::decode_only),

@@ -8,7 +8,9 @@
 #include "feedbench/core/random.h"
 #include "feedbench/core/text.h"
 #include "feedbench/host/machine.h"
+#include "feedbench/readers/masks.h"
 #include "feedbench/readers/scan.h"
+#include "suite/held_units.h"
 #include "suite/workloads/twin.h"
 
 namespace feedbench {
@@ -32,6 +34,13 @@ double bytes_in(std::span<const Unit> units) {
   double bytes = 0;
   for (const Unit& unit : units) bytes += static_cast<double>(unit.size);
   return bytes;
+}
+
+// Arrays are inflated before anybody sees their samples.
+void scale_to_stored_bytes(WorkloadData& data, double mean_bytes) {
+  const double share = ratio(mean_bytes, data.mean_bytes() + data.mask_bytes);
+  for (SampleKind& kind : data.sizes) kind.bytes = std::max(std::round(kind.bytes * share), 1.0);
+  data.mask_bytes = std::ceil(data.mask_bytes * share);
 }
 
 }  // namespace
@@ -108,6 +117,7 @@ InputData::InputData(const RunOptions& options, Session& session)
 void InputData::open(const std::vector<std::string>& paths, ShardOptions shards) {
   session_.progress("listing the data");
   shards.builds_indexes = false;  // That would take longer than the run.
+  shards.needed_fields = {{std::string(kMaskField)}};
   if (!shards.store && options_.loader.make_engine)
     shards.store = with_engine(store_of(paths[0]), options_.loader.make_engine);
   try {
@@ -119,6 +129,7 @@ void InputData::open(const std::vector<std::string>& paths, ShardOptions shards)
     shards.opaque = true;
     data_ = open_dataset(paths, shards);
   }
+  if (const ArrayFacts* facts = data_.reader->arrays()) has_images_ = facts->are_images;
   source_ = users_source({reader_of(data_.format), data_.reader}, session_);
   for (const std::string& note : data_.notes) session_.note(note);
   if (source_.capabilities().is_cached_here) find_mounts();
@@ -201,7 +212,9 @@ void InputData::survey() {
   shape.list_seconds = data_.list_seconds;
   shape.other_mounts = other_mounts_;
   shape.label_file_per_image = data_.yolo && data_.format == DatasetFormat::files;
-  shape.reads_per_epoch = total_reads(units);
+  shape.reads_per_epoch = reads_per_epoch(source_);
+  shape.has_masks = !source_.reader->mask_fields().empty();
+  if (arrays() != nullptr) shape.samples_in_chunk = arrays()->samples_in_block;
   shape.list_requests = list_requests_;
   if (groups() != nullptr) {
     const GroupFacts& facts = groups()->facts();
@@ -253,8 +266,10 @@ void InputData::survey_samples(DataShape& shape) {
                                        : gather(source_.reader, std::move(plan), loading(),
                                                 Recoding::keep, kSurveyLimit);
   surveyed_samples_ = few.samples->size();
-  shape.mean_bytes = few.mean_bytes();
+  shape.mean_bytes = arrays() != nullptr ? arrays()->mean_stored_bytes : few.mean_bytes();
   description_ = describe_data(*source_.reader, data_.format, *few.samples, options_.loader.limits);
+  if (has_images_) description_.mask_bytes = std::round(ratio(few.mask_bytes, few.samples->size()));
+  if (arrays() != nullptr) scale_to_stored_bytes(description_, shape.mean_bytes);
   double pixels = 0;
   double shares = 0;
   for (const SampleKind& kind : description_.sizes)
@@ -288,8 +303,8 @@ WorkLimit InputData::sampling_limit(Recoding recoding) const {
           std::min(memory, kMostSampledBytes)};
 }
 
-const std::shared_ptr<const Reader>& InputData::groups_in_memory() {
-  if (groups_in_memory_) return groups_in_memory_;
+const std::shared_ptr<const Reader>& InputData::units_in_memory() {
+  if (units_in_memory_) return units_in_memory_;
   session_.progress("loading a sample into memory");
   const WorkLimit limit = sampling_limit(Recoding::keep);
   // There is no telling how long the reads take, so they are few.
@@ -299,11 +314,12 @@ const std::shared_ptr<const Reader>& InputData::groups_in_memory() {
       source_.mount && source_.mount->is_remote() ? kMostEvictedRemotely : kMostEvicted;
   std::vector<std::uint32_t> units =
       sample_plan(source_, limit.samples, false, {.seed = seed}).units;
+  if (arrays() != nullptr) return units_in_memory_ = hold_in_memory(source_.reader, units, limit);
   std::size_t count = 0;
   for (std::uint64_t bytes = 0; count < std::min(units.size(), most_units) && bytes <= most_bytes;
        ++count)
     bytes += source_.reader->units()[units[count]].size;
-  return groups_in_memory_ = groups()->in_memory(std::span(units).first(count));
+  return units_in_memory_ = groups()->in_memory(std::span(units).first(count));
 }
 
 const SampleSet& InputData::samples_as(Recoding recoding) {

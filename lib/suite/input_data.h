@@ -31,6 +31,8 @@ class InputData {
   bool is_yolo() const { return data_.yolo.has_value(); }
   /// Null unless its samples are decoded in groups.
   const SampleGroups* groups() const { return source_.reader ? source_.reader->groups() : nullptr; }
+  /// Null unless they are arrays.
+  const ArrayFacts* arrays() const { return source_.reader ? source_.reader->arrays() : nullptr; }
   DatasetFormat format() const { return data_.format; }
   /// The reader that takes the data as it is: "raw", a format's, or the user's own.
   const std::string& native_reader() const { return source_.name; }
@@ -42,8 +44,10 @@ class InputData {
   /// Made on first use.
   const SampleSet& samples_as(Recoding recoding);
 
-  /// Some of those groups. Made on first use.
-  const std::shared_ptr<const Reader>& groups_in_memory();
+  /// Whether its samples cost more to load than they would once unpacked.
+  bool is_held_as_stored() const { return groups() != nullptr || arrays() != nullptr; }
+  /// If so, some of its units. Made on first use.
+  const std::shared_ptr<const Reader>& units_in_memory();
   /// For preparing, which is not what is being measured, and so reads in the fastest way. Under
   /// a time limit, it reads no further ahead than `mount` (the data's own) delivers in a moment.
   LoaderOptions loading(const std::string& mount = "");
@@ -73,7 +77,7 @@ class InputData {
   std::size_t surveyed_samples_ = 0;
   std::optional<double> list_requests_;
   std::map<Recoding, SampleSet> sample_sets_;
-  std::shared_ptr<const Reader> groups_in_memory_;
+  std::shared_ptr<const Reader> units_in_memory_;
 };
 
 /// Where synthetic data goes unless the user names mounts.

@@ -21,7 +21,7 @@ LiveStreams play(RunContext& run, const ReaderSetup& setup, int streams, double 
   LoaderOptions options = run.session.reporting(run.spec_for(setup, PassRole::load, 1).loader);
   options.prefetch = kFramesPerThread * static_cast<std::size_t>(options.threads);
   options.shuffle_buffer = 0;
-  Loader loader(source.reader, options);
+  Loader loader(source.reader, with_masks_of(*source.reader, options));
   loader.warm_up();
 
   LiveStreams live{source.name, streams, fps};

@@ -34,6 +34,8 @@ constexpr double kSteplessWaitingShare = 0.8;
 constexpr double kMeasurementProbeSeconds = 6;
 
 SampleBytes mean_sample_bytes(const Reader& reader, double samples_per_unit) {
+  if (const ArrayFacts* arrays = reader.arrays())
+    return {arrays->mean_stored_bytes, arrays->mean_stored_bytes};
   const std::shared_ptr<const Store> store = store_of(reader);
   const std::size_t stride =
       reader.units().size() / (store->meter() != nullptr ? kMostSizedObjects : kMostSizedUnits) + 1;

@@ -115,7 +115,7 @@ Pass PassRunner::run(const Source& source, const PassSpec& spec, std::uint64_t s
   Team& team = session_.team();
   const Instant called = spec.loader.clock->now();
   Plan plan = next_plan(source, samples, spec.exact, spec.loader);
-  LoaderOptions options = session_.reporting(spec.loader);
+  LoaderOptions options = with_masks_of(*source.reader, session_.reporting(spec.loader));
   options.trace = spec.trace != nullptr;
   Loader loader(source.reader, std::move(options));
   session_.note(loader.engine().note);

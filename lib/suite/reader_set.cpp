@@ -69,6 +69,9 @@ std::vector<std::string> ReaderSet::default_readers() const {
   std::vector<std::string> readers = options_.readers;
   const std::string& native = input_.native_reader();
   if (input_.format() != DatasetFormat::files) readers.insert(readers.begin(), native);
+  if (input_.arrays() != nullptr) std::erase(readers, name_of(BuiltInReader::raw));
+  if (input_.arrays() != nullptr && !input_.has_images())
+    return {native, name_of(BuiltInReader::memory)};
   if (input_.groups() == nullptr) return readers;
   // What a camera sends cannot be converted beforehand.
   if (options_.streams > 0) return {native};
@@ -211,8 +214,8 @@ void ReaderSet::probe(ProbeOptions options) {
 }
 
 Source ReaderSet::in_memory(const ReaderSetup& setup) {
-  const bool holds_groups = input_.groups() != nullptr && setup.recoding == Recoding::keep;
-  Source source{setup.source.name, holds_groups ? input_.groups_in_memory()
+  const bool is_as_stored = input_.is_held_as_stored() && setup.recoding == Recoding::keep;
+  Source source{setup.source.name, is_as_stored ? input_.units_in_memory()
                                                 : input_.samples_as(setup.recoding).samples};
   source.repeat_up_to = input_.most_copies();
   return source;
@@ -256,7 +259,7 @@ int ReaderSet::depth_for(const ReaderSetup& setup) const {
                                                        : suited;
 }
 
-void ReaderSet::prepare_videos(ReaderSetup& setup) {
+void ReaderSet::prepare_whole_units(ReaderSetup& setup) {
   Source& source = setup.source;
   Conversion made{source.name, source.mount_label()};
   if (setup.origin == ReaderSetup::Origin::memory) {
@@ -290,9 +293,9 @@ void ReaderSet::prepare(ReaderSetup& setup, double samples, double seconds) {
     }
     return;
   }
-  if (input_.groups() != nullptr &&
+  if (input_.is_held_as_stored() &&
       (setup.recoding == Recoding::keep || setup.recoding == Recoding::ycbcr))
-    return prepare_videos(setup);
+    return prepare_whole_units(setup);
 
   const SampleSet& set = input_.samples_as(setup.recoding);
   Conversion made{source.name,

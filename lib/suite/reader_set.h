@@ -52,7 +52,7 @@ class ReaderSet {
   std::vector<std::string> default_readers() const;
   /// Empty if it can run on this data.
   std::string why_left_out(const std::string& reader, const std::string& on) const;
-  void prepare_videos(ReaderSetup& setup);
+  void prepare_whole_units(ReaderSetup& setup);
   Copies write_verified(ReaderSetup& setup, const SampleSet& set, const std::string& folder,
                         const WorkLimit& limit);
   int depth_for(const ReaderSetup& setup) const;

@@ -82,7 +82,8 @@ void refine_mean_bytes(Result& result, const std::string& native_reader) {
     bytes += static_cast<double>(pass.encoded_bytes);
     images += static_cast<double>(pass.images);
   }
-  if (result.data && !result.data->synthetic && images > kSurveyedImages)
+  if (result.data && !result.data->synthetic && !result.data->samples_in_chunk &&
+      images > kSurveyedImages)
     result.data->mean_bytes = bytes / images;
 }
 
@@ -163,6 +164,10 @@ Workload Run::workload_of(const Result& result) const {
     return workload;
   }
   workload.data = seen;
+  if (!seen.has_images() && run_.input.arrays() != nullptr)
+    workload.settings.decoder = name_of(DecoderKind::none);
+  // What those delivered has the bytes of inflated arrays, or of masks too.
+  if (run_.input.arrays() != nullptr || result.data->has_masks) return workload;
   if (!result.data->is_grouped() && table_.delivered().size() > run_.input.surveyed_samples())
     workload.data->sizes = summarise_delivered(table_.delivered(), seen.sizes);
   return workload;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include "feedbench/core/text.h"
 
 namespace feedbench {
@@ -10,6 +11,8 @@ namespace {
 // Below these a disk is a throttled cloud disk or a spinning one.
 constexpr double kSlowIops = 10000;
 constexpr double kSlowBytesPerSecond = 200e6;
+// Large arrays come in smaller batches than images do.
+constexpr std::uint64_t kUsualBatchBytes = 128 << 20;
 // Of a time limit.
 constexpr double kLeastShareAfterListing = 0.1;
 constexpr double kCheckpointShare = 0.45;
@@ -25,6 +28,12 @@ RunContext::RunContext(RunOptions given, bool is_limited)
       input(options, session),
       readers(options, session, input),
       runner(session, options.seed) {
+  if (const ArrayFacts* arrays = input.arrays();
+      arrays != nullptr && !arrays->are_images && options.batches == RunOptions().batches) {
+    const auto fitting = static_cast<int>(
+        std::bit_floor(std::max<std::uint64_t>(kUsualBatchBytes / arrays->largest_bytes, 1)));
+    if (fitting < options.batches.back()) options.batches = {fitting};
+  }
   // A detector takes one frame at a time, or one of each camera.
   if (input.groups() != nullptr && options.streams > 0 && options.batches == RunOptions().batches)
     options.batches = options.streams > 1 ? std::vector{1, options.streams} : std::vector{1};
@@ -87,7 +96,12 @@ double RunContext::storage_rate(const ReaderSetup& setup) {
   if (probe == nullptr || (!options.cold && setup.source.capabilities().is_cached_here))
     return kNoLimit;
   const double by_bandwidth = ratio(probe->bytes_per_s, sample_bytes);
-  return setup.format == DatasetFormat::files ? std::min(probe->iops, by_bandwidth) : by_bandwidth;
+  const DataShape& data = *session.result.data;
+  if (setup.origin == ReaderSetup::Origin::in_place && input.arrays() != nullptr)
+    return std::min(probe->iops * ratio(data.samples, data.reads_per_epoch), by_bandwidth);
+  return setup.format == DatasetFormat::files
+             ? std::min(probe->iops / data.files_per_sample(), by_bandwidth)
+             : by_bandwidth;
 }
 
 }  // namespace feedbench

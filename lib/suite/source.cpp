@@ -5,6 +5,7 @@
 #include "feedbench/core/arithmetic.h"
 #include "feedbench/host/page_cache.h"
 #include "feedbench/readers/groups.h"
+#include "feedbench/readers/masks.h"
 #include "feedbench/readers/scan.h"
 
 namespace feedbench {
@@ -91,17 +92,23 @@ void set_cache(const Source& source, const Plan& plan, bool cold,
                const EngineFactory& make_engine) {
   if (!source.mount || !source.capabilities().is_cached_here) return;
   if (!cold) {
-    Loader loader(
-        source.reader,
-        {.decoder = "none", .depth = 0, .make_engine = make_engine, .skip_bad_samples = true});
+    Loader loader(source.reader, with_masks_of(*source.reader, {.decoder = "none",
+                                                                .depth = 0,
+                                                                .make_engine = make_engine,
+                                                                .skip_bad_samples = true}));
     loader.start(plan);
     while (loader.next()) {
     }
     return;
   }
-  std::vector<std::string> paths(plan.units.size());
-  std::transform(plan.units.begin(), plan.units.end(), paths.begin(),
-                 [&](std::uint32_t unit) { return source.reader->path(unit); });
+  const std::shared_ptr<const Reader> reader = with_stored_masks(source.reader);
+  std::vector<std::string> paths;
+  for (const std::uint32_t unit : plan.units) {
+    paths.push_back(reader->path(unit));
+    for (Read& read : reader->reads_of(unit)) {
+      if (read.path != paths.back()) paths.push_back(std::move(read.path));
+    }
+  }
   std::sort(paths.begin(), paths.end());
   paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
   const std::shared_ptr<const Store> store = store_of(*source.reader);
@@ -109,6 +116,16 @@ void set_cache(const Source& source, const Plan& plan, bool cold,
       store->local_path(paths[0]) == paths[0])
     return evict_files(paths, false);
   store->evict(paths);
+}
+
+std::uint64_t reads_per_epoch(const Source& source) {
+  constexpr std::size_t kUnitsTried = 64;
+  const std::shared_ptr<const Reader> reader = with_stored_masks(source.reader);
+  const std::size_t units = reader->units().size();
+  const std::size_t tried = std::min(units, kUnitsTried);
+  std::size_t reads = 0;
+  for (std::size_t i = 0; i < tried; ++i) reads += reader->reads_of(i * units / tried).size();
+  return reads > 0 ? reads * units / tried : total_reads(reader->units());
 }
 
 std::vector<std::string> files_to_probe(const Source& source) {

@@ -50,6 +50,9 @@ Plan sample_frames(const Source& source, std::uint64_t samples, bool exact, Plan
 /// Evicts the files that `plan` reads, or with `cold` false reads them once.
 void set_cache(const Source& source, const Plan& plan, bool cold, const EngineFactory& make_engine);
 
+/// With those of its masks.
+std::uint64_t reads_per_epoch(const Source& source);
+
 /// Enough for a probe that may not write.
 inline constexpr std::size_t kMostProbedFiles = 2000;
 

@@ -1,8 +1,5 @@
 """Layouts, tables and shards as people have them: the right labels, or a word about the doubt."""
 
-import io
-
-import numpy as np
 import pytest
 from helpers import ONE_CASE, dump, feedbench, labels_and_notes, put, result_of, write_tar
 
@@ -149,17 +146,10 @@ def test_keys_choose_among_tar_members_and_must_match(work):
     assert '"kind" matches no' in feedbench("check", shard, "--label-key", "kind", status=2).stderr
 
 
-def npy():
-    out = io.BytesIO()
-    np.save(out, np.zeros(9))
-    return out.getvalue()
-
-
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
-        ("train-00000-of-00001.h5", b"\x89HDF\r\n\x1a\n" + bytes(600), "an HDF5 file"),
-        ("x.npy", npy(), "a NumPy array"),
+        ("train-00000-of-00001.db", b"SQLite format 3" + bytes(600), "an SQLite database"),
         ("train.record", bytes.fromhex("0a23d7ce") + bytes(600), "RecordIO"),
         ("train.tar.7z", b"7z\xbc\xaf\x27\x1c" + bytes(600), "a 7z archive"),
         ("train.tar", None, "it holds tars; extract them first"),

@@ -65,7 +65,7 @@ def test_a_preview_is_not_the_data(tmp_path):
         put(tmp_path / folder / "preview.jpg")
     for number in range(3):
         put(tmp_path / f"arrays/{number}.npy", b"\x93NUMPY" + bytes(600))
-    assert "a NumPy array" in feedbench("check", "arrays", status=2).stderr
+    assert "NumPy header" in feedbench("check", "arrays", status=2).stderr
     for name in ("ant", "bee"):
         with zipfile.ZipFile(tmp_path / f"zips/{name}.zip", "w") as archive:
             for number in range(2):

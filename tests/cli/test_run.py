@@ -176,7 +176,7 @@ def test_compare_is_a_gate(main_job, work):
     ("words", "reason"),
     [
         ("run missing/", "missing/: No such file"), ("run .", "no images or shards"), ("run --bogus", "unknown flag --bogus"),
-        ("run --batch 0", "--batch"), ("run --size 3x", "--size"), ("run --readers hdf5", "unknown reader"), ("run --engine x", "unknown engine"),
+        ("run --batch 0", "--batch"), ("run --size 3x", "--size"), ("run --readers x", "unknown reader"), ("run --engine x", "unknown engine"),
         ("run --decoder x", "unknown decoder"), ("run --json no/where", "cannot write"), ("run --on missing", "missing"),
         ("run --benchmark_bogus=1", "unknown flag"), ("run --benchmark_filter=nothing", "matches no case"), ("run --threads", "--threads"),
         ("run --batch 1000000", "memory"), ("rnu", "neither a command"), ("probe missing", "missing"), ("check", "usage"),

@@ -94,7 +94,7 @@ TEST_CASE("messages know the new store and format") {
   CHECK_THROWS_WITH(open_dataset({"toy://box/mixed"}), says("TFRecord and Toy shards are mixed"));
   CHECK_THROWS_WITH(open_dataset({"toy://box/shards", folder.path()}), says("one store"));
   CHECK_THROWS_WITH(open_dataset({folder.write("x", std::string(9, '\0'))}),
-                    says("video, Toy or old"));
+                    says("HDF5, Toy or old"));
   CHECK_THROWS_AS(register_format(toy::toy_format()), UsageError);
   CHECK_THROWS_AS(register_store("toy", std::make_shared<toy::MapStore>()), UsageError);
 }

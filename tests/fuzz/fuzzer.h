@@ -20,4 +20,8 @@ void fuzz_png(Bytes bytes);
 /// BMP, PNM and TIFF.
 void fuzz_raster(Bytes bytes);
 
+/// HDF5's chunks and filters.
+void fuzz_chunks(Bytes bytes);
+void fuzz_voc(Bytes bytes);
+
 }  // namespace feedbench

@@ -60,6 +60,12 @@ int main(int /*argc*/, char** argv) {  // NOLINT(bugprone-exception-escape)
   write("coco", {R"({"images": [{"id": 1, "file_name": "a.jpg", "width": 4, "height": 2}],
       "annotations": [{"image_id": 1, "category_id": 7, "bbox": [0, 0, 1.5, 1]}],
       "categories": [{"id": 7, "name": "cat"}]})"});
+  write("voc", {"<annotation><size><width>9</width><height>8</height></size><object><name>a</"
+                "name><bndbox><xmin>1</xmin><ymin>2.5</ymin><xmax>7</xmax><ymax>8</ymax></"
+                "bndbox><part/><point><x>1</x><y>2</y></point></object></annotation>"});
+  // 4 x 2 values of two bytes in one chunk: plain, and shuffled and then packed by LZF.
+  write("chunks", {std::string("\1\1\3\3\1\1\0\1\0\x10\0", 11) + "0123456789abcdef",
+                   std::string("\1\1\3\3\1\1\2\1\2\0\0\1\0\6\0\1ab\xE0\5\1", 21)});
   write("yolo", {"0 0.5 0.5 0.2 0.2\r\n1 0 0 1 0 1 1\n", "0 .5 .5 .2 .2 0.1 0.1 2 0 0 0\n"});
   write("yaml", {"path: a\ntrain: [b, c]\nval: d\nnames: {0: e, 2: f}\nkpt_shape: [2, 3]\n"});
   write(

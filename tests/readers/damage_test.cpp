@@ -15,8 +15,9 @@ std::string sample_file(const std::string& name) {
 }  // namespace
 
 TEST_CASE("a file that is cut at any byte gives only its own images", "[readers]") {
-  const std::string name = GENERATE("snappy.parquet", "deltas.parquet", "stream.arrow", "lz4.arrow",
-                                    "mixed.zip", "keys.mdb");
+  const std::string name =
+      GENERATE("snappy.parquet", "deltas.parquet", "stream.arrow", "lz4.arrow", "mixed.zip",
+               "keys.mdb", "fortran.npy", "stored.npz", "deflated.npz");
   const std::string file = sample_file(name);
   const FileContent whole = content_of(name, as_bytes(file));
   CAPTURE(name);
@@ -37,7 +38,7 @@ TEST_CASE("a file that is cut at any byte gives only its own images", "[readers]
 
 TEST_CASE("a byte that is all ones, as in a false length, is refused or survived", "[readers]") {
   const std::string name =
-      GENERATE("snappy.parquet", "deltas.parquet", "stream.arrow", "mixed.zip");
+      GENERATE("snappy.parquet", "deltas.parquet", "stream.arrow", "mixed.zip", "deflated.npz");
   std::string file = sample_file(name);
   std::size_t miscounted = 0;
   std::size_t noticed = 0;

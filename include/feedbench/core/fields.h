@@ -25,6 +25,7 @@ struct SampleField {
   /// Of a mask or another file with a place of its own: where a copy of it belongs, as
   /// Reader::file_name has it for the image.
   std::string file_name;
+  bool is_array = false;  ///< Its one text is a .npy file, which `parse_npy` takes.
 
   /// As a file would hold it: one text as it is, one number in digits, and several numbers as a
   /// JSON list. Several texts become a file each, whose names end in ".0", ".1" and so on.

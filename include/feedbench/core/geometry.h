@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 namespace feedbench {
@@ -30,6 +31,10 @@ struct ImageFrame {
 
   bool operator==(const ImageFrame&) const = default;
 };
+
+/// A shear, shift, turn or flip of a whole output. What is at (x, y) afterwards, in pixels, was at
+/// (ax + by + c, dx + ey + f).
+using Warp = std::array<double, 6>;
 
 /// The picture in whose pixels an annotation counts.
 struct PixelSpace {

@@ -6,7 +6,18 @@
 
 namespace feedbench {
 
-enum class ImageFormat : std::uint8_t { unknown, jpeg, png, bmp, webp, tiff, pnm, video };
+enum class ImageFormat : std::uint8_t {
+  unknown,
+  jpeg,
+  png,
+  bmp,
+  webp,
+  tiff,
+  pnm,
+  video,
+  avif,
+  array
+};
 
 /// The format that the first 32 bytes announce.
 ImageFormat sniff_image(Bytes bytes);
@@ -16,6 +27,11 @@ ImageFormat sniff_image(Bytes bytes);
 std::string foreign_format_problem(Bytes head);
 
 std::string_view name_of(ImageFormat format);
+
+/// Whether a file of that format may have lost detail.
+inline bool may_be_lossy(ImageFormat format) {
+  return format == ImageFormat::jpeg || format == ImageFormat::webp || format == ImageFormat::avif;
+}
 
 /// What follows the last dot of the base name, in lower case; empty if there is none.
 std::string extension_of(std::string_view path);

@@ -6,6 +6,7 @@
 #include <string>
 #include <variant>
 
+#include "feedbench/core/array.h"
 #include "feedbench/core/buffer.h"
 #include "feedbench/core/fields.h"
 #include "feedbench/core/picture.h"
@@ -54,11 +55,16 @@ struct Record {
   struct InGroup {
     Bytes unit_bytes;
   };
+  /// `image` is an array's values, followed by Buffer::kSlack bytes.
+  struct Array {
+    std::shared_ptr<const ArrayShape> shape;
+    bool is_image = false;  ///< It is bytes that have a PixelLayout, and are decoded as pixels.
+  };
 
   Bytes image;
   std::int64_t label = kNoLabel;
   std::optional<std::uint64_t> offset;  ///< Where it starts in its shard.
-  std::variant<Encoded, Planes, InGroup> coding;
+  std::variant<Encoded, Planes, InGroup, Array> coding;
   std::optional<Defect> defect;  ///< If set, there is no image.
 
   /// Keeps `image` alive. A reader leaves it empty when `image` lies in the bytes it was given.
@@ -71,6 +77,7 @@ struct Record {
 
   bool is_encoded() const { return std::holds_alternative<Encoded>(coding); }
   const Planes* planes() const { return std::get_if<Planes>(&coding); }
+  const Array* array() const { return std::get_if<Array>(&coding); }
 
   /// Makes `image` a copy of `bytes` that this record owns.
   void copy_image(Bytes bytes) {

@@ -27,6 +27,10 @@ struct Decoded {
   int output_height = 0;
   /// If set, these are the sample's fields from now on, in place of the record's.
   std::shared_ptr<const Extras> extras;
+  int orientation = 1;      ///< EXIF's, whether or not it was applied.
+  std::vector<Warp> warps;  ///< What followed the placing, in order, so that a mask can follow.
+  /// Of a sample that is an array and no image. It has no values if those are in its slot.
+  HeldArray array;
 };
 
 /// Turns encoded images into tensors. The loader makes one per decode thread, so it needs no locks.
@@ -65,6 +69,10 @@ DecoderFactory decoder_named(const std::string& name);
 inline bool decodes_images(std::string_view name) {
   return find_named<DecoderKind>(name) != DecoderKind::none;
 }
+
+/// For samples that are arrays and no images. It copies one of the `usual` shape into its slot, and
+/// any other into Decoded::array.
+std::unique_ptr<Decoder> make_array_copier(std::optional<ArrayShape> usual);
 
 /// Decodes one image at a time into interleaved RGB bytes of its own, as `turbo` does. One thread
 /// uses it at a time.

@@ -36,6 +36,20 @@ struct Batch {
     return bytes().subspan(index * image_bytes, image_bytes);
   }
 
+  /// With kMaskField: the class ids of all images, in rows of the Transform's width.
+  std::span<std::int64_t> masks() const {
+    return {tensor ? reinterpret_cast<std::int64_t*>(tensor->data() + masks_offset) : nullptr,
+            size() * mask_ids};
+  }
+  std::span<std::int64_t> mask(std::size_t index) const {
+    return masks().subspan(index * mask_ids, mask_ids);
+  }
+  /// Of samples that are arrays and no images. Those of ArrayFacts::usual_shape lie in the tensor.
+  HeldArray array(std::size_t index) const {
+    const HeldArray& own = samples[index].decoded.array;
+    return own.owner ? own : HeldArray{own.shape, image(index), tensor};
+  }
+
   /// Give this as Plan::resume_at to go on after this batch.
   std::uint64_t position() const { return samples.back().position + 1; }
 
@@ -45,6 +59,8 @@ struct Batch {
   std::size_t image_bytes = 0;
   std::shared_ptr<Buffer> tensor;
   bool is_pinned = false;
+  std::size_t mask_ids = 0;      ///< Of one image.
+  std::size_t masks_offset = 0;  ///< In `tensor`, where they follow the images.
 };
 
 }  // namespace feedbench

@@ -10,6 +10,7 @@
 #include "feedbench/loader/batch.h"
 #include "feedbench/loader/plan.h"
 #include "feedbench/loader/stats.h"
+#include "feedbench/readers/masks.h"
 #include "feedbench/readers/reader.h"
 
 namespace feedbench {
@@ -55,7 +56,8 @@ struct LoaderOptions {
   std::function<void()> on_wait;                          ///< Every 100 ms of waiting or counting.
 
   /// Each Sample::extras then holds these fields alone, under these names, if the sample has them:
-  /// those above, kBoxesField in pixels of the output, or any that is stored with the images. See
+  /// those above, kBoxesField in pixels of the output, or any that is stored with the images.
+  /// kMaskField fills Batch::masks, or without a tensor is an array among the fields. See
   /// docs/recipes.md.
   std::vector<std::string> fields;
   /// Keep the encoded samples for later epochs, while a third of the memory is left.
@@ -67,7 +69,14 @@ struct LoaderOptions {
   std::function<void(const std::string& note)> on_note;
   /// For stalls and Batch::ready_at; and in a run, for its budget, its passes and its cameras.
   TimeSource* clock = &TimeSource::real();
+  /// For timing and checking: a mask whose ids are in doubt is no bad sample. Colours come as
+  /// 0xRRGGBB.
+  bool takes_any_mask = false;
 };
+
+/// `options` for timing or checking all that training on `reader` loads: with its masks, if it has
+/// any.
+LoaderOptions with_masks_of(const Reader& reader, LoaderOptions options);
 
 /// Reads, decodes and batches on its own threads. For one plan the batches are the same bytes
 /// whatever the engine, the depth or the number of threads. One thread calls a Loader at a time.

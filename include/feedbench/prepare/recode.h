@@ -7,8 +7,9 @@
 namespace feedbench {
 
 enum class Recoding : std::uint8_t {
-  keep,          ///< The bytes as they are, unchecked. Only bare pixels get a Decoded size.
-  keep_if_good,  ///< The bytes as they are, once they have decoded. Bare pixels become a BMP.
+  keep,  ///< The bytes as they are, unchecked. Bare pixels get a Decoded size, and arrays a shape.
+  keep_if_good,  ///< The bytes as they are, once they have decoded. Bare pixels become a BMP or a
+                 ///< PNG.
   resize,        ///< JPEG of the output size, upright, at quality 90 and 4:2:0.
   pixels,        ///< Three planes of the output size.
   rgb,           ///< Interleaved pixels of the output size.

@@ -29,6 +29,13 @@ PixelSpace pixel_space_of(Bytes image, double stated_width, double stated_height
 /// whole class and two corners in or near the image, for each object.
 std::optional<SampleField::Floats> as_boxes(const SampleField& field);
 
+/// The text of a Pascal VOC annotation.
+inline constexpr std::string_view kVocField = "xml";
+/// That of a copy of `width` x `height` which has the image at `frame`. Unset if `xml` is no such
+/// annotation, or holds coordinates besides its boxes.
+std::optional<std::string> moved_voc_annotation(std::string_view xml, Bytes image,
+                                                const ImageFrame& frame, int width, int height);
+
 /// Floats: x and y of each point of each object's polygon, if a YOLO sample has any.
 inline constexpr std::string_view kPolygonsField = "polygons";
 

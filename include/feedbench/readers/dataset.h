@@ -51,6 +51,10 @@ struct Dataset {
   std::vector<std::string> listed_folders;
   /// Shards of no bytes, which give nothing. They are in the notes too.
   std::vector<std::string> empty_shards;
+  /// Files that a copy as image files needs as they are, such as lists of splits: each one's name
+  /// in the copy, and its content.
+  std::vector<std::pair<std::string, std::string>> kept_files;
+  bool has_box_files = false;  ///< Each sample's kVocField says what its kBoxesField does.
 };
 
 /// Shards whose records can be read, but hold no images. `ShardOptions::opaque` opens them.
@@ -60,9 +64,9 @@ class NoImagesError : public UsageError {
 };
 
 /// Lists `paths`: folders of images, images, lists or tables of images, a YOLO set, a COCO
-/// file, shards, videos or their folders, here or at s3://, http:// or https:// addresses. A path
-/// that does not exist may be a pattern, with `*`, `?`, `[a-z]`, `{a,b}` or `{000..127}`. It never
-/// writes. Throws UsageError if a path is missing or there is nothing to load, and Error if a
+/// file, shards, arrays, videos or their folders, here or at s3://, http:// or https:// addresses.
+/// A path that does not exist may be a pattern, with `*`, `?`, `[a-z]`, `{a,b}` or `{000..127}`. It
+/// never writes. Throws UsageError if a path is missing or there is nothing to load, and Error if a
 /// folder cannot be listed: a failure never passes for a smaller data set.
 Dataset open_dataset(const std::vector<std::string>& paths, const ShardOptions& options = {});
 

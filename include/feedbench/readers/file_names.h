@@ -28,5 +28,7 @@ bool has_image_word(std::string_view name);
 
 /// Whether some Format claims the name.
 bool has_shard_name(std::string_view name);
+/// Likewise for one of arrays. Such a file may as well hold a model's weights.
+bool has_array_name(std::string_view name);
 
 }  // namespace feedbench

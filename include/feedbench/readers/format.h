@@ -48,6 +48,12 @@ struct Format {
   bool is_video = false;
   /// `open` heeds `ShardOptions::builds_indexes`.
   bool builds_indexes = false;
+  /// Set for a format of named arrays, whose reader has ArrayFacts. It starts the part with that
+  /// number, counted from 0, of a set in `folder`.
+  std::function<std::unique_ptr<ArrayWriter>(const std::string& folder, std::uint64_t part)>
+      make_array_writer;
+
+  bool holds_arrays() const { return static_cast<bool>(make_array_writer); }
 };
 
 /// Adds a row for the rest of the process: `open_dataset`, `prepare` and `run_suite` then use it.

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <set>
 
 #include "feedbench/core/limits.h"
 #include "feedbench/readers/file_table.h"
@@ -19,6 +21,13 @@ std::string in_label_folder(const std::string& path);
 /// Throws Error, with the reason alone, if it is past `max_record_bytes`.
 std::optional<std::string> read_field_file(const Store& store, const std::string& path,
                                            const Limits& limits);
+
+/// A file with a path of its own that is a field of an image, such as its mask.
+struct AttachedFile {
+  std::string field;
+  std::string path;
+  std::string copy_name;  ///< See SampleField::file_name.
+};
 
 /// One image per file. It reads pre-resized copies too.
 class ImageFileReader final : public Reader {
@@ -44,6 +53,14 @@ class ImageFileReader final : public Reader {
     for (std::size_t i = 0; i < units_.size(); ++i) units_[i].file = static_cast<std::uint32_t>(i);
   }
 
+  /// Before loading. `files` are by the number of their image.
+  void attach(std::multimap<std::size_t, AttachedFile> files,
+              std::vector<std::string> mask_fields) {
+    attached_ = std::move(files);
+    mask_fields_ = std::move(mask_fields);
+    for (const auto& [image, file] : attached_) attached_fields_.insert(file.field);
+  }
+
   std::span<const Unit> units() const override { return units_; }
   std::string path(std::size_t unit) const override { return files_.path(unit); }
 
@@ -62,20 +79,26 @@ class ImageFileReader final : public Reader {
     if (bytes.empty()) record.defect = Defect{"the file is empty"};
   }
 
-  /// Its fields are the columns, and the files with the image's name and another extension: beside
-  /// it, or for images/a.jpg in labels/. Those are named "txt" and "labels.txt", say. It lists the
-  /// images' folders, and throws Error.
+  /// Its fields are the columns, the attached files, and the files with the image's name and
+  /// another extension: beside it, or for images/a.jpg in labels/. Those are named "txt" and
+  /// "labels.txt", say. It lists the images' folders, and throws Error.
   std::unique_ptr<const Reader> with_fields(const FieldChoice& wanted) const override;
 
   std::shared_ptr<const Store> store() const override { return store_; }
+  std::vector<std::string> mask_fields() const override { return mask_fields_; }
 
  private:
+  class WithFields;
+
   FileTable files_;
   std::vector<Unit> units_;
   Columns columns_;
   Namer namer_;
   std::shared_ptr<const Store> store_;
   Limits limits_;
+  std::multimap<std::size_t, AttachedFile> attached_;
+  std::set<std::string> attached_fields_;
+  std::vector<std::string> mask_fields_;
 };
 
 }  // namespace feedbench

@@ -7,15 +7,20 @@ namespace feedbench {
 /// Samples held in RAM, encoded or as pixels. Fill it on one thread, before loading from it.
 class MemoryReader final : public Reader {
  public:
-  /// Copies the image of `record`, with its label and coding.
+  /// Copies the image of `record`, with its label, coding and fields.
   void add(std::string key, Record record) {
     record.copy_image(record.image);
     record.offset.reset();
     held_bytes_ += record.image.size();
+    if (record.extras) {
+      for (const SampleField& field : record.extras->fields) held_bytes_ += field.size_bytes();
+    }
     units_.push_back({Unit::Kind::supplied, 0, 1, 0, record.image.size()});
     keys_.push_back(std::move(key));
     records_.push_back(std::move(record));
   }
+
+  void set_mask_fields(std::vector<std::string> names) { mask_fields_ = std::move(names); }
 
   std::size_t size() const { return records_.size(); }
   const Record& record(std::size_t index) const { return records_[index]; }
@@ -29,7 +34,10 @@ class MemoryReader final : public Reader {
     records.push_back(records_[unit]);
   }
 
+  std::vector<std::string> mask_fields() const override { return mask_fields_; }
+
  private:
+  std::vector<std::string> mask_fields_;
   std::vector<Unit> units_;
   std::vector<std::string> keys_;
   std::vector<Record> records_;

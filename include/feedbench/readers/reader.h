@@ -8,9 +8,11 @@
 
 #include "feedbench/core/error.h"
 #include "feedbench/core/record.h"
+#include "feedbench/io/engine.h"
 
 namespace feedbench {
 
+struct ArrayFacts;
 struct Dataset;
 class SampleGroups;
 class Store;
@@ -79,6 +81,14 @@ class Reader {
   /// `bytes` is short if the file was. By default they are one image without a label.
   virtual void unpack(std::size_t unit, Bytes bytes, std::vector<Record>& records) const;
 
+  /// For a file or range unit that needs more than one read, such as an image and its mask: the
+  /// path, offset and size of each. The first stands for the unit's own, and `Unit::size` for all.
+  virtual std::vector<Read> reads_of(std::size_t /*unit*/) const { return {}; }
+  /// As `unpack`, from those reads, of which all but the first may have failed. A record that does
+  /// not lie in the first one's buffer needs an `owner`.
+  virtual void unpack_reads(std::size_t unit, std::span<const Read> reads,
+                            std::vector<Record>& records) const;
+
   /// Null unless the unit stands for an unreadable part of a shard. It is then not unpacked.
   virtual const Gap* gap_of(std::size_t /*unit*/) const { return nullptr; }
 
@@ -127,6 +137,11 @@ class Reader {
 
   /// Null unless its samples are decoded in groups. It lives as long as the reader.
   virtual const SampleGroups* groups() const { return nullptr; }
+  /// Null unless its samples are arrays. Likewise.
+  virtual const ArrayFacts* arrays() const { return nullptr; }
+  /// The fields of which one holds each sample's mask; empty if there are no masks. The first call
+  /// may read a few samples.
+  virtual std::vector<std::string> mask_fields() const { return {}; }
 };
 
 }  // namespace feedbench

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 
 #include "feedbench/core/limits.h"
+#include "feedbench/readers/arrays.h"
 #include "feedbench/readers/file_table.h"
 #include "feedbench/readers/reader.h"
 #include "feedbench/store/store.h"
@@ -50,6 +52,18 @@ struct ShardOptions {
   std::vector<std::string> classes;
   /// Only Dataset::classes is wanted, so whatever else takes time may be left out.
   bool only_classes = false;
+  /// The folder with the masks of image files, paired by their names. Empty: found.
+  std::string masks;
+  /// The member, feature, column, array or kind of file that holds the mask. Empty: found.
+  std::string mask_key;
+  /// The LoaderOptions::fields that will be asked for, if those are known. Annotations that they do
+  /// not need may then be left unread, and with them the classes that only those name.
+  std::optional<std::vector<std::string>> needed_fields;
+  ArraySample array_sample = ArraySample::automatic;
+  /// Arrays come as they are stored even if they could be images.
+  bool as_stored = false;
+
+  bool may_need(std::string_view field) const;
 };
 
 /// What the readers of shard files share. A sample's key is "shard:offset".
@@ -64,6 +78,8 @@ class ShardReader : public Reader {
 
   const Gap* gap_of(std::size_t unit) const override;
   std::shared_ptr<const Store> store() const override { return options_.store; }
+  /// From the fields of its first samples. Throws UsageError if `mask_key` is none of them.
+  std::vector<std::string> mask_fields() const override;
 
  protected:
   ShardReader(FileTable shards, ShardOptions options);
@@ -79,7 +95,13 @@ class ShardReader : public Reader {
   std::vector<Unit> units_;
 
  private:
-  std::map<std::size_t, Gap> gaps_;  // By unit.
+  struct MaskSurvey {
+    std::once_flag is_done;
+    std::vector<std::string> fields;
+  };
+
+  std::map<std::size_t, Gap> gaps_;                                     // By unit.
+  std::shared_ptr<MaskSurvey> masks_ = std::make_shared<MaskSurvey>();  // Its copies share it.
 };
 
 /// The problem of a record that is past `max_record_bytes`.

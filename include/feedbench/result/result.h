@@ -312,6 +312,12 @@ struct DataShape {
   std::uint64_t frame_step = 1;
   std::uint64_t clip = 1;
 
+  bool has_masks = false;  ///< The passes load them, and `mean_bytes` includes them.
+  std::optional<std::uint64_t> samples_in_chunk;  ///< Of arrays: see ArrayFacts.
+
+  /// Where each image is a file.
+  double files_per_sample() const { return has_masks ? 2 : 1; }
+  bool are_arrays_as_stored() const { return samples_in_chunk && !mean_megapixels; }
   bool is_grouped() const { return keyframe_interval.has_value(); }
 };
 

@@ -44,6 +44,7 @@ struct WorkloadData {
   double keyframe_interval = 0;
   int frame_step = 1;
   int clip = 1;
+  double mask_bytes = 0;  ///< Of each image's mask, on average; 0 without masks.
 
   double mean_bytes() const;
   bool has_images() const { return !like.empty() || !sizes.at(0).is_opaque(); }

@@ -18,6 +18,10 @@ void decode_tiff(Bytes image, const ImageHeader& header, Raster& raster);
 void decode_bmp(Bytes image, const ImageHeader& header, Raster& raster);
 void decode_pnm(Bytes image, const ImageHeader& header, Raster& raster);
 
+void decode_avif(Bytes image, const ImageHeader& header, Raster& raster);
+
+/// Returns its size, and sets its orientation in `header`. It loads libavif.
+std::pair<std::uint32_t, std::uint32_t> inspect_avif(Bytes image, ImageHeader& header);
 /// Zeros if its header gives none.
 std::pair<std::uint32_t, std::uint32_t> size_of_pnm(Bytes image);
 

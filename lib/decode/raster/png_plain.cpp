@@ -6,6 +6,7 @@
 #include "decode/byte_order.h"
 #include "decode/chunks.h"
 #include "decode/raster/formats.h"
+#include "decode/raster/png_plain.h"
 #include "decode/raster/rows.h"
 
 namespace feedbench {
@@ -14,20 +15,13 @@ namespace {
 constexpr std::uint8_t kPaletteType = 3;
 constexpr std::size_t kMostDeflateRatio = 1032;
 
-struct PlainPng {
-  std::size_t bands = 0;
-  std::size_t sample_bytes = 0;
-  bool has_palette = false;
-  Palette palette{};
-  Bytes deflated;
-};
-
 bool read_png_head(const PngChunk& chunk, PlainPng& png) {
   constexpr std::array<std::size_t, 7> kBandsOfType = {1, 0, 3, 1, 2, 0, 4};
   const Bytes body = chunk.body;
   if (chunk.name != "IHDR" || body.size() != 13 || body[9] >= kBandsOfType.size() ||
       load_number(body, 10, 3, true) != 0)
     return false;
+  png.colour_type = body[9];
   png.bands = kBandsOfType[body[9]];
   png.sample_bytes = body[8] / 8;
   png.has_palette = body[9] == kPaletteType;
@@ -39,7 +33,7 @@ bool has_its_crc(const PngChunk& chunk) {
 }
 
 // Several IDAT chunks are joined in `joined`.
-bool read_png_chunks(Bytes image, PlainPng& png, Buffer& joined) {
+bool read_png_chunks(Bytes image, PlainPng& png, Bytes& deflated, Buffer& joined) {
   PngChunks chunks(image);
   std::optional<PngChunk> chunk = chunks.next();
   if (!chunk || !read_png_head(*chunk, png) || !has_its_crc(*chunk)) return false;
@@ -51,21 +45,22 @@ bool read_png_chunks(Bytes image, PlainPng& png, Buffer& joined) {
         body.size() > sizeof png.palette || !has_its_crc(*chunk))
       return false;
     std::memcpy(png.palette.data(), body.data(), body.size());
+    png.colours = body.size() / 3;
     has_colours = true;
   }
   joined.resize(0);
   for (; chunk && chunk->name == "IDAT"; chunk = chunks.next()) {
     if (!has_its_crc(*chunk)) return false;
-    if (png.deflated.empty()) {
-      png.deflated = chunk->body;
+    if (deflated.empty()) {
+      deflated = chunk->body;
       continue;
     }
     if (joined.size() == 0) {
       joined.resize(image.size());
-      std::memcpy(joined.data(), png.deflated.data(), png.deflated.size());
+      std::memcpy(joined.data(), deflated.data(), deflated.size());
     }
-    std::memcpy(joined.data() + png.deflated.size(), chunk->body.data(), chunk->body.size());
-    png.deflated = {joined.data(), png.deflated.size() + chunk->body.size()};
+    std::memcpy(joined.data() + deflated.size(), chunk->body.data(), chunk->body.size());
+    deflated = {joined.data(), deflated.size() + chunk->body.size()};
   }
   while (chunk && chunk->is_ancillary()) chunk = chunks.next();
   return chunk && chunk->name == "IEND" && has_its_crc(*chunk) && (has_colours || !png.has_palette);
@@ -83,38 +78,45 @@ bool inflate_png(Bytes deflated, std::size_t size, Buffer& out) {
 
 }  // namespace
 
-bool decode_plain_png(Bytes image, const ImageHeader& header, Raster& raster) {
-  auto& [rows, inflated] = raster.scratch;
+bool read_plain_png(Bytes image, const ImageHeader& header, std::array<Buffer, 2>& scratch,
+                    const std::function<void(const PlainPng& png, Bytes row, int y)>& take) {
+  auto& [rows, inflated] = scratch;
   PlainPng png;
-  if (!read_png_chunks(image, png, rows)) return false;
+  Bytes deflated;
+  if (!read_png_chunks(image, png, deflated, rows)) return false;
   const std::size_t pixel_bytes = png.bands * png.sample_bytes;
   const std::size_t row_bytes = pixel_bytes * header.width;
-  if (!inflate_png(png.deflated, (1 + row_bytes) * header.height, inflated)) return false;
+  if (!inflate_png(deflated, (1 + row_bytes) * header.height, inflated)) return false;
 
-  raster.start(header.width, header.height,
-               png.bands >= 3 || png.has_palette ? Colour::rgb : Colour::grey);
   const std::size_t stride = row_bytes + 8;
   rows.resize(0);
   rows.resize(2 * stride);
   std::uint8_t* row = rows.data();
   std::uint8_t* above = row + stride;
   std::memset(above, 0, stride);
-  std::vector<std::uint16_t> samples(png.sample_bytes == 2 ? row_bytes / 2 : 0);
   const std::uint8_t* line = inflated.data();
   for (int y = 0; y < header.height; ++y, line += 1 + row_bytes, std::swap(row, above)) {
     const auto filter = static_cast<PngFilter>(line[0]);
     if (filter > PngFilter::paeth) return false;
     unfilter_row(filter, line + 1, above, row_bytes, pixel_bytes, row);
-    for (std::size_t i = 0; i < samples.size(); ++i)
-      samples[i] = static_cast<std::uint16_t>(row[2 * i] << 8 | row[2 * i + 1]);
-    if (png.has_palette) {
-      raster.put_indexed({row, row_bytes}, png.palette, y);
-    } else {
-      raster.put(samples.empty() ? Bytes(row, row_bytes) : raster.narrow(samples, png.bands),
-                 png.bands, 0, y);
-    }
+    take(png, {row, row_bytes}, y);
   }
   return true;
+}
+
+bool decode_plain_png(Bytes image, const ImageHeader& header, Raster& raster) {
+  std::vector<std::uint16_t> samples;
+  return read_plain_png(image, header, raster.scratch, [&](const PlainPng& png, Bytes row, int y) {
+    if (y == 0) {
+      raster.start(header.width, header.height,
+                   png.bands >= 3 || png.has_palette ? Colour::rgb : Colour::grey);
+      samples.resize(png.sample_bytes == 2 ? row.size() / 2 : 0);
+    }
+    for (std::size_t i = 0; i < samples.size(); ++i)
+      samples[i] = static_cast<std::uint16_t>(row[2 * i] << 8 | row[2 * i + 1]);
+    if (png.has_palette) return raster.put_indexed(row, png.palette, y);
+    raster.put(samples.empty() ? row : raster.narrow(samples, png.bands), png.bands, 0, y);
+  });
 }
 
 }  // namespace feedbench

@@ -1,11 +1,13 @@
 import copy
 import os
+import sys
 import threading
 import weakref
 from collections.abc import Iterator, Mapping
 from multiprocessing.context import get_spawning_popen
 from typing import Any
 
+import numpy as np
 import torch
 from PIL import Image
 
@@ -34,12 +36,20 @@ def waited_and_starved_seconds() -> tuple[float, float] | None:
     return (sum(waited for waited, _ in waits), sum(starved for _, starved in waits)) if waits else None
 
 
+def _as_mask(ids: Any) -> Any:
+    """torchvision's transforms know a mask by its type."""
+    tv_tensors = sys.modules.get("torchvision.tv_tensors")
+    return torch.from_numpy(ids) if tv_tensors is None else tv_tensors.Mask(ids)
+
+
 class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
     """Goes inside your DataLoader, and gives `(transform(image), label)` for RGB PIL images.
 
     Each worker reads and decodes its share on threads of its own, and then calls `transform`. It takes what
     `Loader` does, with the same options but for those of tensors, and with `Decoder`'s fit "shorter". With
-    `fields`, a sample is `(image, label, extras)`; boxes follow `fit`, and not your transform.
+    `fields`, a sample is `(image, label, extras)`; boxes follow `fit`, and not your transform. With the field
+    "mask", `transform(image, mask)` returns both, as torchvision's v2 transforms do. Arrays that are no images
+    come as NumPy arrays.
 
     Each iteration is the next epoch, unless you call `set_epoch`, and has every sample once over all workers
     and ranks, which it finds as `Loader` does. A few samples repeat, so that every rank takes the same number
@@ -155,16 +165,17 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         for batch, self._progress in batches:  # noqa: B020
             yield self._sample_of(*batch)
 
-    def _sample_of(
-        self, frames: list[tuple[int, int, bytes]], labels: Any, extras: dict[str, list[Any]]
-    ) -> tuple[Any, ...]:
-        images = [Image.frombytes("RGB", (width, height), pixels) for width, height, pixels in frames]
-        image, label = images[0] if len(images) == 1 else images, int(labels[0])
-        sample = (
-            image if self.transform is None else self.transform(image),
-            label if self.target_transform is None else self.target_transform(label),
-        )
-        return (*sample, {name: values[0] for name, values in extras.items()}) if extras else sample
+    def _sample_of(self, frames: Any, labels: Any, extras: dict[str, Any]) -> tuple[Any, ...]:
+        if not self._source.native.gives_arrays():
+            frames = [Image.frombytes("RGB", (width, height), pixels) for width, height, pixels in frames]
+        image, label = frames[0] if len(frames) == 1 else frames, int(labels[0])
+        fields = {name: values[0] for name, values in extras.items()}
+        if self.transform is not None and isinstance(fields.get("mask"), np.ndarray):
+            image, fields["mask"] = self.transform(image, _as_mask(fields["mask"]))
+        elif self.transform is not None:
+            image = self.transform(image)
+        sample = image, label if self.target_transform is None else self.target_transform(label)
+        return (*sample, fields) if fields else sample
 
     def _batches_in_epoch(self, callers: Callers, batch_size: int) -> int:
         return len(self) // batch_size if callers.drops_last else -(-len(self) // batch_size)

@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 
 
-def by_name(names: Sequence[str], frames: list[dict[str, Any]], clip: int) -> dict[str, list[Any]]:
+def by_name(names: Sequence[str], frames: list[dict[str, Any]], clip: int) -> dict[str, Any]:
     """One value for each sample, or None if it lacks the field. A clip has those of its first frame."""
     extras = {}
     for name in (given.removesuffix("?") for given in names):
         extras[name] = [_typed(name, fields.get(name), clip) for fields in frames[::clip]]
     return extras
+
+
+def stacks(values: list[Any]) -> bool:
+    return all(isinstance(one, np.ndarray) and one.shape == values[0].shape for one in values)
 
 
 def _typed(name: str, value: Any, clip: int) -> Any:
@@ -22,14 +26,19 @@ def _typed(name: str, value: Any, clip: int) -> Any:
         return bool(value)
     if name == "boxes":
         return np.array(value or [], np.float32).reshape(-1, 5)
+    if isinstance(value, np.ndarray) and value.dtype.kind in "SU":
+        return value.tolist()
     return value
 
 
-def as_arrays(extras: dict[str, list[Any]], as_torch: bool) -> dict[str, Any]:
+def as_arrays(extras: dict[str, Any], as_torch: bool) -> dict[str, Any]:
     convert = import_module("torch").from_numpy if as_torch else np.asarray
     arrays: dict[str, Any] = dict(extras)
-    for name in extras.keys() & {"index", "repeat"}:
-        arrays[name] = convert(np.array(extras[name]))
-    if "boxes" in extras:
-        arrays["boxes"] = [convert(boxes) for boxes in extras["boxes"]]
+    for name, values in extras.items():
+        if name in ("index", "repeat") or isinstance(values, np.ndarray):
+            arrays[name] = convert(np.asarray(values))
+        elif name != "boxes" and stacks(values):
+            arrays[name] = convert(np.stack(values))
+        else:
+            arrays[name] = [convert(one) if isinstance(one, np.ndarray) else one for one in values]
     return arrays

@@ -15,10 +15,10 @@ from ._source import NativeBatch, Source
 class Loader:
     """Stands in for a DataLoader: iterating gives one epoch of `(images, labels)`.
 
-    `path` is a folder of images, a list or a table of them, a YOLO or COCO set, or TFRecord, tar, zip,
-    LMDB, Parquet, Arrow or video files, here or at an s3:// or http(s):// address. Batches are torch tensors
-    if torch has been imported, and otherwise NumPy arrays; `output` decides it outright. They are not
-    copied, and nothing overwrites one that you still hold.
+    `path` is a folder of images, a list or a table of them, a YOLO, COCO or VOC set, or TFRecord, tar,
+    zip, LMDB, Parquet, Arrow, NumPy, HDF5 or video files, here or at an s3:// or http(s):// address. Batches
+    are torch tensors if torch has been imported, and otherwise NumPy arrays; `output` decides it outright.
+    They are not copied, and nothing overwrites one that you still hold.
 
     Each iteration is the next epoch, with another order, unless you call `set_epoch`. Starting one ends
     the one before. Without a `seed`, the order follows `torch.manual_seed`. A bad sample raises `Error`, or
@@ -39,6 +39,13 @@ class Loader:
     Of videos, every `frame_step`th frame is a sample. With a `clip` above 1, a sample is that many of
     them in a row, with one crop and one label: `batch_size` and `shuffle_buffer` then count clips, and
     a batch has time as its second axis.
+
+    Arrays of bytes that are images load as image files do. Other arrays, and all with `as_stored`, keep their
+    type and shape; if their shapes differ, a batch is a list. `array_sample` says whether a sample is a "row"
+    of an array or a whole "file".
+
+    The field "mask" gives N x H x W class ids, which follow each image's crop, flip and resize, with 255
+    where it is padded. `masks` is their folder and `mask_key` their field, if they are not found.
 
     With `fields`, batches are `(images, labels, extras)`, and `extras` maps each name to one value per
     sample: "index", "key", "repeat", "boxes", or any tar field, TFRecord feature or column. With
@@ -156,7 +163,8 @@ class Loader:
             self._batches_taken += 1
             if self._clip > 1:
                 images = images.reshape(-1, self._clip, *images.shape[1:])
-            batch = convert(images), convert(labels)
+            samples = [convert(one) for one in images] if isinstance(images, list) else convert(images)
+            batch = samples, convert(labels)
             yield (*batch, as_arrays(extras, as_torch)) if extras else batch
         self._move_to(self._progress.next_epoch())
         self._has_been_peeked_at = False

@@ -59,6 +59,10 @@ class SampleOptions(ImageOptions):
     cache: Literal["memory"] | None = None
     image_key: str = ""
     label_key: str = ""
+    mask_key: str = ""
+    masks: str | os.PathLike[str] | None = None
+    array_sample: Literal["auto", "row", "file"] = "auto"
+    as_stored: bool = False
     split: str | None = None
     config: str | None = None
     images: str | os.PathLike[str] | None = None
@@ -83,6 +87,7 @@ class SampleOptions(ImageOptions):
             "shuffle_buffer": self.shuffle_buffer * self.clip,
             "fields": [self.fields] if isinstance(self.fields, str) else list(self.fields),
             "images": os.fsencode(self.images or ""),
+            "masks": os.fsencode(self.masks or ""),
             "indexes": os.fsencode(self.indexes or ""),
         }
         return {
@@ -137,7 +142,7 @@ class LoaderOptions(BatchOptions, SampleOptions):
 @dataclass
 class DatasetOptions(SampleOptions):
     path: Paths
-    transform: Callable[[Any], Any] | None = None
+    transform: Callable[..., Any] | None = None
     target_transform: Callable[[int], Any] | None = None
     _: KW_ONLY
     batch_size: int = 1

@@ -17,7 +17,7 @@ from ._progress import Progress
 # Python handles signals only between calls, so no call waits longer than this.
 _POLL_SECONDS = 0.1
 
-NativeBatch = tuple[Any, NDArray[Any], dict[str, list[Any]]]
+NativeBatch = tuple[Any, NDArray[Any], dict[str, Any]]
 
 
 class Source:
@@ -121,7 +121,10 @@ class Source:
                     warnings.warn(note, UserWarning, stacklevel=3)
             if batch is None:
                 return
-            images, labels, fields, position = batch
+            images, labels, fields, masks, position = batch
             progress = progress.after_batch(position)
             if progress.batches > passed_over:
-                yield (images, labels[::clip].copy(), by_name(self.options["fields"], fields, clip)), progress
+                extras = by_name(self.options["fields"], fields, clip)
+                if masks is not None:
+                    extras["mask"] = masks
+                yield (images, labels[::clip].copy(), extras), progress

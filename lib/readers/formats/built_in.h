@@ -20,6 +20,10 @@ Format lmdb_format();
 /// Zip archives of anything that a folder of images can hold.
 Format zip_format();
 
+/// NumPy's .npy and .npz, and HDF5: the rows of large arrays, or a file for each sample.
+Format npy_format();
+Format hdf5_format();
+
 /// Writes KEY.cls, if there is a label, KEY.jpg (or the image's own format), a member for each
 /// field, and the index `path`.idx. A key that has to be changed is kept in KEY.key.
 std::unique_ptr<ShardWriter> make_tar_writer(const std::string& path);

@@ -84,6 +84,8 @@ bool inflate_exactly(Codec codec, Bytes in, std::span<std::uint8_t> out) {
       return inflate_lz4_hadoop(in, out) || inflate_lz4_block(in, out);
     case Codec::lz4_frame:
       return inflate_lz4_frame(in, out);
+    case Codec::zlib:
+      return inflate_deflate(in, out, ISAL_ZLIB);
     default:
       return inflate_deflate(in, out, codec == Codec::gzip ? ISAL_GZIP : ISAL_DEFLATE);
   }
@@ -104,12 +106,18 @@ void Decompressor::require_within_limit(std::uint64_t size) const {
   }
 }
 
+std::shared_ptr<Buffer> Decompressor::room_for(std::uint64_t size) const {
+  require_within_limit(size);
+  std::shared_ptr<Buffer> buffer = pool_.acquire();
+  buffer->resize(size);
+  return buffer;
+}
+
 HeldBytes Decompressor::inflate(Codec codec, Bytes stored, std::uint64_t size) const {
   if (codec == Codec::none) return {stored};
   if (size == 0) return {};
-  require_within_limit(std::max<std::uint64_t>(size, stored.size()));
-  const std::shared_ptr<Buffer> buffer = pool_.acquire();
-  buffer->resize(size);
+  require_within_limit(stored.size());
+  const std::shared_ptr<Buffer> buffer = room_for(size);
   require_sound(!stored.empty() && inflate_exactly(codec, stored, {buffer->data(), size}),
                 "the compressed data");
   return {buffer->bytes(), buffer};

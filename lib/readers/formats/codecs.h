@@ -8,6 +8,7 @@ enum class Codec : std::uint8_t {
   none,
   snappy,
   deflate,
+  zlib,
   gzip,
   zstd,
   lz4_block,
@@ -24,7 +25,8 @@ class Decompressor {
   /// With Codec::none, `stored` itself and no owner. Throws Damage unless it gives exactly `size`
   /// bytes, or if that is past `max_inflate_bytes`.
   HeldBytes inflate(Codec codec, Bytes stored, std::uint64_t size) const;
-  /// Throws Damage likewise.
+  /// These two throw Damage likewise.
+  std::shared_ptr<Buffer> room_for(std::uint64_t size) const;
   void require_within_limit(std::uint64_t size) const;
 
  private:

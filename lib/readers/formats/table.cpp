@@ -27,6 +27,8 @@ struct FormatTable {
       parquet_format(),
       arrow_format(),
       video_format(),
+      npy_format(),
+      hdf5_format(),
   };
 };
 

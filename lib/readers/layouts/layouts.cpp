@@ -13,6 +13,7 @@
 #include "readers/layouts/described/hub_card.h"
 #include "readers/layouts/folders/class_folders.h"
 #include "readers/layouts/folders/masks.h"
+#include "readers/layouts/voc/voc.h"
 #include "readers/layouts/yolo/yolo.h"
 
 namespace feedbench {
@@ -20,10 +21,8 @@ namespace {
 
 // The first that fits is taken.
 constexpr std::array kDeclaredLayouts = {
-    declared_by_yolo_yaml,
-    declared_by_prepared_list,
-    declared_by_hub_card,
-    declared_by_yolo_folders,
+    declared_by_yolo_yaml,    declared_by_prepared_list, declared_by_hub_card,
+    declared_by_yolo_folders, declared_by_voc_folders,
 };
 
 // The one that explains most images is taken, and of equals the first.
@@ -74,7 +73,12 @@ void add_by_best_layout(FolderTree& tree, const FolderPlace& given_place, Findin
   }
   note_what_is_left(*best, tree, place, findings);
   const std::size_t first = findings.images.size();
+  const bool has_other_files =
+      !place.split.empty() || std::ranges::any_of(tree.folders, [](const ListedFolder& folder) {
+        return folder.ignored > 0;
+      });
   best->add(findings);
+  if (has_other_files && best->source.empty()) add_voc_files_near(first, place, findings);
   findings.renamings.push_back({first, findings.images.size(), 0, "", place.copy_root});
 }
 

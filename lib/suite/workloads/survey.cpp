@@ -26,6 +26,18 @@ SampleKind kind_of(const Record& record, const Limits& limits) {
             planes->width,
             planes->height,
             kind.bytes < 3.0 * planes->width * planes->height ? 1 : 3};
+  if (const Record::Array* array = record.array()) {
+    const std::optional<PixelLayout> layout =
+        array->is_image ? pixel_layout_of(*array->shape) : std::nullopt;
+    return layout ? SampleKind{1,
+                               kind.bytes,
+                               0,
+                               "pixels",
+                               layout->width,
+                               layout->height,
+                               layout->channels}
+                  : kind;
+  }
   try {
     const ImageHeader header = inspect_image(record.image, limits);
     kind = {1,

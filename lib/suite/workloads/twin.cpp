@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <numeric>
 
+#include <map>
 #include "feedbench/core/parallel.h"
 #include "feedbench/core/random.h"
 #include "feedbench/core/text.h"
+#include "feedbench/decode/image_header.h"
+#include "feedbench/decode/raster_encoder.h"
 
 namespace feedbench {
 namespace {
@@ -88,6 +91,23 @@ const std::string& image_for(std::size_t slot, const std::vector<Slot>& slots,
   return images[best];
 }
 
+// Flat areas of a few classes, and padding up to `bytes`.
+std::string make_mask(int width, int height, double bytes, Random& random) {
+  constexpr int kAreasAcross = 6;
+  constexpr std::uint64_t kClasses = 21;
+  const std::uint64_t seed = random.next();
+  std::vector<std::uint8_t> ids;
+  for (int y = 0; y < height; ++y) {
+    for (int area = 0; area < kAreasAcross; ++area)
+      ids.resize(std::size_t{1} * y * width + std::size_t{1} * width * (area + 1) / kAreasAcross,
+                 static_cast<std::uint8_t>(
+                     mix_seed(seed, area + kAreasAcross * (y * kAreasAcross / height)) % kClasses));
+  }
+  std::string mask = encode_png(ids, width, height, 1);
+  mask.resize(std::max(mask.size(), static_cast<std::size_t>(bytes)));
+  return mask;
+}
+
 class DrawnOutDecoder final : public Decoder {
  public:
   DrawnOutDecoder(std::unique_ptr<Decoder> decoder, double cpu_seconds)
@@ -143,6 +163,7 @@ SampleSet make_twin_samples(const WorkloadData& data, std::uint64_t seed, int th
   set.repeats = data.has_images() ? static_cast<std::size_t>(std::ranges::count(images, "")) : 0;
   // Padding after an image's end gives it its size, less what earlier ones were too large by.
   double owed = 0;
+  std::map<std::pair<int, int>, std::string> masks;
   for (std::size_t i = 0; i < slots.size(); ++i) {
     std::string sample = image_for(i, slots, images);
     const std::size_t image_bytes = sample.size();
@@ -151,7 +172,14 @@ SampleSet make_twin_samples(const WorkloadData& data, std::uint64_t seed, int th
     random.fill(std::span(reinterpret_cast<std::uint8_t*>(sample.data()), sample.size())
                     .subspan(image_bytes));
     owed -= static_cast<double>(sample.size());
-    set.samples->add("synthetic", {.image = as_bytes(sample)});
+    if (data.mask_bytes > 0 && data.has_images()) {
+      const ImageHeader header = inspect_image(as_bytes(sample), {});
+      std::string& mask = masks[{header.width, header.height}];
+      if (mask.empty()) mask = make_mask(header.width, header.height, data.mask_bytes, random);
+      set.add_with_mask("synthetic", {.image = as_bytes(sample)}, mask);
+    } else {
+      set.samples->add("synthetic", {.image = as_bytes(sample)});
+    }
   }
   return set;
 }
@@ -167,10 +195,11 @@ std::vector<std::string> notes_on_twin(const WorkloadData& data, double mean_byt
       notes.push_back(fmt::format("{} images stand in for {}, which feedbench does not write.",
                                   codec_like(kind), kind.codec));
   }
-  if (data.like.empty() && std::abs(ratio(mean_bytes, data.mean_bytes()) - 1) > kSizesAgree)
+  if (data.like.empty() &&
+      std::abs(ratio(mean_bytes, data.mean_bytes() + data.mask_bytes) - 1) > kSizesAgree)
     notes.push_back(
         fmt::format("The synthetic samples have {} on average, where the workload has {}.",
-                    format_bytes(mean_bytes), format_bytes(data.mean_bytes())));
+                    format_bytes(mean_bytes), format_bytes(data.mean_bytes() + data.mask_bytes)));
   return notes;
 }
 

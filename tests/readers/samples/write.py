@@ -9,6 +9,7 @@ import zipfile
 from pathlib import Path
 
 import lmdb
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image
@@ -71,3 +72,8 @@ with (
         datum = b"\x22" + bytes([len(image)]) + image + b"\x28\x01\x38\x01"
         writing.put(b"image-%d" % number, datum if number % 2 else image + bytes(2100 * (number == 4)))
         writing.put(b"label-%d" % number, b"%d" % number)
+
+PIXELS = np.stack([np.asarray(Image.open(io.BytesIO(image))) for image in IMAGES])
+np.save(HERE / "fortran.npy", np.asfortranarray(PIXELS))
+np.savez(HERE / "stored.npz", x=PIXELS, y=np.array(list("abcabc"), ">U1"))
+np.savez_compressed(HERE / "deflated.npz", x=PIXELS, y=np.arange(6), mask=PIXELS[..., 0].astype(">i2"))

@@ -49,6 +49,10 @@ class ColumnChooser {
     return column.type == ValueType::bytes && column.list_depth == 0;
   }
 
+  bool is_mask(const std::string& name) const {
+    return options_.mask_key.empty() ? has_mask_word(name) : name == options_.mask_key;
+  }
+
   static bool can_be_label(const Column& column) {
     return column.list_depth == 0 && column.type != ValueType::other;
   }
@@ -81,7 +85,8 @@ class ColumnChooser {
       throw UsageError(with_columns(fmt::format("it has no column {} of bytes", quoted_name(key))));
     }
     std::vector<std::string> declared = declared_.images;
-    std::stable_partition(declared.begin(), declared.end(), std::not_fn(has_mask_word));
+    std::stable_partition(declared.begin(), declared.end(),
+                          [&](const std::string& name) { return !is_mask(name); });
     for (const std::string& name : declared) {
       if (const auto column = find_column(file_, name); column && is_blob(file_.columns[*column]))
         return *column;
@@ -94,7 +99,7 @@ class ColumnChooser {
       return rank_as_image_name(file_.columns[i].name) != kUnrankedName;
     });
     std::stable_partition(blobs.begin(), blobs.end(),
-                          [&](std::size_t i) { return !has_mask_word(file_.columns[i].name); });
+                          [&](std::size_t i) { return !is_mask(field_name_of(file_.columns[i])); });
     for (const std::size_t column : blobs) {
       if (holds_images(column)) return column;
     }

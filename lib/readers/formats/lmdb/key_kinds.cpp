@@ -96,9 +96,13 @@ KeyKinds::KeyKinds(const Entries& entries, const ShardBytes& file, const ShardOp
   const bool has_kind_of_images = std::any_of(kinds.begin(), kinds.end(), [](const auto& one) {
     return has_image_word(one.first) && !has_mask_word(one.first);
   });
+  const auto is_mask = [&](const std::string& name) {
+    return (has_kind_of_images && has_mask_word(name)) ||
+           (!options.mask_key.empty() && name == kind_of(options.mask_key + "0"));
+  };
   for (const auto& [name, kind] : kinds) {
-    const bool is_field = options.image_key.empty() ? has_kind_of_images && has_mask_word(name)
-                                                    : name != kind_of(options.image_key + "0");
+    const bool is_field =
+        options.image_key.empty() ? is_mask(name) : name != kind_of(options.image_key + "0");
     const std::string problem = is_field ? "other"
                                 : options.image_key.empty()
                                     ? why_not_images(kind, entries, file, options.limits)

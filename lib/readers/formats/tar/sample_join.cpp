@@ -91,7 +91,9 @@ bool SampleJoin::give_to_group(const Part& part, bool by_stem) {
 
 // Such as 17.mask.png or 17.png beside 17.jpg.
 void SampleJoin::turn_masks_into_parts() {
-  const auto is_mask_of = [](const Held& mask, const Held& image) {
+  const auto is_mask_of = [&](const Held& mask, const Held& image) {
+    if (is_field_named(image.name.field, mask_key_)) return false;
+    if (is_field_named(mask.name.field, mask_key_)) return true;
     const std::string kind = extension_of("." + image.name.field);
     if (!names_a_field(mask.name) || has_mask_word(image.name.field)) return false;
     return has_mask_word(mask.name.field) ||

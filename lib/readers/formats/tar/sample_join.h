@@ -20,6 +20,11 @@ struct MemberName {
   bool is_data;
 };
 
+/// Whether `key` is a member's field, with or without its extension.
+inline bool is_field_named(std::string_view field, std::string_view key) {
+  return !key.empty() && (field == key || field.substr(0, field.rfind('.')) == key);
+}
+
 /// Joins a tar's images to their labels and other members, and keeps the images in order. Members
 /// that follow each other with one key are a group, as in WebDataset. One that has no image there
 /// goes to an image that came shortly before, or that comes later.
@@ -37,12 +42,14 @@ class SampleJoin {
     std::optional<FieldChoice> fields;
     bool finds_masks = true;    ///< A mask beside an image of its key is that image's field.
     bool is_for_index = false;  ///< Labels are fields too, and fields without an image are no news.
+    std::string mask_key;       ///< Names a mask that does not sound like one.
   };
 
   explicit SampleJoin(Options options)
       : fields_(std::move(options.fields)),
         finds_masks_(options.finds_masks),
-        is_for_index_(options.is_for_index) {}
+        is_for_index_(options.is_for_index),
+        mask_key_(std::move(options.mask_key)) {}
 
   void add_image(MemberName name, Record record);
   void add_part(Part part);
@@ -76,6 +83,7 @@ class SampleJoin {
   std::optional<FieldChoice> fields_;
   bool finds_masks_;
   bool is_for_index_;
+  std::string mask_key_;
   std::uint64_t count_ = 0;
 
   std::string group_key_;

@@ -27,7 +27,8 @@ class TarStream final : public RecordStream {
         image_field_(lower_case(options.image_key)),
         label_field_(options.label_key.empty() ? "cls" : lower_case(options.label_key)),
         only_locates_(only_locates),
-        join_({only_locates ? FieldChoice() : options.fields, !options.opaque, only_locates}) {}
+        join_({only_locates ? FieldChoice() : options.fields, !options.opaque, only_locates,
+               options.mask_key}) {}
 
   bool read(std::vector<Record>& records) override {
     bool more = archive_ || open();

@@ -4,6 +4,7 @@
 #include "feedbench/core/text.h"
 #include "feedbench/readers/range_reader.h"
 #include "readers/formats/built_in.h"
+#include "readers/formats/tar/sample_join.h"
 #include "readers/formats/tar/sample_table.h"
 #include "readers/formats/tar/stream.h"
 #include "readers/indexing.h"
@@ -23,7 +24,8 @@ bool fits_options(std::string_view lines, std::uint64_t shard_bytes, const Shard
   const auto look_at = [&](const tar::IndexedSample& sample) {
     fits = fits && sample.members[0].place.size <= largest &&
            is_chosen(options.image_key, sample.members[0].field) &&
-           is_chosen(options.label_key, sample.label_field);
+           is_chosen(options.label_key, sample.label_field) &&
+           !is_field_named(sample.members[0].field, options.mask_key);
   };
   return tar::parse_index(lines, shard_bytes, look_at) && fits;
 }

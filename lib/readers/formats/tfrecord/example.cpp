@@ -11,6 +11,7 @@
 
 #include "feedbench/core/image_format.h"
 #include "feedbench/core/text.h"
+#include "feedbench/readers/file_names.h"
 #include "readers/formats/protobuf.h"
 
 namespace feedbench {
@@ -182,11 +183,16 @@ std::shared_ptr<const Extras> extras_of(const std::vector<Feature>& features, co
 // Throws Malformed.
 Record record_of(Bytes payload, const std::vector<Feature>& features, const ShardOptions& options) {
   Record record;
-  const auto images = select(features, [&](const Feature& feature) {
+  auto images = select(features, [&](const Feature& feature) {
     if (!options.image_key.empty())
       return feature.key == options.image_key && !feature.bytes.empty();
     return sniff_image(feature.bytes) != ImageFormat::unknown;
   });
+  const auto is_mask = [&](const Feature* feature) {
+    return options.mask_key.empty() ? has_mask_word(feature->key)
+                                    : feature->key == options.mask_key;
+  };
+  if (images.size() > 1 && !std::ranges::all_of(images, is_mask)) std::erase_if(images, is_mask);
   if (const Feature* image = pick(images, kImageKeys)) {
     record.image = image->bytes;
     const Feature* label = find_label(features, options.label_key, record);

@@ -19,8 +19,6 @@ constexpr std::uint64_t kEntryBytes = 46;
 constexpr std::uint64_t kLocalHeaderBytes = 30;
 // Of a name, an extra field or a comment.
 constexpr std::uint64_t kLongestPart = 65535;
-constexpr std::uint16_t kStored = 0;
-constexpr std::uint16_t kDeflated = 8;
 
 struct DirectoryPlace {
   std::uint64_t offset;
@@ -124,16 +122,20 @@ Directory::Directory(const ShardBytes& file) {
   }
 }
 
-HeldBytes extract(const Member& member, Bytes span, const Limits& limits,
-                  const Decompressor& decompressor) {
+std::uint64_t start_of_data(const Member& member, Bytes span) {
   if (member.method != kStored && member.method != kDeflated)
     throw Damage(method_problem(member.method));
+  require_sound(as_text(span).starts_with("PK\3\4"), "its header");
+  return kLocalHeaderBytes + number_at<std::uint16_t>(span, 26) +
+         number_at<std::uint16_t>(span, 28);
+}
+
+HeldBytes extract(const Member& member, Bytes span, const Limits& limits,
+                  const Decompressor& decompressor) {
   if (const std::uint64_t size = std::max(member.size, member.stored_bytes);
       size > limits.max_record_bytes)
     throw Damage(oversize_problem(size, limits));
-  require_sound(as_text(span).starts_with("PK\3\4"), "its header");
-  const std::uint64_t start =
-      kLocalHeaderBytes + number_at<std::uint16_t>(span, 26) + number_at<std::uint16_t>(span, 28);
+  const std::uint64_t start = start_of_data(member, span);
   HeldBytes content = decompressor.inflate(member.method == kStored ? Codec::none : Codec::deflate,
                                            slice_of(span, start, member.stored_bytes), member.size);
   if (crc32_of(content.bytes) != member.crc) throw Damage("it is damaged: the CRC does not match");

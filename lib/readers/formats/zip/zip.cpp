@@ -56,6 +56,10 @@ class ArchiveReader final : public RangeReader {
 
   bool waits_in_unpack() const override { return files_ && files_->waits_in_unpack(); }
 
+  std::vector<std::string> mask_fields() const override {
+    return files_ ? files_->mask_fields() : std::vector<std::string>();
+  }
+
   bool describe(Dataset& dataset) const override {
     dataset.classes = inner_.classes;
     dataset.ignored += inner_.ignored;
@@ -64,6 +68,8 @@ class ArchiveReader final : public RangeReader {
     dataset.class_folders = inner_.class_folders;
     dataset.has_stored_classes = inner_.has_stored_classes;
     dataset.move_boxes = inner_.move_boxes;
+    dataset.has_box_files = inner_.has_box_files;
+    dataset.kept_files = inner_.kept_files;
     dataset.suited_shuffle_buffer = suited_shuffle_buffer_;
     return true;
   }

@@ -116,7 +116,11 @@ std::optional<Declaration> declared_by_prepared_list(const std::string& root,
   if (!top.is_prepared || !top.has(kLabelList)) return std::nullopt;
   const auto splits =
       find_split_folders(findings.store, root, top.subfolders, findings.options.split);
-  return Declaration{[root, splits](Findings& found) {
+  bool has_masks = std::ranges::any_of(top.subfolders, has_mask_word);
+  for (std::size_t i = 0; i < top.images.size() && !has_masks; ++i)
+    has_masks = has_mask_word(top.images[i]);
+  return Declaration{[root, splits, has_masks](Findings& found) {
+    if (has_masks) found.prepared_masks = root;
     const bool takes_all = found.takes_all_splits();
     if (splits && !takes_all) found.take_split(splits->chosen, splits->others);
     add_file_list(

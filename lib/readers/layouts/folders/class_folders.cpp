@@ -117,10 +117,10 @@ std::optional<Reading> read_by_class_folders(FolderTree& tree, const FolderPlace
       (tops.classes.size() > 1 ? !only_count_off(tops.classes)
                                : tops.loose_images > 0 && !names_no_class(tops.classes[0]));
   const auto add = [&tree, &place, tops, are_classes](Findings& findings) {
-    if (!tops.other_things.empty()) {
-      findings.note(
-          fmt::format("No images or labels are taken from {}.", quoted_names(tops.other_things)));
-    }
+    std::vector<std::string> unused = tops.other_things;
+    if (!findings.attached.empty()) std::erase_if(unused, has_mask_word);
+    if (!unused.empty())
+      findings.note(fmt::format("No images or labels are taken from {}.", quoted_names(unused)));
     if (are_classes) return add_classes(tree, place, tops, findings);
     const auto name = tops.classes.size() > 1 ? std::nullopt : only_class_of(tree, place, tops);
     const std::int64_t label = name ? findings.named_labels->stand_in(*name) : kNoLabel;

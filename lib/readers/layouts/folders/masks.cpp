@@ -8,6 +8,9 @@
 #include "feedbench/core/text.h"
 #include "feedbench/decode/mask.h"
 #include "feedbench/readers/file_names.h"
+#include "feedbench/readers/masks.h"
+#include "readers/layouts/folders/mask_folder.h"
+#include "readers/layouts/folders/named_file.h"
 #include "readers/splits.h"
 
 namespace feedbench {
@@ -15,39 +18,6 @@ namespace {
 
 constexpr std::size_t kNamesSurveyedInFolder = 8;
 constexpr std::size_t kMasksDecoded = 3;
-
-// Also of a resized copy, such as "17.png.jpg".
-std::string_view stem_of(std::string_view name) {
-  while (has_image_extension(name)) name = name.substr(0, name.rfind('.'));
-  return name;
-}
-
-// A file's path below the given folder, taken apart.
-struct NamedFile {
-  NamedFile(std::string file_key, bool in_tree) : key(std::move(file_key)), is_in_tree(in_tree) {
-    for (const std::string_view part : split(stem_of(key), "/_-. ")) {
-      const bool is_mask_word = has_mask_word(part);
-      if (is_mask_word) kind.append(kind.empty() ? "" : "_").append(lower_case(part));
-      mask_words += is_mask_word ? 1 : 0;
-      if (!is_mask_word && !has_image_word(part)) {
-        sample.append(part).push_back('/');
-      } else if (const std::size_t digits = part.find_first_of("0123456789");
-                 words_of(part).size() == 1 && digits != std::string_view::npos) {
-        sample.append(part.substr(digits)).push_back('/');  // As in "mask001".
-      }
-    }
-    std::erase_if(kind, [](char c) { return c >= '0' && c <= '9'; });
-  }
-
-  std::string_view folder() const { return std::string_view(key).substr(0, key.rfind('/') + 1); }
-  bool is_png() const { return extension_of(key) == "png"; }
-
-  std::string key;
-  bool is_in_tree;
-  std::string sample;  // What it shares with the other files of its sample.
-  std::string kind;    // Its words for masks.
-  int mask_words = 0;
-};
 
 bool may_hold_masks(const FolderTree& tree) {
   return std::any_of(tree.folders.begin(), tree.folders.end(), [](const ListedFolder& folder) {
@@ -163,6 +133,9 @@ class MaskFinder {
         masks_.insert(mask->key);
         if (mask->folder() != image->folder()) mask_folders_.emplace(mask->folder());
       }
+      const ShardOptions& options = findings_.options;
+      if (pairs_by_kind_.size() == 1 && options.needed_fields && options.may_need(kMaskField))
+        continue;
       findings_.note(
           fmt::format("{} masks, such as {}, are no samples: each is its image's field {}.",
                       pairs.size(), quoted_name(pairs[0].mask->key),
@@ -221,7 +194,7 @@ class MaskFinder {
 }  // namespace
 
 void attach_masks(FolderTree& tree, FolderPlace& place, Findings& findings) {
-  MaskFinder(tree, place, findings).run();
+  if (!take_out_given_masks(tree, findings)) MaskFinder(tree, place, findings).run();
 }
 
 }  // namespace feedbench

@@ -33,7 +33,8 @@ class TableLoader {
       return !places_.are_addresses(head_.values(column));
     });
     std::stable_partition(columns.begin(), columns.end(), [&](std::size_t column) {
-      return !has_mask_word(cell_of(head_.rows[0], column));
+      const std::string& top = cell_of(head_.rows[0], column);
+      return options_.mask_key.empty() ? !has_mask_word(top) : top != options_.mask_key;
     });
     for (const std::size_t column : columns) {
       std::vector<std::string> entries = head_.values(column);

@@ -33,10 +33,14 @@ std::size_t rank_as_class_ids(const std::string& field) {
 
 }  // namespace
 
+bool is_named_as_mask(const std::string& field) {
+  return rank_as_class_ids(field) != kUnrankedName;
+}
+
 std::vector<std::string> choose_mask_fields(const std::vector<std::string>& names,
                                             const std::string& key, const std::string& path) {
   const auto best = std::ranges::min_element(names, {}, rank_as_class_ids);
-  if (key.empty() && (best == names.end() || rank_as_class_ids(*best) == kUnrankedName)) return {};
+  if (key.empty() && (best == names.end() || !is_named_as_mask(*best))) return {};
   const std::string chosen = lower_case(key.empty() ? without_type(*best) : key);
   std::vector<std::string> fields = names;
   std::erase_if(fields, [&](const std::string& name) {

@@ -86,7 +86,12 @@ const Gap* ShardReader::gap_of(std::size_t unit) const {
 
 std::vector<std::string> ShardReader::mask_fields() const {
   std::call_once(masks_->is_done, [this] {
-    const auto twin = options_.opaque || units_.empty() ? nullptr : with_fields({});
+    FieldChoice likely;  // Other columns may be large, and stay unread.
+    if (const auto declared = fields_of_bytes(); declared && options_.mask_key.empty()) {
+      std::ranges::copy_if(*declared, std::back_inserter(likely.names), is_named_as_mask);
+      if (likely.names.empty()) return;
+    }
+    const auto twin = options_.opaque || units_.empty() ? nullptr : with_fields(likely);
     if (!twin) return;
     masks_->fields = choose_mask_fields(fields_with_pictures(*twin, *options_.store),
                                         options_.mask_key, path(0));

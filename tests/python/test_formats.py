@@ -265,17 +265,17 @@ def test_a_file_without_images_gives_its_columns(write, tmp_path):
     [(write_parquet, {"row_group_size": 40}), (write_parquet, {"data_page_version": "2.0", "write_page_index": True, **NO_DICTIONARY}), (write_arrow, {}), (write_arrow, {"compression": "zstd"})],
 )  # fmt: skip
 def test_other_columns_are_chosen_by_name_or_carried_along(write, options, source, tmp_path):
-    masks = [encoded(picture(4, 4, number), "PNG") for number in range(90)]
+    icons = [encoded(picture(4, 4, number), "PNG") for number in range(90)]
     objects = [
         {"bbox": [[0.5, number], [2.0, 3.0, 4.0]][: number % 3], "id": [number] * 2} for number in range(90)
     ]
     table = source.plain_table(
-        mask=masks, text=[None, *(f"caption {number}" for number in range(1, 90))], objects=objects,
+        icon=icons, text=[None, *(f"caption {number}" for number in range(1, 90))], objects=objects,
         score=[number + 0.123456789012 for number in range(90)], odd=pa.array([number % 2 for number in range(90)], pa.int8()),
     )  # fmt: skip
     path = write(table, tmp_path / "set", **options)
     assert labels_and_notes(path, "--label-key", "odd")[0] == [0, 1] * 45
-    assert result_of("check", path, "--image-key", "mask")["formats"] == {"png": 90}
+    assert result_of("check", path, "--image-key", "icon")["formats"] == {"png": 90}
     command("prepare", path, "out", "--format", "tar")
     members = members_of(tmp_path / "out")
     assert (tmp_path / "out/classes.txt").read_text().split() == CLASSES and "set:0.text" not in members
@@ -285,7 +285,7 @@ def test_other_columns_are_chosen_by_name_or_carried_along(write, options, sourc
             for name, content in members.items()
             if name.startswith(f"set:{row}.")
         }
-        assert (own["jpg"], own["mask"], own["text"]) == (source.images[row], masks[row], b"caption %d" % row)
+        assert (own["jpg"], own["icon"], own["text"]) == (source.images[row], icons[row], b"caption %d" % row)
         assert float(own["score"]) == row + 0.123456789012 and json.loads(own["objects.id"]) == [row, row]
         assert json.loads(own["objects.bbox"]) == sum(objects[row]["bbox"], [])
         assert json.loads(own["objects.bbox.lengths"]) == (2 if row % 3 == 1 else [2, 3])

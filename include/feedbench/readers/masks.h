@@ -1,9 +1,9 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
-#include <memory>
 #include "feedbench/readers/reader.h"
 
 /// Which of a sample's fields is its mask.
@@ -11,6 +11,8 @@ namespace feedbench {
 
 /// What a Loader calls the class ids of each sample's mask.
 inline constexpr std::string_view kMaskField = "mask";
+
+bool is_named_as_mask(const std::string& field);
 
 /// Of the `names` of fields that hold images, those of the masks: one name, with each extension
 /// that it comes in. Without a `key` it is the one that most sounds like class ids, and there may

@@ -84,6 +84,9 @@ class ShardReader : public Reader {
  protected:
   ShardReader(FileTable shards, ShardOptions options);
 
+  /// The names of the fields that may hold a file, if they are known without reading a sample.
+  virtual std::optional<std::vector<std::string>> fields_of_bytes() const { return std::nullopt; }
+
   /// A unit for the whole of shard number `file`. Throws Error if its size cannot be had.
   Unit stream_unit(std::size_t file) const;
 

@@ -27,6 +27,8 @@ class ColumnChooser {
     if (const std::string path = field_name_of(image) + ".path"; find_column(file_, path))
       choice_.key = path;
     choice_.label = label_name();
+    choice_.other_blobs =
+        names_where([&](const Column& column) { return &column != &image && is_blob(column); });
     add_notes(image);
     return choice_;
   }

@@ -19,8 +19,9 @@ struct DeclaredFeatures {
 /// By their names.
 struct ColumnChoice {
   std::string image;
-  std::string label;  ///< Empty if there is none.
-  std::string key;    ///< Where `datasets` has the image's file name.
+  std::string label;                     ///< Empty if there is none.
+  std::string key;                       ///< Where `datasets` has the image's file name.
+  std::vector<std::string> other_blobs;  ///< The names of the other fields of bytes.
   std::vector<std::string> notes;
   bool has_named_classes = false;  ///< The label is text, and each text is a class.
 };

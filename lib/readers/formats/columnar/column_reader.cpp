@@ -133,6 +133,10 @@ class ColumnReader final : public ShardReader {
     return twin;
   }
 
+  std::optional<std::vector<std::string>> fields_of_bytes() const override {
+    return set_->choice.other_blobs;
+  }
+
   // In a folder for its class, whose number in front keeps the classes in their order.
   std::string file_name(std::size_t unit, std::optional<std::uint64_t> row) const override {
     const std::optional<std::size_t> first = set_->shards[units_[unit].file]->first_label;

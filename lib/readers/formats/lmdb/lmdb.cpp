@@ -105,6 +105,18 @@ class DatabaseReader final : public RangeReader {
     return twin;
   }
 
+  std::optional<std::vector<std::string>> fields_of_bytes() const override {
+    std::vector<std::string> names;
+    for (const auto& database : set_->databases) {
+      const KeyKinds& kinds = database->kinds;
+      for (std::size_t i = 0; i < kinds.fields.size(); ++i) {
+        if (i != kinds.label || set_->labels.labels().empty())
+          names.push_back(kinds.fields[i].name);
+      }
+    }
+    return names;
+  }
+
   bool describe(Dataset& dataset) const override {
     for (const auto& database : set_->databases) dataset.ignored += database->kinds.ignored;
     if (set_->labels.labels().empty()) {

@@ -116,11 +116,11 @@ std::string DatasetStore::path_for(const std::string& address) const {
                      ": commands are not run: give the s3://, http:// or https:// address itself");
   }
   if (is_address(address) || without_secrets(address) != address) {
-    throw UsageError(
-        fmt::format("{}: only s3://, http:// and https:// addresses can be read, in lower case; "
-                    "for another store that "
-                    "speaks S3, give s3://BUCKET/PREFIX and set AWS_ENDPOINT_URL",
-                    without_secrets(address)));
+    throw UsageError(fmt::format(
+        "{}: only s3://, hf://, http:// and https:// addresses can be read, in lower case; "
+        "for another store that "
+        "speaks S3, give s3://BUCKET/PREFIX and set AWS_ENDPOINT_URL",
+        without_secrets(address)));
   }
   if (objects::ObjectStore::takes(address.substr(0, colon) + "://")) {
     throw UsageError(address.substr(0, colon) +

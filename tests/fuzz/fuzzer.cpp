@@ -19,6 +19,7 @@
 #include "readers/layouts/yolo/description.h"
 #include "readers/seek_points.h"
 #include "store/http/message.h"
+#include "store/hub/hub_lister.h"
 #include "store/s3/listing.h"
 #include "store/s3/settings.h"
 #include "support/one_file.h"
@@ -200,6 +201,18 @@ void fuzz_video(Bytes bytes) {
   }
 }
 
+void fuzz_hub(Bytes bytes) {
+  const std::string text(as_text(bytes));
+  for (const hub::TreeEntry& entry : hub::parse_tree(text).value_or(std::vector<hub::TreeEntry>()))
+    require(!entry.path.empty(), "an entry has a path");
+  require(text.find(hub::next_page_in(text)) != std::string::npos, "a link lies in its header");
+  if (const auto address = hub::HubAddress::parse("hf://datasets/" + text)) {
+    const auto again = hub::HubAddress::parse(address->root() + address->path);
+    require(again && again->revision == address->revision && again->path == address->path,
+            "an address means what it did");
+  }
+}
+
 void fuzz_s3(Bytes bytes) {
   const std::string text(as_text(bytes));
   if (const auto page = s3::parse_page(text)) {
@@ -237,6 +250,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
       {"yolo", fuzz_yolo},
       {"yaml", fuzz_yaml},
       {"s3", fuzz_s3},
+      {"hub", fuzz_hub},
       {"video", fuzz_video},
       {"chunks", fuzz_chunks},
       {"voc", fuzz_voc},

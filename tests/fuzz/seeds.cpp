@@ -66,6 +66,10 @@ int main(int /*argc*/, char** argv) {  // NOLINT(bugprone-exception-escape)
   // 4 x 2 values of two bytes in one chunk: plain, and shuffled and then packed by LZF.
   write("chunks", {std::string("\1\1\3\3\1\1\0\1\0\x10\0", 11) + "0123456789abcdef",
                    std::string("\1\1\3\3\1\1\2\1\2\0\0\1\0\6\0\1ab\xE0\5\1", 21)});
+  write(
+      "hub",
+      {R"([{"type": "file", "oid": "1", "size": 2, "path": "a/b"}, {"type": "directory", "path": "a"}])",
+       "a/b@refs/pr/1/c", R"(<a>; rel="prev", <b>; rel="next")"});
   write("yolo", {"0 0.5 0.5 0.2 0.2\r\n1 0 0 1 0 1 1\n", "0 .5 .5 .2 .2 0.1 0.1 2 0 0 0\n"});
   write("yaml", {"path: a\ntrain: [b, c]\nval: d\nnames: {0: e, 2: f}\nkpt_shape: [2, 3]\n"});
   write(

@@ -64,10 +64,10 @@ class NoImagesError : public UsageError {
 };
 
 /// Lists `paths`: folders of images, images, lists or tables of images, a YOLO set, a COCO
-/// file, shards, arrays, videos or their folders, here or at s3://, http:// or https:// addresses.
-/// A path that does not exist may be a pattern, with `*`, `?`, `[a-z]`, `{a,b}` or `{000..127}`. It
-/// never writes. Throws UsageError if a path is missing or there is nothing to load, and Error if a
-/// folder cannot be listed: a failure never passes for a smaller data set.
+/// file, shards, arrays, videos or their folders, here or at s3://, hf://, http:// or https://
+/// addresses. A path that does not exist may be a pattern, with `*`, `?`, `[a-z]`, `{a,b}` or
+/// `{000..127}`. It never writes. Throws UsageError if a path is missing or there is nothing to
+/// load, and Error if a folder cannot be listed: a failure never passes for a smaller data set.
 Dataset open_dataset(const std::vector<std::string>& paths, const ShardOptions& options = {});
 
 /// Up to `most` of the files that `path` names or holds, of any kind, from a few listings. Throws

@@ -89,9 +89,9 @@ class Store {
 /// UsageError if the scheme is taken.
 void register_store(const std::string& scheme, std::shared_ptr<const Store> store);
 
-/// The store that is registered for the path's scheme; or for s3, http and https an object store;
-/// or else this machine's file systems. An object store remembers what it has listed and which
-/// versions it has read, so each call gives a new one.
+/// The store that is registered for the path's scheme; or for s3, hf, http and https an object
+/// store; or else this machine's file systems. An object store remembers what it has listed and
+/// which versions it has read, so each call gives a new one.
 std::shared_ptr<const Store> store_of(const std::string& path);
 
 /// `store`, with every read done by an engine from `make_engine`. Without a factory, `store`

@@ -76,6 +76,16 @@ std::optional<Outcome> judge_attempt(CURLcode result, const Reply& reply) {
   return std::nullopt;
 }
 
+std::optional<Duration> time_to_new_quota(const Reply& reply) {
+  constexpr unsigned kLongestWindowSeconds = 600;
+  const std::vector<std::string_view> words = split(reply.header("ratelimit"), ";=, ");
+  const auto name = std::ranges::find(words, "t");
+  if (reply.status != 429 || words.end() - name < 2) return std::nullopt;
+  const auto seconds = parse_number<unsigned>(name[1]);
+  return seconds ? std::optional(from_seconds(std::min(*seconds, kLongestWindowSeconds) + 1.0))
+                 : std::nullopt;
+}
+
 RetryPolicy::RetryPolicy()
     : asked_attempts_(parse_number<int>(variable("AWS_MAX_ATTEMPTS"))),
       jitter_(std::random_device()()) {}
@@ -100,6 +110,11 @@ std::optional<Duration> RetryPolicy::pause_after(CURLcode result, const Reply& r
   failures.latest = now;
   failures.stalls += result == CURLE_OPERATION_TIMEDOUT ? 1 : 0;
   const int attempts = !first_byte_seconds_ && is_unreached(result) ? kAttemptsToReach : kAttempts;
+  if (const auto pause = time_to_new_quota(reply);
+      pause && failures.count < asked_attempts_.value_or(attempts)) {
+    failures.first = now + *pause;  // The wait is no outage.
+    return pause;
+  }
   if (failures.count >= asked_attempts_.value_or(attempts) ||
       (!asked_attempts_ && to_seconds(now - failures.first) > kLongestFailingSeconds))
     return std::nullopt;

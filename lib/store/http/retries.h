@@ -13,6 +13,10 @@ inline bool is_refusal(int status) { return status == 429 || status == 503; }
 /// Unset if the attempt brought a reply for the Exchange to judge.
 std::optional<Outcome> judge_attempt(CURLcode result, const Reply& reply);
 
+/// When a quota that is used up is renewed, as the Hugging Face Hub tells with its 429: by a header
+/// such as `RateLimit: "api";r=0;t=55`. Unset for any other reply.
+std::optional<Duration> time_to_new_quota(const Reply& reply);
+
 /// The failed attempts of one exchange.
 struct Failures {
   int count = 0;

@@ -19,6 +19,7 @@ namespace feedbench::http {
 namespace {
 
 constexpr int kMostRepeats = 10;
+constexpr Duration kLongestWaitOfRun = std::chrono::seconds(20);
 constexpr Duration kStallCheckInterval = std::chrono::milliseconds(250);
 
 }  // namespace
@@ -167,6 +168,13 @@ class Transport::Loop {
       return job.finish(error_code_of(thrown));
     }
     job.counts.refusals += is_refusal(reply.status) ? 1 : 0;
+    // A loader can wait for a new quota, and a run that has a budget cannot.
+    if (meter_.limit != UINT64_MAX && time_to_new_quota(reply) > kLongestWaitOfRun) {
+      outcome = Outcome::failure(Fault::store,
+                                 fmt::format("the server's rate limit is used up for some minutes: "
+                                             "then give a lower {}, or for the Hub set HF_TOKEN",
+                                             option_name("max_requests", "--max-requests")));
+    }
     if (outcome->kind == Outcome::Kind::done && outcome->error == 0) policy_.on_success(now);
     if (outcome->kind == Outcome::Kind::repeat && ++job.repeats <= kMostRepeats) {
       paused_.emplace(now, job);

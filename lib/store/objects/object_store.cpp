@@ -7,6 +7,7 @@
 
 #include "feedbench/core/address.h"
 #include "feedbench/core/stall.h"
+#include "store/hub/hub_lister.h"
 #include "store/objects/curl_engine.h"
 #include "store/s3/lister.h"
 
@@ -19,6 +20,8 @@ constexpr int kDeepest = 512;
 constexpr int kLooksBeforeListing = 16;
 
 bool is_in_bucket(const std::string& path) { return scheme_of(path) == "s3"; }
+
+bool is_on_hub(const std::string& path) { return scheme_of(path) == "hf"; }
 
 bool has_dots(const std::string& path) {
   return path.find("/./") != std::string::npos || path.find("/../") != std::string::npos;
@@ -34,11 +37,23 @@ int cannot_list() {
 
 bool ObjectStore::takes(const std::string& path) {
   const std::string_view scheme = scheme_of(path);
-  return scheme == "s3" || scheme == "http" || scheme == "https";
+  return scheme == "s3" || scheme == "hf" || scheme == "http" || scheme == "https";
 }
 
 std::string ObjectStore::path_for(const std::string& address) const {
+  if (is_on_hub(address)) {
+    const auto parts = hub::HubAddress::parse(address);
+    if (!parts)
+      throw UsageError(
+          without_secrets(address) +
+          ": give a data set as hf://datasets/OWNER/NAME, perhaps with @REVISION and a path");
+    const std::string path = parts->root() + parts->path;
+    return parts->path.empty() ? path.substr(0, path.size() - 1) : path;
+  }
   if (!is_in_bucket(address)) return web_.path_for(address);
+  if (address.starts_with("s3://arn:"))
+    throw UsageError(
+        "an access point's ARN is not supported: give its alias in place of the bucket");
   // A secret key may hold slashes, and must not be shown as a bucket and a prefix.
   if (origin_of(address).find_first_of(":@", std::string_view("s3://").size()) != std::string::npos)
     throw UsageError("an s3:// address takes no keys and no port: they go in the environment");
@@ -71,6 +86,8 @@ std::string ObjectStore::without_dots(const std::string& path) const {
 std::unique_ptr<ObjectRead> ObjectStore::prepare_read(Read& read, ObjectRead::Done done) const {
   std::string path = takes(read.path) ? without_dots(read.path) : "";
   Origin* origin = is_in_bucket(path) ? static_cast<Origin*>(&buckets_) : &web_;
+  if (is_on_hub(path) || hub_.is_at_endpoint(path)) origin = &hub_;
+  if (is_on_hub(path) && !hub::HubAddress::parse(path)) origin = nullptr;
   // A GET of a bucket itself would bring its listing.
   if (path.empty() || (is_in_bucket(path) && s3::key_of(path).empty())) origin = nullptr;
   return std::make_unique<ObjectRead>(read, std::move(path), origin, catalog_, std::move(done));
@@ -100,7 +117,18 @@ EntryStatus ObjectStore::ask_for_object(const std::string& path) const {
   return {look.error, EntryKind::file, first.size()};
 }
 
+// From a listing, which the Hub counts apart from the requests for files.
+EntryStatus ObjectStore::ask_hub(const std::string& path) const {
+  const auto address = hub::HubAddress::parse(path);
+  if (!address) return {ENOENT};
+  if (const int error = fetch_listing(address->path.empty() ? address->root() : parent_of(path)))
+    return {error};
+  return address->path.empty() ? EntryStatus{0, EntryKind::folder}
+                               : catalog_.status(path).value_or(EntryStatus{ENOENT});
+}
+
 EntryStatus ObjectStore::ask_status(const std::string& path) const {
+  if (is_on_hub(path)) return ask_hub(path);
   const bool is_folder = path.ends_with('/');
   if (!is_in_bucket(path)) return is_folder ? EntryStatus{cannot_list()} : ask_for_object(path);
   const std::string parent = parent_of(path);
@@ -139,8 +167,9 @@ EntryStatus ObjectStore::status(const std::string& path) const {
 int ObjectStore::fetch_listing(const std::string& folder) const {
   const std::string plain = without_dots(folder);
   if (plain.empty()) return ENOENT;
-  if (!is_in_bucket(plain)) return cannot_list();
+  if (!is_in_bucket(plain) && !is_on_hub(plain)) return cannot_list();
   if (catalog_.listing_of(plain)) return 0;
+  if (is_on_hub(plain)) return hub::HubLister{transport_, hub_, catalog_}.list_folder(plain);
   return s3::Lister{transport_, buckets_, catalog_}.list_folder(plain);
 }
 
@@ -154,10 +183,13 @@ void ObjectStore::list_ahead(const std::vector<std::string>& folders) const {
   std::vector<std::string> unlisted;
   for (const std::string& folder : folders) {
     std::string plain = without_dots(folder);
-    if (is_in_bucket(plain) && !catalog_.listing_of(plain)) unlisted.push_back(std::move(plain));
+    if ((is_in_bucket(plain) || is_on_hub(plain)) && !catalog_.listing_of(plain))
+      unlisted.push_back(std::move(plain));
   }
   if (unlisted.empty()) return;
-  const int error = s3::Lister{transport_, buckets_, catalog_}.list_trees(unlisted);
+  const int error = is_on_hub(unlisted[0])
+                        ? hub::HubLister{transport_, hub_, catalog_}.list_trees(unlisted)
+                        : s3::Lister{transport_, buckets_, catalog_}.list_trees(unlisted);
   // A policy may allow the folders, and not the one above them.
   if (fault_of(errno = error) != Fault::file) throw_errno(parent_of(unlisted[0]), "list");
 }
@@ -189,6 +221,8 @@ MountInfo ObjectStore::mount_of(const std::string& path) const {
   std::string host(origin_of(mount.facts.source).substr(scheme_of(path).size() + 3));
   if (is_in_bucket(path)) {
     mount.facts.source = host = buckets_.endpoint_for(path).host;
+  } else if (is_on_hub(path)) {
+    mount.facts.source = without_secrets(hub_.endpoint());
   } else {
     mount.facts.type = "http";
   }

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "store/hub/hub_origin.h"
 #include "store/objects/depth_finder.h"
 #include "store/objects/object_read.h"
 #include "store/objects/web_origin.h"
@@ -9,10 +10,11 @@
 
 namespace feedbench::objects {
 
-/// Buckets and web servers. It sends nothing but GET, and asks nothing twice but for bytes.
+/// Buckets, the Hugging Face Hub and web servers. It sends nothing but GET, and asks nothing twice
+/// but for bytes.
 class ObjectStore final : public Store {
  public:
-  /// Whether the path starts with s3://, http:// or https://.
+  /// Whether the path starts with s3://, hf://, http:// or https://.
   static bool takes(const std::string& path);
 
   EntryStatus status(const std::string& path) const override;
@@ -38,6 +40,7 @@ class ObjectStore final : public Store {
   std::string without_dots(const std::string& path) const;
   std::unique_ptr<ObjectRead> prepare_read(Read& read, ObjectRead::Done done) const;
   EntryStatus ask_status(const std::string& path) const;
+  EntryStatus ask_hub(const std::string& path) const;
   EntryStatus ask_for_object(const std::string& path) const;
 
   const int most_connections_ = http::most_connections();
@@ -45,6 +48,7 @@ class ObjectStore final : public Store {
   mutable Catalog catalog_;
   mutable WebOrigin web_;
   mutable s3::BucketOrigin buckets_;
+  mutable hub::HubOrigin hub_{web_};
   mutable Mutex mutex_;
   // Addresses that were given with "." or "..", which are then parts of their keys.
   mutable std::set<std::string> literal_ FEEDBENCH_GUARDED_BY(mutex_);

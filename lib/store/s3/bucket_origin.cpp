@@ -42,6 +42,7 @@ http::Request BucketOrigin::signed_request(const std::string& path, Signable req
   request.headers["host"] = endpoint.host;
   const MutexLock lock(mutex_);
   trail.region = region_of(path);
+  if (settings().pays) request.headers["x-amz-request-payer"] = "requester";
   if (const Grant* grant = settings().signs ? credentials_.current() : nullptr)
     sign(request, grant->keys, trail.region, std::time(nullptr));
   trail.credentials = credentials_.generation();
@@ -73,9 +74,11 @@ std::string BucketOrigin::why_denied() {
   const Grant* grant = credentials_.current();
   return grant == nullptr
              ? "no AWS credentials were found, and it is not public"
-             : fmt::format("the credentials from {} do not allow it; for a public bucket, try {}",
-                           grant->source,
-                           option_name("AWS_NO_SIGN_REQUEST=true", "--no-sign-request"));
+             : fmt::format(
+                   "the credentials from {} do not allow it; for a public bucket, try {}{}",
+                   grant->source, option_name("AWS_NO_SIGN_REQUEST=true", "--no-sign-request"),
+                   settings().pays ? ""
+                                   : ", and for a requester-pays one, AWS_REQUEST_PAYER=requester");
 }
 
 http::Outcome BucketOrigin::judge(const std::string& path, const http::Reply& reply,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <array>
 #include "feedbench/core/address.h"
 #include "feedbench/core/error.h"
 #include "feedbench/core/text.h"
@@ -24,8 +25,18 @@ bool is_host_label(std::string_view name) {
 bool is_region(std::string_view name) { return is_host_label(lower_case(name)); }
 
 std::string aws_host(std::string_view service, const std::string& region) {
-  return fmt::format("{}.{}.amazonaws.com{}", service, region,
-                     region.starts_with("cn-") ? ".cn" : "");
+  // By how the names of a partition's regions start.
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kDomains = {
+      {{"cn-", "amazonaws.com.cn"},
+       {"eusc-", "amazonaws.eu"},
+       {"us-iso-", "c2s.ic.gov"},
+       {"us-isob-", "sc2s.sgov.gov"},
+       {"us-isof-", "csp.hci.ic.gov"},
+       {"eu-isoe-", "cloud.adc-e.uk"},
+       {"", "amazonaws.com"}}};
+  const auto* domain = std::ranges::find_if(
+      kDomains, [&](const auto& one) { return region.starts_with(one.first); });
+  return fmt::format("{}.{}.{}", service, region, domain->second);
 }
 
 bool is_amazon_s3(std::string_view host) {
@@ -42,6 +53,10 @@ Endpoint endpoint_of(const std::string& bucket, const std::string& region, const
   if (bucket.empty() || http::percent_encoded(bucket) != bucket)
     throw UsageError("it names no bucket: give s3://BUCKET/PREFIX, and keys in the environment");
   if (!is_region(region)) throw UsageError("the AWS region is not a name such as us-east-1");
+  if (url.empty() && bucket.ends_with("--x-s3"))
+    throw UsageError(
+        "it is a directory bucket of S3 Express, which is not supported: copy the data to a "
+        "general purpose bucket");
   Endpoint endpoint{"https", aws_host("s3", region), ""};
   if (!url.empty()) {
     endpoint.scheme = scheme_of(url);

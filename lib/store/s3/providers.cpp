@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <pugixml.hpp>
 
+#include <thread>
 #include "feedbench/core/address.h"
 #include "feedbench/core/error.h"
 #include "feedbench/core/file.h"
@@ -23,6 +24,8 @@ constexpr std::size_t kLongestAnswerBytes = 64 << 10;
 // The services on this machine's own link answer at once, or never.
 constexpr long kLinkTimeoutMs = 2000;
 constexpr long kStsTimeoutMs = 15000;
+// A second apart, as in AWS's own SDKs.
+constexpr int kContainerAttempts = 3;
 
 // ISO 8601, with Z or an offset.
 std::optional<std::time_t> parse_time(const std::string& text) {
@@ -75,7 +78,8 @@ std::optional<Grant> from_keys(const Keys& keys, const std::string& source) {
 
 std::optional<Grant> from_environment(const Settings& /*settings*/) {
   return from_keys({variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY"),
-                    variable("AWS_SESSION_TOKEN")},
+                    variable(variable("AWS_SECURITY_TOKEN").empty() ? "AWS_SESSION_TOKEN"
+                                                                    : "AWS_SECURITY_TOKEN")},
                    "the environment");
 }
 
@@ -85,11 +89,13 @@ std::optional<Grant> from_web_identity(const Settings& settings) {
   const std::string file = is_variable ? variable("AWS_WEB_IDENTITY_TOKEN_FILE")
                                        : settings.profile("web_identity_token_file");
   if (file.empty()) return std::nullopt;
+  std::string session = is_variable ? variable("AWS_ROLE_SESSION_NAME") : "";
+  if (session.empty()) session = settings.profile("role_session_name");
   const std::string query = query_text(
       {{"Action", "AssumeRoleWithWebIdentity"},
        {"Version", "2011-06-15"},
        {"RoleArn", is_variable ? variable("AWS_ROLE_ARN") : settings.profile("role_arn")},
-       {"RoleSessionName", "feedbench"},
+       {"RoleSessionName", session.empty() ? "feedbench" : session},
        {"WebIdentityToken", read_token(file)}});
   const std::string endpoint = settings.sts_endpoint.empty()
                                    ? "https://" + aws_host("sts", settings.region)
@@ -121,14 +127,16 @@ Grant run_credential_process(const std::string& command) {
 
 std::optional<Grant> from_profile(const Settings& settings) {
   const Section& profile = settings.profile;
-  if (profile.contains("role_arn") || profile.contains("sso_role_name")) {
+  if (profile.contains("role_arn") || profile.contains("sso_role_name") ||
+      (profile.contains("login_session") && !profile.contains("aws_access_key_id"))) {
     throw UsageError(
-        "the profile takes a role, or signs in with SSO: use another, which has "
+        "the profile takes a role, or signs in with SSO or 'aws login': use another, which has "
         "'credential_process = aws configure export-credentials --profile THAT_ONE'");
   }
-  auto grant = from_keys({profile("aws_access_key_id"), profile("aws_secret_access_key"),
-                          profile("aws_session_token")},
-                         "the profile");
+  auto grant = from_keys(
+      {profile("aws_access_key_id"), profile("aws_secret_access_key"),
+       profile(profile("aws_security_token").empty() ? "aws_session_token" : "aws_security_token")},
+      "the profile");
   if (grant || profile("credential_process").empty()) return grant;
   return run_credential_process(profile("credential_process"));
 }
@@ -157,7 +165,11 @@ std::optional<Grant> from_container(const Settings& settings) {
       file.empty() ? variable("AWS_CONTAINER_AUTHORIZATION_TOKEN") : read_token(file);
   http::Request request{url, {}, settings.ca_file};
   if (!token.empty()) request.headers.push_back("Authorization: " + token);
-  const http::Reply reply = ask_service(request, true);
+  http::Reply reply = ask_service(request, true);
+  for (int attempt = 1; attempt < kContainerAttempts && !parse_grant(reply.text); ++attempt) {
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    reply = ask_service(request, true);
+  }
   return require_grant(parse_grant(reply.text), "the container's role", reply.status);
 }
 

@@ -38,7 +38,7 @@ std::map<std::string, Section> parse_aws_file(std::string_view text) {
   for (const std::string_view raw : split(text, "\r\n")) {
     const std::string_view line = trim(raw);
     const std::size_t indent = raw.find_first_not_of(" \t");
-    const std::size_t equals = line.find('=');
+    const std::size_t equals = line.find_first_of("=:");
     if (line.starts_with('[')) {
       const auto words = split(line.substr(1, line.find(']') - 1), " \t\"");
       section = &sections[fmt::format("{}", fmt::join(words, " "))];
@@ -83,6 +83,7 @@ Settings Settings::read() {
   settings.region = first_of(
       {variable("AWS_REGION"), variable("AWS_DEFAULT_REGION"), profile("region"), "us-east-1"});
   settings.ca_file = first_of({variable("AWS_CA_BUNDLE"), profile("ca_bundle")});
+  settings.pays = lower_case(variable("AWS_REQUEST_PAYER")) == "requester";
   settings.signs = !is_switched_on("AWS_NO_SIGN_REQUEST");
   return settings;
 }

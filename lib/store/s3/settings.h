@@ -30,6 +30,7 @@ struct Settings {
   std::string sts_endpoint;
   std::string ca_file;
   bool signs = true;
+  bool pays = false;  ///< For the requests to a requester-pays bucket.
 };
 
 /// Whether the variable is "true", "yes" or "1".

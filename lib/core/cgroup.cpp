@@ -103,6 +103,7 @@ std::optional<double> Cgroup::memory_limit_bytes() const {
   std::optional<double> lowest;
   for (const std::string& folder : memory_folders_) {
     keep_lowest(lowest, number_in(folder + "/memory.max"));
+    keep_lowest(lowest, number_in(folder + "/memory.high"));  // Past it, a process hardly moves.
     keep_lowest(lowest, number_in(folder + "/memory.limit_in_bytes"));
   }
   return lowest;
@@ -121,6 +122,7 @@ std::optional<double> Cgroup::spare_memory_bytes() const {
   };
   for (const std::string& folder : memory_folders_) {
     consider(folder, "/memory.max", "/memory.current", "");
+    consider(folder, "/memory.high", "/memory.current", "");
     consider(folder, "/memory.limit_in_bytes", "/memory.usage_in_bytes", "total_");
   }
   return lowest;

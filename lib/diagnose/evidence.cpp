@@ -225,7 +225,7 @@ Evidence evidence_of(const Result& result, const Watched& watched) {
   evidence.is_too_brief =
       watched.samples < threshold::kFewestSamples || watched.seconds < threshold::kShortestSeconds;
   Evidence::Threads& threads = evidence.threads.emplace(
-      Evidence::Threads{watched.run_queue_wait, watched.waiting_for_io,
+      Evidence::Threads{watched.run_queue_wait.value_or(0), watched.waiting_for_io,
                         watched.waiting_in_metadata.value_or(0), watched.busy_threads.value_or(0)});
   if (watched.reads_are_visible)
     threads.read_bytes_per_s =

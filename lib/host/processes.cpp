@@ -40,6 +40,22 @@ std::uint64_t parse_hex(std::string_view text) {
   return std::strtoull(std::string(text).c_str(), nullptr, 16);
 }
 
+// For gVisor, which does not tell a descriptor's mount. Of those on one point, the last hides the
+// others.
+std::optional<int> mount_id_by_path(std::string_view mountinfo, const std::string& path) {
+  std::optional<int> id;
+  std::size_t longest = 0;
+  for (const std::string_view line : split(mountinfo, "\n")) {
+    const auto fields = split(line);
+    const std::string point = fields.size() > 4 ? unescape_mount_field(fields[4]) : "";
+    if (point.empty() || point.size() < longest || !(point == "/" || path.starts_with(point + "/")))
+      continue;
+    id = parse_number<int>(fields[0]);
+    longest = point.size();
+  }
+  return id;
+}
+
 bool may_be_data(std::string_view path) {
   return path.starts_with('/') && !path.starts_with("/dev/") && !path.starts_with("/proc/") &&
          !path.starts_with("/sys/");
@@ -105,8 +121,8 @@ std::vector<int> allowed_cpus(int pid) {
   return cpus;
 }
 
-ThreadInfo::ThreadInfo(int pid, int id)
-    : id_(id), folder_(fmt::format("/proc/{}/task/{}", pid, id)) {}
+ThreadInfo::ThreadInfo(int pid, int id, const std::string& root)
+    : id_(id), folder_(fmt::format("{}/proc/{}/task/{}", root, pid, id)) {}
 
 std::vector<ThreadInfo> ThreadInfo::of_process(int pid) {
   std::vector<ThreadInfo> threads;
@@ -117,9 +133,15 @@ std::vector<ThreadInfo> ThreadInfo::of_process(int pid) {
 
 ThreadInfo::Schedule ThreadInfo::schedule() const {
   const std::string text = read_value(folder_ + "/schedstat");
-  const auto fields = split(text);
-  return {number_at(fields, 0) / 1e9, number_at(fields, 1) / 1e9};
+  if (const auto fields = split(text); !fields.empty())
+    return {number_at(fields, 0) / 1e9, number_at(fields, 1) / 1e9};
+  const std::string stat = stat_after_name(folder_ + "/stat");
+  const auto ticks = split(stat);
+  return {(number_at(ticks, 11) + number_at(ticks, 12)) /
+          static_cast<double>(sysconf(_SC_CLK_TCK))};
 }
+
+bool ThreadInfo::knows_queueing() { return access("/proc/self/schedstat", R_OK) == 0; }
 
 bool ThreadInfo::waits_for_storage(bool look_for_fuse) const {
   const std::string stat = stat_after_name(folder_ + "/stat");
@@ -166,22 +188,23 @@ std::string ThreadInfo::name() const { return read_value(folder_ + "/comm"); }
 
 double ThreadInfo::read_bytes() const { return number_after(read_value(folder_ + "/io"), "rchar"); }
 
-std::vector<OpenFile> open_files_of(int pid) {
+std::vector<OpenFile> open_files_of(int pid, const std::string& root) {
+  const std::string process = fmt::format("{}/proc/{}", root, pid);
   constexpr std::ptrdiff_t kMostDescriptors = 256;
-  std::vector<int> descriptors = numbered_entries(fmt::format("/proc/{}/fd", pid));
+  std::vector<int> descriptors = numbered_entries(process + "/fd");
   if (std::ssize(descriptors) > kMostDescriptors)
     descriptors.erase(descriptors.begin(), descriptors.end() - kMostDescriptors);
   std::vector<OpenFile> files;
   for (const int fd : descriptors) {
     std::error_code closed;
-    std::string path =
-        std::filesystem::read_symlink(fmt::format("/proc/{}/fd/{}", pid, fd), closed);
+    std::string path = std::filesystem::read_symlink(fmt::format("{}/fd/{}", process, fd), closed);
     if (!may_be_data(path)) continue;
-    const std::string info = read_value(fmt::format("/proc/{}/fdinfo/{}", pid, fd));
+    const std::string info = read_value(fmt::format("{}/fdinfo/{}", process, fd));
     const bool is_written = value_after(info, "flags").ends_with('1');  // In octal.
-    if (const auto mount_id = parse_number<int>(value_after(info, "mnt_id"));
-        mount_id && !is_written)
-      files.push_back({std::move(path), *mount_id});
+    if (is_written || info.empty()) continue;
+    auto mount_id = parse_number<int>(value_after(info, "mnt_id"));
+    if (!mount_id) mount_id = mount_id_by_path(read_value(process + "/mountinfo"), path);
+    if (mount_id) files.push_back({std::move(path), *mount_id});
   }
   return files;
 }

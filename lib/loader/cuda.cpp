@@ -37,7 +37,7 @@ int Cuda::call_in(void* context, const char* function, Arguments... arguments) c
   return status;
 }
 
-Cuda::Cuda() {
+void Cuda::start() {
   if (!driver_) throw Error("no GPU was found (" + driver_.failure() + ")");
   require("cuInit", 0U);
   require("cuDeviceGetCount", &devices_);

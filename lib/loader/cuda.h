@@ -29,11 +29,14 @@ class Cuda {
     std::uint64_t synchronizations_;  // Before it.
   };
 
-  /// Throws Error if there is no driver or no GPU.
-  Cuda();
+  Cuda() = default;
   Cuda(const Cuda&) = delete;
   Cuda& operator=(const Cuda&) = delete;
   ~Cuda();
+
+  /// Comes before any other call but `unpin`. A process that is forked after it cannot use CUDA.
+  /// Throws Error if there is no driver or no GPU.
+  void start();
 
   /// Does nothing for a block that is pinned. Throws Error.
   void pin(void* block, std::size_t size);

@@ -4,17 +4,9 @@
 
 namespace feedbench {
 
-Pinning::Pinning() {
-  try {
-    cuda_ = std::make_shared<Cuda>();
-  } catch (const Error& error) {
-    give_up(error.what());
-  }
-}
-
 Pinning::~Pinning() {
   try {
-    if (cuda_) cuda_->synchronize();
+    if (has_gpu_.value_or(false)) cuda_->synchronize();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a GPU that has failed reads no more.
   }
 }
@@ -25,12 +17,11 @@ void Pinning::give_up(const std::string& why) {
 }
 
 std::function<void(void*)> Pinning::unpinner() const {
-  if (!cuda_) return nullptr;
   return std::bind_front(&Cuda::unpin, cuda_);
 }
 
 void Pinning::hand_out(Batch& batch) {
-  if (!cuda_ || !batch.tensor) return;
+  if (!has_gpu_.value_or(false) || !batch.tensor) return;
   try {
     if (!has_given_up_) cuda_->pin(batch.tensor->data(), batch.tensor->capacity());
   } catch (const Error& error) {
@@ -45,7 +36,18 @@ void Pinning::hand_out(Batch& batch) {
                   }};
 }
 
+void Pinning::start() {
+  try {
+    cuda_->start();
+    has_gpu_ = true;
+  } catch (const Error& error) {
+    has_gpu_ = false;
+    give_up(error.what());
+  }
+}
+
 void Pinning::reclaim() {
+  if (!has_gpu_) start();
   {
     const MutexLock lock(mutex_);
     if (!dropped_.empty()) {

@@ -17,7 +17,6 @@ class Pinning : public std::enable_shared_from_this<Pinning> {
   /// With more dropped batches than these still in the GPUs' queues, `reclaim` waits.
   static constexpr std::size_t kMostQueued = 3;
 
-  Pinning();
   /// Comes after the last batch is dropped, and waits for the GPUs.
   ~Pinning();
 
@@ -25,7 +24,7 @@ class Pinning : public std::enable_shared_from_this<Pinning> {
   std::function<void(void*)> unpinner() const;
 
   void hand_out(Batch& batch);
-  /// Throws Error if a GPU has failed.
+  /// Comes before each batch, and starts CUDA before the first. Throws Error if a GPU has failed.
   void reclaim();
 
   /// Why batches are not pinned; only once.
@@ -38,9 +37,11 @@ class Pinning : public std::enable_shared_from_this<Pinning> {
     std::unique_ptr<Cuda::Fence> fence;
   };
 
+  void start();
   void give_up(const std::string& why);
 
-  std::shared_ptr<Cuda> cuda_;  // Null without a GPU.
+  std::shared_ptr<Cuda> cuda_ = std::make_shared<Cuda>();
+  std::optional<bool> has_gpu_;  // Unset until CUDA is started.
   bool has_given_up_ = false;
   std::optional<std::string> note_;
   std::deque<Queued> queued_;

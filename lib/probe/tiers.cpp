@@ -20,7 +20,7 @@ constexpr std::array kTiers = {
     Tier{"Azure Standard HDD S4 to S50", 500, 60 * kMB},
     Tier{"Azure Standard HDD S60", 1300, 300 * kMB},
     Tier{"Azure Standard HDD S70 or S80", 2000, 500 * kMB},
-    Tier{"Azure Standard SSD E1 to E50", 500, 100 * kMB},
+    Tier{"Azure Standard SSD E1 to E50", 500, 60 * kMB},
     Tier{"Azure Standard SSD E1 to E20, bursting", 600, 150 * kMB},
     Tier{"Azure Standard SSD E30, bursting", 1000, 250 * kMB},
     Tier{"Azure Standard SSD E60", 2000, 400 * kMB},

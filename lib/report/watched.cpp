@@ -65,14 +65,16 @@ Section training_section(const Watched& watched, const Training& training) {
 Section system_section(const Watched& watched) {
   Section section{
       "While it ran",
-      {fmt::format("Over {}, {} processes kept {} of {} CPUs busy. On average {} threads waited "
-                   "for a CPU and {} for storage{}.",
-                   format_seconds(watched.seconds), watched.processes,
-                   format_count(watched.cpus_busy), format_count(watched.usable_cpus),
-                   format_count(watched.run_queue_wait), format_count(watched.waiting_for_io),
-                   watched.storage_bytes_per_s > 0
-                       ? ", which delivered " + format_bytes(*watched.storage_bytes_per_s) + "/s"
-                       : "")}};
+      {fmt::format(
+          "Over {}, {} processes kept {} of {} CPUs busy. On average {} threads waited "
+          "for a CPU and {} for storage{}.",
+          format_seconds(watched.seconds), watched.processes, format_count(watched.cpus_busy),
+          format_count(watched.usable_cpus),
+          watched.run_queue_wait ? format_count(*watched.run_queue_wait) : "an unknown number",
+          format_count(watched.waiting_for_io),
+          watched.storage_bytes_per_s > 0
+              ? ", which delivered " + format_bytes(*watched.storage_bytes_per_s) + "/s"
+              : "")}};
   if (watched.other_cpus >= threshold::kOthersCpuShare * watched.usable_cpus)
     section.paragraphs[0] +=
         fmt::format(" Other programs kept {:.1f} of the CPUs busy.", watched.other_cpus);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <span>
 
 namespace feedbench {
 namespace {
@@ -13,13 +14,19 @@ struct NvmlUtilization {
   unsigned memory;
 };
 
-// nvmlProcessInfo_v2_t.
-struct NvmlProcess {
-  unsigned pid;
-  std::uint64_t memory_bytes;
-  unsigned gpu_instance;
-  unsigned compute_instance;
-};
+// A process's record starts with its id. It has 16 bytes in the first version of the call, and in
+// the later ones 24, or with some drivers 32.
+constexpr std::size_t kMostProcesses = 256;
+constexpr std::size_t kLargestRecordWords = 8;
+
+// Unset if one of them is 0, as it is where the records are larger.
+std::optional<std::vector<int>> process_ids_in(std::span<const std::uint32_t> words,
+                                               std::size_t count, std::size_t record_words) {
+  std::vector<int> ids;
+  for (std::size_t i = 0; i < std::min(count, kMostProcesses); ++i)
+    ids.push_back(static_cast<int>(words[i * record_words]));
+  return std::ranges::count(ids, 0) == 0 ? std::optional(ids) : std::nullopt;
+}
 
 }  // namespace
 
@@ -53,14 +60,17 @@ std::optional<double> Nvml::utilization(std::size_t gpu) const {
 }
 
 std::vector<int> Nvml::processes(std::size_t gpu) const {
-  std::array<NvmlProcess, 256> found{};
-  unsigned count = found.size();
-  if (library_.call("nvmlDeviceGetComputeRunningProcesses_v3", devices_[gpu], &count,
-                    found.data()) != 0)
-    return {};
-  std::vector<int> pids(std::min<std::size_t>(count, found.size()));
-  for (std::size_t i = 0; i < pids.size(); ++i) pids[i] = static_cast<int>(found[i].pid);
-  return pids;
+  for (const std::string version : {"_v3", "_v2", ""}) {
+    alignas(std::uint64_t) std::array<std::uint32_t, kMostProcesses * kLargestRecordWords> words{};
+    unsigned count = kMostProcesses;
+    if (library_.call(("nvmlDeviceGetComputeRunningProcesses" + version).c_str(), devices_[gpu],
+                      &count, words.data()) != 0)
+      continue;
+    auto ids = process_ids_in(words, count, version.empty() ? 4 : 6);
+    return ids ? *ids
+               : process_ids_in(words, count, kLargestRecordWords).value_or(std::vector<int>());
+  }
+  return {};
 }
 
 }  // namespace feedbench

@@ -221,7 +221,7 @@ Watched summarise_tree(const std::vector<Interval>& intervals, const TreeSampler
   const auto rate = [&](auto total) { return ratio(gain_of(intervals, total), watched.seconds); };
   watched.cpus_busy = rate([](const TreeSample& one) { return one.usage.cpu_seconds; });
   watched.other_cpus = std::max(rate(&TreeSample::machine_busy_seconds) - watched.cpus_busy, 0.0);
-  watched.run_queue_wait = rate(&TreeSample::run_queue_seconds);
+  if (ThreadInfo::knows_queueing()) watched.run_queue_wait = rate(&TreeSample::run_queue_seconds);
   watched.throttled_share = std::min(rate(&TreeSample::throttled_seconds), 1.0);
   watched.waiting_for_io = rate(&TreeSample::storage_wait_seconds);
   watched.reads_are_visible = intervals.front().before->usage.reads_are_visible ||

@@ -84,6 +84,15 @@ def test_it_judges_by_the_least_busy_gpu_of_the_program(gpus, used, rule, least_
         assert "Mock &lt;0&gt;: 100% busy" in feedbench("report", "watched.json", "--markdown", "-").stdout
 
 
+@pytest.mark.parametrize("record_bytes", [16, 24, 32])
+def test_the_program_is_found_among_the_processes_of_any_driver(record_bytes, tmp_path):
+    put(tmp_path / "first", str(os.getpid()))
+    command = ["sh", "-c", "echo 1 $PPID $$ > second; sleep 1"]
+    environment = with_gpus("50:first 50:second 50:first") | {"MOCK_NVML_RECORD": str(record_bytes)}
+    result, _ = watched(command, env=environment)
+    assert [gpu["used"] for gpu in result["watched"]["gpus"]] == [False, True, False]
+
+
 @pytest.mark.parametrize(
     ("visible", "used"),
     [("1", [False, True, False]), ("GPU-20c4,0", [True, False, True]), ("0,-1,1", [True, False, False])],

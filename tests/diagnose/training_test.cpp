@@ -131,7 +131,7 @@ TEST_CASE("a busy neighbour does not turn a trifle into advice", "[diagnose]") {
   training.steps[2].ms_per_image = 0.4, training.steps[2].cpu_ms_per_image = 0.2;
   training.steps.resize(3);
   training.ms_per_image = 20, training.images_per_s = 100;
-  watched.cpus_busy = watched.other_cpus = watched.run_queue_wait = 1;
+  watched.run_queue_wait = watched.cpus_busy = watched.other_cpus = 1;
   CHECK(kinds_after_diagnosing(result) == Kinds{"cores"});
 }
 

@@ -1,8 +1,10 @@
 #include <filesystem>
 
+#include <unistd.h>
 #include "feedbench/core/cgroup.h"
 #include "feedbench/host/counters.h"
 #include "feedbench/host/machine.h"
+#include "feedbench/host/processes.h"
 #include "support/catch.h"
 #include "support/fixtures.h"
 
@@ -33,6 +35,22 @@ TEST_CASE("an overlay has the disk of the layer with the file, or else its cgrou
          !counted.has_times));
 }
 
+TEST_CASE("a thread's time and a file's mount are found in gVisor's /proc", "[host]") {
+  const Folder root;
+  root.write("proc/7/task/8/stat", "8 (a b) R 1 1 1 0 0 0 0 0 0 0 150 50 0 0\n");
+  CHECK(ThreadInfo(7, 8, root.path()).schedule().running_seconds ==
+        200.0 / static_cast<double>(sysconf(_SC_CLK_TCK)));
+
+  root.write("proc/7/mountinfo",
+             "1 0 0:1 / / rw - 9p none rw\n2 1 0:2 / /my\\040data rw - 9p none rw\n3 1 0:3 / /my "
+             "rw - 9p none rw\n");
+  root.write("proc/7/fdinfo/3", "flags:\t0100000\n");
+  std::filesystem::create_directories(root.path() + "/proc/7/fd");
+  std::filesystem::create_symlink("/my data/a.jpg", root.path() + "/proc/7/fd/3");
+  const std::vector<OpenFile> files = open_files_of(7, root.path());
+  CHECK((files.size() == 1 && files[0].mount_id == 2));
+}
+
 TEST_CASE("cgroup limits come from the lowest ancestor, in v1 and v2", "[host]") {
   const Folder root;
   if (GENERATE(1, 2) == 2) {
@@ -41,7 +59,8 @@ TEST_CASE("cgroup limits come from the lowest ancestor, in v1 and v2", "[host]")
     root.write("sys/fs/cgroup/job/step/cpu.max", "max 100000\n");
     root.write("sys/fs/cgroup/job/cpu.max", "50000 100000\n");
     root.write("sys/fs/cgroup/job/cpu.stat", "nr_throttled 20\nthrottled_usec 90000000\n");
-    root.write("sys/fs/cgroup/job/step/memory.max", "1000000\n");
+    root.write(GENERATE("sys/fs/cgroup/job/step/memory.max", "sys/fs/cgroup/job/step/memory.high"),
+               "1000000\n");
     root.write("sys/fs/cgroup/job/memory.max", "max\n");
     root.write("sys/fs/cgroup/job/step/memory.current", "900000\n");
     root.write("sys/fs/cgroup/job/step/memory.stat", "file 9\nactive_file 20\ninactive_file 3\n");

@@ -86,3 +86,14 @@ def test_without_a_driver_it_warns_as_torch_does(forty):
     loader = feedbench.Loader(forty, size=8, pin_memory=True)
     with pytest.warns(UserWarning, match="pin_memory is set, but .*, so batches are not pinned"):
         assert [len(labels) for _, labels in loader] == [40]
+
+
+def test_cuda_is_started_only_for_the_first_batch(forty):
+    """So a program may still fork after it has made its loaders."""
+    script = """
+import ctypes, sys, feedbench
+is_started = ctypes.CDLL("libcuda.so.1").mock_is_started
+loader = feedbench.Loader(sys.argv[1], pin_memory=True)
+print(len(loader), is_started(), len(next(iter(loader))), is_started())"""
+    environment = {"LD_LIBRARY_PATH": str(BUILD / "tests/cuda-12050"), "MOCK_CUDA_GPUS": "1"}
+    assert run(sys.executable, "-c", script, forty, env=os.environ | environment).stdout == "1 0 2 1\n"

@@ -62,12 +62,18 @@ int setting(const char* name, int otherwise) {
   return value != nullptr ? std::stoi(value) : otherwise;
 }
 
+bool is_started = false;
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 
-int cuInit(unsigned /*flags*/) { return setting("MOCK_CUDA_GPUS", 0) > 0 ? 0 : kNoDevice; }
+int cuInit(unsigned /*flags*/) {
+  is_started = true;
+  return setting("MOCK_CUDA_GPUS", 0) > 0 ? 0 : kNoDevice;
+}
+int mock_is_started() { return is_started ? 1 : 0; }
 int cuDeviceGetCount(int* count) { return *count = setting("MOCK_CUDA_GPUS", 0), 0; }
 int cuDeviceGet(int* device, int ordinal) { return *device = ordinal, 0; }
 

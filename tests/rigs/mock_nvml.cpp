@@ -17,16 +17,26 @@ constexpr int kUninitialised = 1;
 constexpr int kNotSupported = 3;
 constexpr int kTooSmall = 7;
 constexpr int kNoDriver = 9;
+constexpr int kNoFunction = 13;
 
 std::vector<std::string> gpus;
 bool initialised = false;
 
-struct Process {
-  unsigned pid;
-  std::uint64_t memory_bytes;
-  unsigned gpu_instance;
-  unsigned compute_instance;
-};
+// MOCK_NVML_RECORD is the size of a process's record, which says how old the driver is.
+int list_processes(const std::string* device, unsigned* count, unsigned* found,
+                   bool is_first_version) {
+  const char* setting = std::getenv("MOCK_NVML_RECORD");
+  const std::size_t words = (setting != nullptr ? std::stoul(setting) : 24) / sizeof(unsigned);
+  if (is_first_version != (words == 4)) return kNoFunction;
+  if (*count == 0) return kTooSmall;
+  std::ifstream file(device->substr(device->find(':') + 1));
+  const unsigned room = std::exchange(*count, 0);
+  for (; *count < room && file >> found[0]; ++*count, found += words) {
+    found[2] = 1 << 20;  // Its memory, and no MIG instance.
+    if (words > 4) found[4] = found[5] = UINT32_MAX;
+  }
+  return 0;
+}
 
 }  // namespace
 
@@ -71,11 +81,12 @@ int nvmlDeviceGetUtilizationRates(const std::string* device, unsigned* gpu_and_m
 }
 
 int nvmlDeviceGetComputeRunningProcesses_v3(const std::string* device, unsigned* count,
-                                            Process* found) {
-  if (*count == 0) return kTooSmall;
-  std::ifstream file(device->substr(device->find(':') + 1));
-  const unsigned room = std::exchange(*count, 0);
-  while (*count < room && file >> found[*count].pid) ++*count;
-  return 0;
+                                            unsigned* found) {
+  return list_processes(device, count, found, false);
+}
+
+int nvmlDeviceGetComputeRunningProcesses(const std::string* device, unsigned* count,
+                                         unsigned* found) {
+  return list_processes(device, count, found, true);
 }
 }

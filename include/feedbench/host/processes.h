@@ -38,11 +38,14 @@ class ThreadInfo {
     double queued_seconds = 0;  ///< Ready to run, without a CPU.
   };
 
-  ThreadInfo(int pid, int id);
+  /// `root` prefixes /proc, for saved trees.
+  ThreadInfo(int pid, int id, const std::string& root = "");
   static std::vector<ThreadInfo> of_process(int pid);
 
   int id() const { return id_; }
   Schedule schedule() const;
+  /// Whether the kernel tells `queued_seconds`. gVisor does not.
+  static bool knows_queueing();
   /// Whether it is asleep on storage. A wait for FUSE takes a second look, which `look_for_fuse`
   /// allows.
   bool waits_for_storage(bool look_for_fuse) const;
@@ -78,7 +81,7 @@ struct OpenFile {
 
 /// The readable files behind a process's highest descriptors, without those in /dev, /proc and
 /// /sys. It calls no `stat`, which could hang on the very mount that is slow.
-std::vector<OpenFile> open_files_of(int pid);
+std::vector<OpenFile> open_files_of(int pid, const std::string& root = "");
 
 /// Likewise the large files that it has mapped, without programs and libraries.
 std::vector<OpenFile> mapped_files_of(int pid);

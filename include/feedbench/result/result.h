@@ -403,7 +403,7 @@ struct Watched {
   int processes = 0;
   double cpus_busy = 0;
   double usable_cpus = 0;
-  double run_queue_wait = 0;  ///< Threads that were ready to run and had no CPU.
+  std::optional<double> run_queue_wait;  ///< Threads that were ready to run and had no CPU.
   double throttled_share = 0;
   double waiting_for_io = 0;  ///< Threads asleep on storage,
   std::optional<double>

@@ -153,10 +153,10 @@ int check_command(const Arguments& arguments) {
               "was skipped or lost, or if the data is an unfinished output of prepare.",
               "feedbench check /data/train --json problems.json");
   flags.positionals("DATA", paths, 1, 1 << 30,
-                    "images, shards, arrays, videos, a table, YOLO, COCO or VOC");
+                    "images, shards, arrays, videos, YOLO, COCO, VOC or CSV");
   flags.path("--json", "FILE", json_path, "the counts and every problem");
   flags.path("--dump", "DIR", dump_folder, "write images.npy, labels.npy, masks.npy and keys.txt");
-  flags.text("--decoder", "NAME", options.decoder, "turbo, opencv or none (turbo)");
+  flags.text("--decoder", "NAME", options.decoder, "turbo, plain, opencv or none (turbo)");
   add_size_flags(flags, options.transform);
   flags.number("--seed", seed, 0, 1e15, "for random crops (0)");
   add_loading_flags(flags, options, shards);

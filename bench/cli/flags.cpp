@@ -222,7 +222,7 @@ void add_loading_flags(Flags& flags, LoaderOptions& loader, ShardOptions& shards
   flags.text("--engine", "NAME", loader.engine, "auto, uring, asio, sync or curl (auto)");
   flags.number("--depth", loader.depth, 1, 4096, "reads in flight (chosen per mount)");
   flags.path("--image-key", "KEY", shards.image_key,
-             "the feature, field, column or array with the image (found)");
+             "the field, column or array with the image (found)");
   flags.path("--label-key", "KEY", shards.label_key, "likewise, with the label (found)");
   flags.path("--mask-key", "KEY", shards.mask_key, "likewise, with the mask (found)");
   flags.path("--masks", "DIR", shards.masks, "where the masks of image files lie (found)");

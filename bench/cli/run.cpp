@@ -127,7 +127,7 @@ void add_case_flags(Flags& flags, RunOptions& options, Given& given) {
 void add_tensor_flags(Flags& flags, LoaderOptions& loader) {
   Transform& transform = loader.transform;
   flags.group("The tensor");
-  flags.text("--decoder", "NAME", loader.decoder, "turbo, opencv or none (turbo)");
+  flags.text("--decoder", "NAME", loader.decoder, "turbo, plain, opencv or none (turbo)");
   add_size_flags(flags, transform);
   flags.option("--augment", "NAME", "also randaugment, trivialaugment, jitter or simclr",
                [&](const std::string& name) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "decode/area_resize.h"
 #include "decode/jpeg_decoder.h"
 #include "decode/memory_share.h"
 #include "decode/opencv/image.h"
@@ -65,15 +66,15 @@ Planes planes_of(const PixelLayout& layout, Bytes values, Raster& raster) {
 
 class ImageDecoder final : public Decoder {
  public:
-  ImageDecoder(const Transform& transform, const Limits& limits, bool opencv_only,
+  ImageDecoder(const Transform& transform, const Limits& limits, DecoderKind kind,
                int shorter_side = 0)
       : resampler_(std::make_unique<Resampler>(transform)),
         limits_(limits),
-        opencv_only_(opencv_only),
+        kind_(kind),
         shorter_side_(shorter_side) {
     transform.validate();
-    if (opencv_only && transform.interpolation() != Interpolation::bilinear)
-      throw UsageError("the opencv decoder resizes only bilinearly");
+    if (kind != DecoderKind::turbo && transform.interpolation() != Interpolation::bilinear)
+      throw UsageError(std::string("the ") + name_of(kind) + " decoder resizes only bilinearly");
     if (StepWriter::is_needed_for(transform)) step_writer_.emplace(transform);
   }
 
@@ -90,8 +91,8 @@ class ImageDecoder final : public Decoder {
   template <class GetSlot>
   Decoded decode_into(const Record& record, std::uint64_t seed, const GetSlot& get_slot) {
     const ImageHeader header = header_of(record);
-    const MemoryShare memory(
-        header, record.is_encoded() && (opencv_only_ || header.format != ImageFormat::jpeg));
+    const MemoryShare memory(header, record.is_encoded() && (kind_ != DecoderKind::turbo ||
+                                                             header.format != ImageFormat::jpeg));
     if (!memory.is_scarce()) return decode_with(codecs_, record, header, seed, get_slot);
     Codecs short_lived(transform().bits);
     return decode_with(short_lived, record, header, seed, get_slot);
@@ -105,6 +106,7 @@ class ImageDecoder final : public Decoder {
     JpegDecoder jpeg;
     Raster raster;
     OpenCvImage opencv;
+    AreaResize area;
   };
 
   ImageHeader header_of(const Record& record) const {
@@ -142,12 +144,19 @@ class ImageDecoder final : public Decoder {
     } else if (const Record::Array* array = record.array()) {
       planes = planes_of(pixel_layout_of(*array->shape).value_or(PixelLayout()), record.image,
                          codecs.raster);
-    } else if (is_jpeg && !opencv_only_) {
+    } else if (kind_ == DecoderKind::plain && is_jpeg) {
+      planes = codecs.jpeg.decode_plainly(record.image, codecs.raster);
+      decoded.warning = codecs.jpeg.warning();
+    } else if (kind_ == DecoderKind::plain && header.format == ImageFormat::png) {
+      decode_png_with_libpng(record.image, header, codecs.raster);
+      planes = codecs.raster.planes();
+      decoded.warning = codecs.raster.warning();
+    } else if (is_jpeg && kind_ == DecoderKind::turbo) {
       if (transform().verifies && (header.progressive || place.y.end() < header.height))
         decoded.warning = codecs.jpeg.verify(record.image);
       planes = codecs.jpeg.decode(record.image, place);
       if (decoded.warning.empty()) decoded.warning = codecs.jpeg.warning();
-    } else if (!opencv_only_ ||
+    } else if (kind_ != DecoderKind::opencv ||
                header.format == ImageFormat::avif) {  // Few builds of OpenCV read it.
       const Extent rows =
           transform().verifies ? Extent{0, static_cast<double>(header.height)} : place.y;
@@ -166,6 +175,7 @@ class ImageDecoder final : public Decoder {
     decoded.output_width = transform().width;
     decoded.output_height = transform().height;
     const Instant decoded_at = Clock::now();
+    if (planes && kind_ == DecoderKind::plain) planes = codecs.area.shrink(*planes, place);
     if (!planes) codecs.opencv.resize(place);
     if (!planes) planes = codecs.opencv.planes();
     if (step_writer_) {
@@ -191,14 +201,14 @@ class ImageDecoder final : public Decoder {
   std::unique_ptr<Resampler> resampler_;
   std::optional<StepWriter> step_writer_;
   Limits limits_;
-  bool opencv_only_;
+  DecoderKind kind_;
   int shorter_side_;
   Codecs codecs_{transform().bits};
 };
 
 struct RgbDecoder::State {
   State(const Transform& transform, const Limits& limits, int shorter_side)
-      : decoder(transform, limits, false, shorter_side) {}
+      : decoder(transform, limits, DecoderKind::turbo, shorter_side) {}
 
   ImageDecoder decoder;
   Buffer pixels;
@@ -232,9 +242,8 @@ DecoderFactory decoder_named(const std::string& name) {
   if (kind == DecoderKind::none)
     return [](const Transform&, const Limits&) { return std::make_unique<NoDecoder>(); };
   if (kind == DecoderKind::opencv && !why_no_opencv().empty()) throw UsageError(why_no_opencv());
-  return [opencv_only = kind == DecoderKind::opencv](const Transform& transform,
-                                                     const Limits& limits) {
-    return std::make_unique<ImageDecoder>(transform, limits, opencv_only);
+  return [kind](const Transform& transform, const Limits& limits) {
+    return std::make_unique<ImageDecoder>(transform, limits, kind);
   };
 }
 

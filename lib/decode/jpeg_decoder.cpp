@@ -67,6 +67,24 @@ Planes JpegDecoder::decode(Bytes image, const Placement& place) {
   return planes;
 }
 
+Planes JpegDecoder::decode_plainly(Bytes image, Raster& raster) {
+  read_header(image);
+  if (info_.num_components == 4) return read_converted();
+  info_.out_color_space = JCS_RGB;
+  errors_.guard([&] { jpeg_start_decompress(&info_); });
+  raster.start(static_cast<int>(info_.output_width), static_cast<int>(info_.output_height),
+               Colour::rgb);
+  Buffer& pixels = raster.scratch[0];
+  pixels.resize(std::size_t{3} * info_.output_width);
+  while (info_.output_scanline < info_.output_height) {
+    JSAMPROW row = pixels.data();
+    errors_.guard([&] { jpeg_read_scanlines(&info_, &row, 1); });
+    raster.put(pixels.bytes(), 3, 0, info_.output_scanline - 1);
+  }
+  errors_.guard([&] { jpeg_finish_decompress(&info_); });
+  return raster.planes();
+}
+
 bool JpegDecoder::decode_ourselves(Bytes image, const Placement& place, Planes& planes) {
   const bool needs_only_dc = info_.scale_denom == 8;
   if (info_.progressive_mode != 0)

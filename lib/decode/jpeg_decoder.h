@@ -3,6 +3,7 @@
 #include "decode/dc_decoder.h"
 #include "decode/placement.h"
 #include "decode/progressive_dc.h"
+#include "decode/raster/raster.h"
 #include "decode/scaled_decoder.h"
 
 namespace feedbench {
@@ -20,6 +21,8 @@ class JpegDecoder {
   /// The planes last until the next call, and hold pixels only where `place` looks. Throws Error.
   Planes decode(Bytes image, const Placement& place);
 
+  /// As the usual libraries do it: all of it, by libjpeg, into RGB. Throws Error.
+  Planes decode_plainly(Bytes image, Raster& raster);
   /// Has libjpeg read all of the image, and returns its warning. Throws Error.
   std::string verify(Bytes image);
 

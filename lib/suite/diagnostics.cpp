@@ -36,7 +36,7 @@ class Diagnostics {
     const bool is_resized =
         setup_.format == DatasetFormat::files && setup_.recoding == Recoding::resize;
     if (((is_native && run_.input.arrays() == nullptr) || is_resized) &&
-        run_.input.groups() == nullptr && why_no_opencv().empty())
+        run_.input.groups() == nullptr)
       load_as_pytorch_does();
     if (!is_native) return;
     add(run_.readers.in_memory(setup_), spec_for(PassRole::decode_only),
@@ -113,7 +113,7 @@ class Diagnostics {
 
   void load_as_pytorch_does() {
     PassSpec spec = spec_for(PassRole::pytorch);
-    use(spec, DecoderKind::opencv);
+    use(spec, DecoderKind::plain);
     use(spec, EngineKind::sync);
     add(setup_.source, spec, run_.budget.seconds_for(cost::kOtherDiagnostic, slow_), 0);
   }

@@ -52,7 +52,7 @@ def variants(work):
     return work / "set"
 
 
-@pytest.mark.parametrize("decoder", ["turbo", "opencv"])
+@pytest.mark.parametrize("decoder", ["turbo", "plain", "opencv"])
 @pytest.mark.parametrize("size", ["128", "400x90"])
 def test_every_kind_of_image_looks_as_in_pillow(variants, work, decoder, size):
     images, labels, keys = dump(variants, work / "dump", "--decoder", decoder, "--size", size)
@@ -96,7 +96,7 @@ def test_crop_and_pad_match_their_definitions(variants, work):
         assert psnr(pad, letterbox) >= 33, key
 
 
-@pytest.mark.parametrize("decoder", ["turbo", "opencv"])
+@pytest.mark.parametrize("decoder", ["turbo", "plain", "opencv"])
 def test_bad_images_are_named_and_libraries_print_nothing(work, decoder):
     good = encoded(picture())
     files = {

@@ -56,10 +56,11 @@ enum class DecoderKind : std::uint8_t {
   turbo,   ///< Ours: JPEG at the smallest scale that covers the output, and no OpenCV.
   opencv,  ///< A full decode and cv::resize.
   none,    ///< Nothing, which leaves only I/O.
+  plain,   ///< The same work as `opencv`, in every build: libjpeg or libpng, and an area resize.
 };
 template <>
 struct NamesOf<DecoderKind> {
-  static constexpr std::array kNames = {"turbo", "opencv", "none"};
+  static constexpr std::array kNames = {"turbo", "opencv", "none", "plain"};
 };
 
 /// Throws UsageError unless `name` is that of a DecoderKind which this build has.

@@ -10,7 +10,7 @@ enum class PassRole : std::uint8_t {
   io_only,      ///< Without decoding.
   decode_only,  ///< From memory.
   deeper,       ///< With more reads in flight.
-  pytorch,      ///< The sync engine with the opencv decoder.
+  pytorch,      ///< The sync engine with the plain decoder.
   pilot,        ///< Sizes the others, and is not kept.
   cold,         ///< In a warm run, of data that does not fit in memory.
   storage,      ///< Without decoding, and with the engine and the depth that suit the mount.

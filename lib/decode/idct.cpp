@@ -1,6 +1,7 @@
 #include "decode/idct.h"
 
-// Highway compiles this file once for each instruction set. Arrays of vectors need a fixed size.
+// Highway compiles this file once for each instruction set. Arrays of vectors need a fixed size,
+// and braces: on Arm, their default constructor is compiled for another instruction set.
 #define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "decode/idct.cpp"
@@ -43,7 +44,7 @@ void gather(const BlockGroup& group, std::int16_t* HWY_RESTRICT out) {
   const hn::CappedTag<std::int16_t, kGroupBlocks> tag;
   for (std::size_t block = 0; block < kGroupBlocks; block += hn::Lanes(tag)) {
     for (std::size_t first = 0; first < 64; first += 8) {
-      std::array<hn::Vec<decltype(tag)>, 8> v;
+      std::array<hn::Vec<decltype(tag)>, 8> v{};
 #pragma GCC unroll 8
       for (std::size_t i = 0; i < 8; ++i) v[i] = load_eights(tag, &group[block + i], first);
         // Three perfect shuffles transpose 8 x 8 values.
@@ -81,7 +82,7 @@ HWY_INLINE void transform(Eight& v) {
   const Floats difference53 = hn::Sub(v[5], v[3]);
   const Floats shared =
       hn::Mul(hn::Add(difference53, difference17), hn::Set(kFloats, 1.847759065F));
-  std::array<Floats, 4> odd;
+  std::array<Floats, 4> odd{};
   odd[0] = hn::Add(sum17, sum53);
   odd[1] = hn::Sub(hn::NegMulAdd(difference53, hn::Set(kFloats, 2.613125930F), shared), odd[0]);
   odd[2] = hn::MulSub(hn::Sub(sum17, sum53), root2, odd[1]);
@@ -106,7 +107,7 @@ template <std::size_t kDown>
 void transform_columns(const std::int16_t* HWY_RESTRICT coefficients,
                        const float* HWY_RESTRICT multipliers, float* HWY_RESTRICT rows) {
   for (std::size_t x = 0; x < 8; ++x) {
-    Eight v;
+    Eight v{};
 #pragma GCC unroll 8
     for (std::size_t y = 0; y < 8; ++y) {
       const auto values =
@@ -134,7 +135,7 @@ template <std::size_t kAcross>
 void transform_rows(const float* HWY_RESTRICT rows, std::size_t down,
                     std::uint8_t* HWY_RESTRICT out, std::size_t stride) {
   for (std::size_t y = 0; y < down; ++y, out += stride) {
-    Eight v;
+    Eight v{};
 #pragma GCC unroll 8
     for (std::size_t x = 0; x < 8; ++x) v[x] = hn::Load(kFloats, rows + (y * 8 + x) * kLanes);
     transform<kAcross>(v);
@@ -221,7 +222,7 @@ HWY_INLINE std::array<Ints, 8> transform_exactly(const std::array<Ints, 4>& pair
                                    hn::Add(dot(in13, 9633, -2259), dot(in57, -11362, -6436)),
                                    hn::Add(dot(in13, 6437, -11362), dot(in57, 2261, 9633)),
                                    hn::Add(dot(in13, 2260, -6436), dot(in57, 9633, -11363))};
-  std::array<Ints, 8> out;
+  std::array<Ints, 8> out{};
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < 4; ++i) {
     out[i] = hn::Add(even[i], odd[i]);
@@ -235,14 +236,14 @@ HWY_INLINE void exact_columns(const std::int16_t* HWY_RESTRICT coefficients,
                               const PairedQuantisers& quantisers, std::int32_t* HWY_RESTRICT rows,
                               Ints& seen) {
   for (std::size_t pair = 0; pair < 4; ++pair) {
-    std::array<std::array<Ints, 8>, 2> columns;
+    std::array<std::array<Ints, 8>, 2> columns{};
 #pragma GCC unroll 2
     for (std::size_t side = 0; side < 2; ++side) {
       const std::size_t x = kPairs[pair][side];
       const auto at = [&](std::size_t y) HWY_ATTR {
         return hn::PromoteTo(kInts, hn::Load(kShorts, coefficients + (y * 8 + x) * kGroupBlocks));
       };
-      std::array<Ints, 4> in;
+      std::array<Ints, 4> in{};
 #pragma GCC unroll 4
       for (std::size_t i = 0; i < 4; ++i)
         in[i] = times(pair_of(at(kPairs[i][0]), at(kPairs[i][1])), quantisers[x * 4 + i]);
@@ -261,7 +262,7 @@ HWY_INLINE void exact_columns(const std::int16_t* HWY_RESTRICT coefficients,
 HWY_INLINE void exact_rows(const std::int32_t* HWY_RESTRICT rows, std::uint8_t* HWY_RESTRICT out,
                            std::ptrdiff_t stride, Ints& seen) {
   for (std::size_t y = 0; y < 8; ++y, out += stride) {
-    std::array<Ints, 4> in;
+    std::array<Ints, 4> in{};
 #pragma GCC unroll 4
     for (std::size_t i = 0; i < 4; ++i) in[i] = hn::Load(kInts, rows + (y * 4 + i) * kLanes);
     // 512 above its value, a pixel in range has 10 bits, and black is at 384.

@@ -131,7 +131,7 @@ HWY_INLINE auto load_blocks(Tag tag, const std::uint8_t* const* rows, int x) {
 // One vector for each pair of columns, with a row in each lane.
 void pair_up(const std::uint8_t* const* rows, int width, std::int32_t* HWY_RESTRICT out) {
   for (int x = 0; x < width; x += 16) {
-    Four v;
+    Four v{};
 #pragma GCC unroll 4
     for (int i = 0; i < 4; ++i) v[i] = hn::BitCast(kInts, load_blocks(kBytes, rows + i, x));
     v = transposed(kShorts, kInts, v);
@@ -152,9 +152,9 @@ void filter_strip(const std::int32_t* HWY_RESTRICT columns, const Taps& taps, in
   const Taps::Pair* pair = taps.pairs.data();
   const int* first = taps.first.data();
   for (int x = 0; x < width; x += 16) {
-    Four quads;
+    Four quads{};
     for (Ints& quad : quads) {
-      Four levels;
+      Four levels{};
 #pragma GCC unroll 4
       for (Ints& level : levels) {
         const std::int32_t* pixels = columns + *first++ * (kLanes / 2);

@@ -1,8 +1,5 @@
 // Loading and decoding, for the Python package.
 
-#include <pybind11/numpy.h>
-#include <pybind11/stl.h>
-
 #include <unistd.h>
 
 #include <numeric>
@@ -15,29 +12,22 @@
 #include "feedbench/readers/dataset.h"
 #include "feedbench/readers/groups.h"
 #include "python/loader_binding.h"
+#include "python/memory_binding.h"
 #include "python/step_binding.h"
 
 namespace feedbench {
 namespace {
 
-// The array keeps `owner`, which may return to a pool only when its last view is gone. After a fork
-// the pool may be locked for good.
-py::array array_over(const py::dtype& type, const std::vector<py::ssize_t>& shape,
-                     const void* values, std::shared_ptr<const void> owner) {
-  using Held = std::pair<std::shared_ptr<const void>, pid_t>;
-  const py::capsule keeper(new Held(std::move(owner), getpid()), [](void* held) {
-    if (static_cast<Held*>(held)->second == getpid()) delete static_cast<Held*>(held);
-  });
-  return {type, shape, values, keeper};
+// With `rows`, so many of them follow each other.
+py::object array_of(const HeldArray& array, std::optional<std::size_t> rows = {}) {
+  std::vector<std::int64_t> shape(array.shape->sides.begin(), array.shape->sides.end());
+  if (rows) shape.insert(shape.begin(), static_cast<std::int64_t>(*rows));
+  return array_over({array.values.data(), array.values.size() * rows.value_or(1)},
+                    array.shape->type.code(), shape, array.owner);
 }
 
-// With `rows`, so many of them follow each other.
-py::array array_of(const HeldArray& array, std::optional<py::ssize_t> rows = {}) {
-  std::vector<py::ssize_t> shape(array.shape->sides.begin(), array.shape->sides.end());
-  if (rows) shape.insert(shape.begin(), *rows);
-  const py::dtype type(array.shape->type.code());
-  return array.owner ? array_over(type, shape, array.values.data(), array.owner)
-                     : py::array(type, shape, array.values.data());
+Bytes bytes_in(std::span<const std::int64_t> numbers) {
+  return {reinterpret_cast<const std::uint8_t*>(numbers.data()), numbers.size_bytes()};
 }
 
 // One array if all lie in the tensor, and else a list.
@@ -61,9 +51,9 @@ py::object value_of(const SampleField& field) {
           if constexpr (!std::is_same_v<Values, SampleField::Texts>) {
             list.append(value);
           } else if (field.is_text) {  // As os.fsdecode does it, so that a key opens its file.
-            list.append(py::bytes(value).attr("decode")("utf-8", "surrogateescape"));
+            list.append(bytes_of(value).attr("decode")("utf-8", "surrogateescape"));
           } else {
-            list.append(py::bytes(value));
+            list.append(bytes_of(value));
           }
         }
       },
@@ -75,9 +65,9 @@ py::list fields_of(const Batch& batch) {
   py::list samples;
   for (const Sample& sample : batch.samples) {
     if (!sample.extras) break;
-    const py::dict fields;
+    py::dict fields;
     for (const SampleField& field : sample.extras->fields)
-      fields[py::str(field.name)] = value_of(field);
+      fields[py::cast(field.name)] = value_of(field);
     samples.append(fields);
   }
   return samples;
@@ -88,39 +78,38 @@ py::list attached_images(const Batch& batch) {
   for (const Sample& sample : batch.samples) {
     const Decoded& image = sample.decoded;
     images.append(
-        py::make_tuple(image.output_width, image.output_height, py::bytes(image.attachment)));
+        py::make_tuple(image.output_width, image.output_height, bytes_of(image.attachment)));
   }
   return images;
 }
 
-py::array tensor_of(const Batch& batch, const Transform& transform) {
-  const auto size = static_cast<py::ssize_t>(batch.size());
-  const std::vector<py::ssize_t> shape =
+py::object tensor_of(const Batch& batch, const Transform& transform) {
+  const std::int64_t size = std::ssize(batch.samples);
+  const std::vector<std::int64_t> shape =
       transform.layout == Layout::nchw
-          ? std::vector<py::ssize_t>{size, 3, transform.height, transform.width}
-          : std::vector<py::ssize_t>{size, transform.height, transform.width, 3};
-  return array_over(
-      transform.type == DataType::float32 ? py::dtype::of<float>() : py::dtype::of<std::uint8_t>(),
-      shape, batch.bytes().data(), batch.tensor);
+          ? std::vector<std::int64_t>{size, 3, transform.height, transform.width}
+          : std::vector<std::int64_t>{size, transform.height, transform.width, 3};
+  return array_over(batch.bytes(), transform.type == DataType::float32 ? "f4" : "u1", shape,
+                    batch.tensor);
 }
 
 py::object masks_of(const Batch& batch, const Transform& transform) {
   if (batch.mask_ids == 0) return py::none();
-  return array_over(py::dtype::of<std::int64_t>(),
-                    {std::ssize(batch.samples), transform.height, transform.width},
-                    batch.masks().data(), batch.tensor);
+  return array_over(bytes_in(batch.masks()), "i8",
+                    {std::ssize(batch.samples), transform.height, transform.width}, batch.tensor);
 }
 
-// Sets a field from a dictionary, unless that has None or nothing for it.
 struct Taker {
   template <class Field>
   void operator()(const char* key, Field& field) const {
-    if (given.contains(key) && !given[key].is_none()) field = given[key].cast<Field>();
+    take_from(given, key, field);
   }
 
   template <NamedEnum Field>
   void operator()(const char* key, Field& field) const {
-    if (given.contains(key)) field = parse_named<Field>(key, given[key].cast<std::string>());
+    std::string name = name_of(field);
+    take_from(given, key, name);
+    field = parse_named<Field>(key, name);
   }
 
   const py::dict& given;
@@ -145,7 +134,7 @@ LoaderOptions options_from(const py::dict& given) {
   if (given.contains("cache") && !given["cache"].is_none()) options.cache = Cache::memory;
   // Each image is then handed over as bytes of its own, which may have any size.
   if (given.contains("shorter_side"))
-    options.make_decoder = recoder(Recoding::rgb, given["shorter_side"].cast<int>());
+    options.make_decoder = recoder(Recoding::rgb, py::cast<int>(given["shorter_side"]));
   take("fit", transform.fit), take("dtype", transform.type), take("layout", transform.layout);
   std::vector<py::dict> steps;
   take("steps", steps);
@@ -254,12 +243,11 @@ class NativeLoader {
       return loader_->next();
     }();
     if (!batch) return py::none();
-    const py::object images = gives_arrays() ? arrays_of(*batch)
-                              : batch->tensor
-                                  ? py::object(tensor_of(*batch, loader_->options().transform))
-                                  : py::object(attached_images(*batch));
+    const py::object images = gives_arrays()  ? arrays_of(*batch)
+                              : batch->tensor ? tensor_of(*batch, loader_->options().transform)
+                                              : py::object(attached_images(*batch));
     return py::make_tuple(
-        images, py::array_t<std::int64_t>(std::ssize(batch->labels), batch->labels.data()),
+        images, array_over(bytes_in(batch->labels), "i8", {std::ssize(batch->labels)}, nullptr),
         fields_of(*batch), masks_of(*batch, loader_->options().transform), batch->position());
   }
 
@@ -286,7 +274,12 @@ class NativeLoader {
     return {stats[Stage::wait_batch].total_seconds(), starved / threads()};
   }
 
-  std::vector<py::bytes> classes() const { return {data_.classes.begin(), data_.classes.end()}; }
+  py::list classes() const {
+    py::list names;
+    for (const std::string& name : data_.classes) names.append(bytes_of(name));
+    return names;
+  }
+
   std::vector<std::string> take_messages() { return std::exchange(messages_, {}); }
   std::vector<std::string> take_notes() { return std::exchange(notes_, {}); }
 
@@ -312,13 +305,13 @@ class NativeLoader {
 
 py::tuple decode_one(RgbDecoder& decoder, const py::bytes& image, std::uint64_t seed) {
   Record record;
-  record.copy_image(as_bytes(std::string_view(image)));
+  record.copy_image(as_bytes(text_in(image)));
   std::string warning;
   {
     const py::gil_scoped_release released;
     warning = decoder.decode(record, seed).warning;
   }
-  return py::make_tuple(decoder.width(), decoder.height(), py::bytes(as_text(decoder.pixels())),
+  return py::make_tuple(decoder.width(), decoder.height(), bytes_of(as_text(decoder.pixels())),
                         warning);
 }
 
@@ -344,11 +337,12 @@ void define_loader(py::module_& module) {
       .def("take_notes", &NativeLoader::take_notes);
 
   py::class_<RgbDecoder>(module, "RgbDecoder")
-      .def(py::init([](const py::dict& given) {
-        const LoaderOptions options = options_from(given);
-        return std::make_unique<RgbDecoder>(options.transform, options.limits,
-                                            given["shorter_side"].cast<int>());
-      }))
+      .def("__init__",
+           [](RgbDecoder* self, const py::dict& given) {
+             const LoaderOptions options = options_from(given);
+             new (self) RgbDecoder(options.transform, options.limits,
+                                   py::cast<int>(given["shorter_side"]));
+           })
       .def("decode", decode_one);
 }
 

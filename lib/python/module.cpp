@@ -1,7 +1,5 @@
 // The thin layer under the feedbench Python package, which holds the interface that users see.
 
-#include <pybind11/pybind11.h>
-#include <pybind11/stl.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -21,6 +19,7 @@
 #include "feedbench/suite/suite.h"
 #include "feedbench/watch/watch.h"
 #include "python/loader_binding.h"
+#include "python/memory_binding.h"
 #include "python/speedup_binding.h"
 
 namespace feedbench {
@@ -29,10 +28,10 @@ namespace {
 Figures figures_of(const py::dict& given) {
   Figures figures;
   for (const auto& [name, value] : given)
-    figures[name.cast<std::string>()] =
-        py::isinstance<py::bool_>(value) ? Figure(value.cast<bool>())
-        : py::isinstance<py::str>(value) ? Figure(value.cast<std::string>())
-                                         : value.cast<double>();
+    figures[py::cast<std::string>(name)] =
+        py::isinstance<py::bool_>(value) ? Figure(py::cast<bool>(value))
+        : py::isinstance<py::str>(value) ? Figure(py::cast<std::string>(value))
+                                         : py::cast<double>(value);
   return figures;
 }
 
@@ -40,8 +39,8 @@ Figures figures_of(const py::dict& given) {
 struct PackageClock final : TimeSource {
   Instant now() const override {
     const py::gil_scoped_acquire held;
-    return Instant(
-        from_seconds(py::module_::import("feedbench._hook.clock").attr("now")().cast<double>()));
+    return Instant(from_seconds(
+        py::cast<double>(py::module_::import_("feedbench._hook.clock").attr("now")())));
   }
 };
 
@@ -111,41 +110,52 @@ py::list recode_files(const std::vector<std::string>& paths, int shorter_side, d
     }
   }
   py::list list;
-  for (const auto& [place, bytes] : done) list.append(py::make_tuple(place, py::bytes(bytes)));
+  for (const auto& [place, bytes] : done) list.append(py::make_tuple(place, bytes_of(bytes)));
   return list;
+}
+
+py::object add_exception(py::module_& module, const std::string& name, py::handle bases) {
+  const py::object type =
+      py::steal(PyErr_NewException(("feedbench._native." + name).c_str(), bases.ptr(), nullptr));
+  if (!type) throw py::python_error();
+  module.attr(name.c_str()) = type;
+  return type;
+}
+
+void define_errors(py::module_& module) {
+  static const py::handle error = add_exception(module, "Error", PyExc_RuntimeError).release();
+  static const py::handle usage =
+      add_exception(module, "UsageError", py::make_tuple(error, py::handle(PyExc_ValueError)))
+          .release();
+  py::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Error& failure) {  // A message may hold a name that is not UTF-8.
+      PyErr_SetString((dynamic_cast<const UsageError*>(&failure) != nullptr ? usage : error).ptr(),
+                      printable(failure.what()).c_str());
+    }
+  });
 }
 
 }  // namespace
 }  // namespace feedbench
 
-PYBIND11_MODULE(_native, module) {
+NB_MODULE(_native, module) {
   using namespace feedbench;
-  static const py::handle error =
-      py::exception<Error>(module, "Error", PyExc_RuntimeError).release();
-  static const py::handle usage =
-      py::exception<UsageError>(module, "UsageError",
-                                py::make_tuple(error, py::handle(PyExc_ValueError)))
-          .release();
-  py::register_local_exception_translator(
-      [](std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
-        try {
-          if (thrown) std::rethrow_exception(thrown);
-        } catch (const Error& failure) {  // A message may hold a name that is not UTF-8.
-          PyErr_SetString(
-              (dynamic_cast<const UsageError*>(&failure) != nullptr ? usage : error).ptr(),
-              printable(failure.what()).c_str());
-        }
-      });
+  py::set_leak_warnings(false);  // A program may well end with a loader still alive.
   module.attr("version") = version();
 
+  define_errors(module);
+  define_memory(module);
   define_loader(module);
   define_speedup(module);
 
   py::class_<Scratch>(module, "Scratch")
-      .def(py::init([](const std::string& data_root) {
-        return std::make_unique<Scratch>(find_place_beside({data_root}).value_or(cache_folder()));
-      }))
-      .def("path", [](const Scratch& scratch) { return py::bytes(scratch.path()); })
+      .def("__init__",
+           [](Scratch* self, const std::string& data_root) {
+             new (self) Scratch(find_place_beside({data_root}).value_or(cache_folder()));
+           })
+      .def("path", [](const Scratch& scratch) { return bytes_of(scratch.path()); })
       .def("max_bytes", &Scratch::max_bytes);
 
   module.attr("WORTHWHILE_SPEEDUP") = threshold::kWorthwhileSpeedup;
@@ -186,21 +196,21 @@ PYBIND11_MODULE(_native, module) {
 
   py::class_<SelfWatch>(module, "SelfWatch")
       .def(py::init<bool>(), WithoutGil())
-      .def("hook_folder", [](const SelfWatch& watch) { return py::bytes(watch.hook_folder()); })
+      .def("hook_folder", [](const SelfWatch& watch) { return bytes_of(watch.hook_folder()); })
       .def("finish", &SelfWatch::finish, WithoutGil());
 
   py::class_<Measurement>(module, "Measurement")
-      .def(py::init([](const std::string& name, const std::vector<std::string>& data, bool cold,
-                       bool probe, int workers, double step_ms, std::uint64_t samples) {
-        static const PackageClock clock;
-        const py::gil_scoped_release released;
-        return std::make_unique<Measurement>(
-            MeasurementOptions{name, data, cold, probe, workers, step_ms, samples, &clock});
-      }))
-      .def("begin_trial", begin_trial, py::return_value_policy::reference_internal)
+      .def("__init__",
+           [](Measurement* self, const std::string& name, const std::vector<std::string>& data,
+              bool cold, bool probe, int workers, double step_ms, std::uint64_t samples) {
+             static const PackageClock clock;
+             const py::gil_scoped_release released;
+             new (self) Measurement(
+                 MeasurementOptions{name, data, cold, probe, workers, step_ms, samples, &clock});
+           })
+      .def("begin_trial", begin_trial, py::rv_policy::reference_internal)
       .def("note", &Measurement::note)
-      .def("begin_pass", &Measurement::begin_pass, py::return_value_policy::reference_internal,
-           WithoutGil())
+      .def("begin_pass", &Measurement::begin_pass, py::rv_policy::reference_internal, WithoutGil())
       .def("end_pass", &Measurement::end_pass)
       .def("result", &Measurement::result, WithoutGil());
 }

@@ -1,14 +1,12 @@
 #include "python/speedup_binding.h"
 
-#include <pybind11/numpy.h>
-#include <pybind11/stl.h>
+#include <nanobind/ndarray.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "feedbench/core/file.h"
 #include "feedbench/decode/jpeg_file.h"
 #include "feedbench/io/read_ahead.h"
-#include "python/loader_binding.h"
+#include "python/memory_binding.h"
 
 namespace feedbench {
 namespace {
@@ -16,8 +14,7 @@ namespace {
 using pixels::Image;
 using Pair = std::pair<int, int>;
 using Corners = std::array<int, 4>;
-template <class Value>
-using Array = py::array_t<Value, py::array::c_style>;
+using Floats = py::ndarray<const float, py::c_contig, py::device::cpu>;
 
 pixels::Size size_of(Pair size) { return {size.first, size.second}; }
 Pair pair_of(pixels::Size size) { return {size.width, size.height}; }
@@ -34,33 +31,32 @@ std::size_t values_in(const Image& image) {
 }
 
 py::bytes interleaved_bytes(const Image& image) {
-  py::bytes bytes(nullptr, values_in(image));
+  py::bytes bytes(static_cast<const char*>(nullptr), values_in(image));
   pixels::store_interleaved(image, reinterpret_cast<std::uint8_t*>(PyBytes_AsString(bytes.ptr())));
   return bytes;
 }
 
 // As floats if there is a table, and else as bytes.
-void store(const Image& image, const std::optional<Array<float>>& table, const py::buffer& memory,
+void store(const Image& image, const std::optional<Floats>& table, py::handle memory,
            bool is_planar, bool is_for_later) {
-  const py::buffer_info out = memory.request(true);
-  if (std::cmp_not_equal(out.size * out.itemsize, values_in(image) * (table ? 4 : 1)) ||
-      PyBuffer_IsContiguous(out.view(), 'C') == 0 ||
-      (table && table->size() != 256 * image.channels()))
+  const Writable out(memory);
+  if (out.size() != values_in(image) * (table ? 4 : 1) ||
+      (table && std::cmp_not_equal(table->size(), 256 * image.channels())))
     throw UsageError("the memory or the table does not fit the image");
   pixels::FloatTable floats;
   for (int c = 0; table && c < image.channels(); ++c)
     std::copy_n(table->data() + 256 * c, 256, floats[c].begin());
   const py::gil_scoped_release released;
-  auto* const bytes = static_cast<std::uint8_t*>(out.ptr);
+  auto* const bytes = static_cast<std::uint8_t*>(out.data());
   if (!table)
     return is_planar ? pixels::store_planar(image, bytes) : pixels::store_interleaved(image, bytes);
-  auto* const values = static_cast<float*>(out.ptr);
+  auto* const values = static_cast<float*>(out.data());
   return is_planar ? pixels::store_planar(image, floats, values, is_for_later)
                    : pixels::store_interleaved(image, floats, values);
 }
 
 Image look_up(const Image& image, const py::bytes& given) {
-  const std::string_view values = given;
+  const std::string_view values = text_in(given);
   if (std::ssize(values) != 256 * image.channels()) throw UsageError("the table does not fit");
   std::vector<pixels::Table> tables(image.channels());
   for (std::size_t c = 0; c < tables.size(); ++c)
@@ -75,14 +71,14 @@ std::vector<std::uint64_t> histogram(const Image& image) {
   return counts;
 }
 
-std::pair<Image, Array<float>> convolve(const Image& image, const Array<float>& kernel,
-                                        bool wants_sums) {
+std::pair<Image, py::object> convolve(const Image& image, const Floats& kernel, bool wants_sums) {
   if (kernel.ndim() != 2) throw UsageError("the kernel needs two axes");
   const pixels::Weights weights{
       {static_cast<int>(kernel.shape(1)), static_cast<int>(kernel.shape(0))},
       {kernel.data(), kernel.data() + kernel.size()}};
-  Array<float> sums(static_cast<py::ssize_t>(wants_sums ? values_in(image) : 0));
-  float* const out = wants_sums ? sums.mutable_data() : nullptr;
+  const py::object sums =
+      py::module_::import_("numpy").attr("empty")(wants_sums ? values_in(image) : 0, "f4");
+  float* const out = wants_sums ? static_cast<float*>(Writable(sums).data()) : nullptr;
   Image blurred;
   {
     const py::gil_scoped_release released;
@@ -94,14 +90,15 @@ std::pair<Image, Array<float>> convolve(const Image& image, const Array<float>& 
 void define_pixels(py::module_& module) {
   using Box = std::array<float, 4>;
   py::class_<Image>(module, "Pixels", py::is_final())
-      .def(py::init([](const py::bytes& bytes, Pair size) {
-        return pixels::from_interleaved(as_bytes(std::string_view(bytes)), size_of(size));
-      }))
+      .def("__init__",
+           [](Image* self, const py::bytes& bytes, Pair size) {
+             new (self) Image(pixels::from_interleaved(as_bytes(text_in(bytes)), size_of(size)));
+           })
       .def_static("merged", &Image::merged)
-      .def_property_readonly("size", [](const Image& image) { return pair_of(image.size()); })
-      .def_property_readonly("channels", &Image::channels)
+      .def_prop_ro("size", [](const Image& image) { return pair_of(image.size()); })
+      .def_prop_ro("channels", &Image::channels)
       .def("tobytes", interleaved_bytes)
-      .def("store", store)
+      .def("store", store, py::arg().none(), py::arg(), py::arg(), py::arg())
       .def("channel", &Image::channel)
       .def("black",
            [](const Image& image) { return pixels::flat(image.size(), image.channels(), {}); })
@@ -142,13 +139,13 @@ void define_pixels(py::module_& module) {
       .def_static(
           "open",
           [](const py::bytes& given) {
-            const Bytes bytes = as_bytes(std::string_view(given));
+            const Bytes bytes = as_bytes(text_in(given));
             const py::gil_scoped_release released;
             return JpegFile::open(bytes);
           },
           py::keep_alive<0, 1>())
-      .def_property_readonly("size", [](const JpegFile& file) { return pair_of(file.size()); })
-      .def_property_readonly("channels", &JpegFile::channels)
+      .def_prop_ro("size", [](const JpegFile& file) { return pair_of(file.size()); })
+      .def_prop_ro("channels", &JpegFile::channels)
       .def(
           "decode", [](const JpegFile& file, Corners box) { return file.decode(region_of(box)); },
           WithoutGil())
@@ -160,48 +157,10 @@ void define_pixels(py::module_& module) {
           WithoutGil());
 }
 
-// Python's own mmap keeps a descriptor for each mapping, and a program may hold thousands.
-class SharedMemory {
- public:
-  SharedMemory(int descriptor, std::size_t size, bool is_filled_now)
-      : size_(size),
-        start_(mmap(nullptr, size, PROT_READ | PROT_WRITE,
-                    MAP_SHARED | (is_filled_now ? MAP_POPULATE : 0), descriptor, 0)) {
-    if (start_ == MAP_FAILED) throw_errno("shared memory", "map");
-  }
-  SharedMemory(const SharedMemory&) = delete;
-  ~SharedMemory() { munmap(start_, size_); }
-
-  py::buffer_info buffer() const {
-    return {static_cast<std::uint8_t*>(start_), static_cast<py::ssize_t>(size_)};
-  }
-
-  // In every process that maps it. It then reads as zeros.
-  void free_pages() const { madvise(start_, size_, MADV_REMOVE); }
-
- private:
-  std::size_t size_;
-  void* start_;
-};
-
-// Not every build of Python has memfd_create.
-int memory_file(off_t size) {
-  const int descriptor = memfd_create("feedbench-batch", MFD_CLOEXEC);
-  if (descriptor >= 0 && ftruncate(descriptor, size) == 0) return descriptor;
-  const int error = errno;
-  close(descriptor);
-  errno = error;
-  throw_errno("shared memory", "create");
-}
-
-// A forked process has none of its threads, and must not wait for them.
 std::shared_ptr<ReadAhead> start_reading_ahead(int depth, std::uint64_t most_bytes) {
   const EngineChoice choice = choose_engine("auto", depth);
-  return {new ReadAhead([choice](int /*depth*/) { return make_engine(choice); }, choice.depth,
-                        most_bytes),
-          [made_in = getpid()](const ReadAhead* ahead) {
-            if (getpid() == made_in) delete ahead;
-          }};
+  return kept_after_fork(new ReadAhead([choice](int /*depth*/) { return make_engine(choice); },
+                                       choice.depth, most_bytes));
 }
 
 // A file in memory with the same bytes, at its start; -1 if they were not read ahead.
@@ -221,14 +180,8 @@ int open_copy(ReadAhead& ahead, const std::string& path) {
 void define_speedup(py::module_& module) {
   define_pixels(module);
 
-  module.def("memory_file", memory_file);
-  py::class_<SharedMemory>(module, "SharedMemory", py::buffer_protocol())
-      .def(py::init<int, std::size_t, bool>())
-      .def_buffer(&SharedMemory::buffer)
-      .def("free_pages", &SharedMemory::free_pages);
-
-  py::class_<ReadAhead, std::shared_ptr<ReadAhead>>(module, "ReadAhead")
-      .def(py::init(&start_reading_ahead))
+  py::class_<ReadAhead>(module, "ReadAhead")
+      .def(py::new_(&start_reading_ahead))
       .def("want", &ReadAhead::want)
       .def("open", open_copy, WithoutGil())
       .def("forget", &ReadAhead::forget)

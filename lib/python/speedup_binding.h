@@ -1,10 +1,10 @@
 #pragma once
 
-#include <pybind11/pybind11.h>
+#include "python/binding.h"
 
 namespace feedbench {
 
-/// The kernels, the shared memory and the read-ahead that feedbench.speedup is built on.
-void define_speedup(pybind11::module_& module);
+/// The kernels and the read-ahead that feedbench.speedup is built on.
+void define_speedup(py::module_& module);
 
 }  // namespace feedbench

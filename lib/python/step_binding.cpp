@@ -1,17 +1,16 @@
 #include "python/step_binding.h"
 
-#include <pybind11/stl.h>
-
 namespace feedbench {
 namespace {
 
 class GivenStep {
  public:
-  explicit GivenStep(const pybind11::dict& given) : given_(given) {}
+  explicit GivenStep(const py::dict& given) : given_(given) {}
 
   template <class Value>
-  Value get(const char* key, const Value& otherwise = {}) const {
-    return given_.contains(key) ? given_[key].cast<Value>() : otherwise;
+  Value get(const char* key, Value value = {}) const {
+    take_from(given_, key, value);
+    return value;
   }
 
   std::optional<steps::Range> range(const char* key) const {
@@ -47,12 +46,12 @@ class GivenStep {
   }
 
  private:
-  const pybind11::dict& given_;
+  const py::dict& given_;
 };
 
 }  // namespace
 
-Step step_from(const pybind11::dict& given) {
+Step step_from(const py::dict& given) {
   const GivenStep step(given);
   return {step.operation(), step.get<double>("chance", 1)};
 }

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <pybind11/pybind11.h>
-
 #include "feedbench/decode/steps.h"
+#include "python/binding.h"
 
 namespace feedbench {
 
 /// From a dictionary of feedbench/_compose.py.
-Step step_from(const pybind11::dict& given);
+Step step_from(const py::dict& given);
 
 }  // namespace feedbench

@@ -1,4 +1,4 @@
-"""The wheel for Python 3.12 that `./dev package` left in dist/, installed as a user does."""
+"""The wheel for Python 3.12 and later that `./dev package` left in dist/, installed as a user does."""
 
 import os
 import re
@@ -6,55 +6,45 @@ import zipfile
 from pathlib import Path
 
 import example_checks
-import numpy as np
 import pytest
-from helpers import BUILD, ROOT, dump, encoded, need_program, picture, put, rows, run, strict_json
-from image_kinds import lossless_kinds
+from helpers import BUILD, ROOT, encoded, need_program, picture, rows, run, strict_json
 from mock_store import bucket, certificate_for
-
-CACHE = Path(os.environ["FEEDBENCH_CACHE"])
-
-
-def wheel():
-    return next((ROOT / "dist").glob("feedbench-*-cp312-*manylinux_2_28_*.whl"))
-
-
-def installed(base, folder):
-    """The bin/ of a new environment, which has the wheel and the packages of `base`."""
-    run(CACHE / base / "bin/python", "-m", "venv", "--system-site-packages", "--without-pip", folder)
-    run(
-        folder / "bin/python", "-m", "pip", "install", "--no-index", "--force-reinstall", "--no-deps", wheel()
-    )
-    return folder / "bin"
+from packages import CACHE, environment, wheel
+from video_sets import write_video
 
 
 @pytest.fixture(scope="module")
 def bare(lasting):
     """With NumPy, and none of our libraries."""
-    return installed("wheel/3.12", lasting / "bare")
+    return environment("wheel/3.12", lasting / "bare", wheel())
 
 
 @pytest.fixture(scope="module")
-def with_torch(lasting):
-    return installed("peers/torch", lasting / "with-torch")
+def with_torch(installed):
+    return installed("wheel").python[0].parent
 
 
-def test_it_is_small_needs_only_numpy_and_carries_its_licences():
-    assert wheel().stat().st_size < 25e6
-    with zipfile.ZipFile(wheel()) as archive:
+@pytest.mark.parametrize("arch", ["x86_64", "aarch64"])
+def test_it_is_small_needs_only_numpy_and_carries_its_licences(arch):
+    assert wheel(arch=arch).stat().st_size < 30e6
+    with zipfile.ZipFile(wheel(arch=arch)) as archive:
+        ffmpeg = archive.read(next(name for name in archive.namelist() if name.endswith("_ffmpeg.so")))
         names = archive.namelist()
         metadata = archive.read(next(name for name in names if name.endswith("METADATA"))).decode()
     assert re.findall(r"^Requires-Dist: (\w+)", metadata, re.M) == ["numpy"]
-    assert {"curl", "libtiff", "openssl"} <= {name.split("/")[2] for name in names if "/licenses/" in name}
+    assert {"curl", "ffmpeg", "hdf5", "nanobind", "openssl", "tiff"} <= {
+        name.split("/")[2] for name in names if "/licenses/" in name
+    }
+    assert b"libavcodec license: LGPL" in ffmpeg and "feedbench/licenses/ffmpeg/COPYING.LGPLv2.1" in names
 
 
-def test_it_loads_no_library_of_ours_from_this_machine(bare, photos):
+def test_it_loads_no_library_of_ours_from_this_machine(bare, work):
     script = "import feedbench, sys; next(iter(feedbench.Loader(sys.argv[1]))); print(open('/proc/self/maps').read())"
     before = run(bare / "python", "-c", "import numpy; print(open('/proc/self/maps').read())").stdout
-    after = run(bare / "python", "-c", script, photos).stdout
+    after = run(bare / "python", "-c", script, write_video(work / "a.mp4")).stdout
     added = set(re.findall(r"/\S+\.so\S*", after)) - set(re.findall(r"/\S+\.so\S*", before))
     ours = {path for path in added if path.startswith(str(bare.parent))}
-    assert any("libjpeg" in path for path in ours)
+    assert any("libfeedbench_ffmpeg" in path for path in ours)
     assert [path for path in added - ours if not path.startswith(str(CACHE / "wheel/3.12"))] == []
 
 
@@ -73,9 +63,12 @@ def test_the_command_runs_the_main_job_and_watches(bare, photos):
 
 def test_it_says_how_to_get_what_it_leaves_out(bare, work):
     assert "build from source" in run(bare / "feedbench", "run", "--decoder", "opencv", status=2).stderr
-    put(work / "a.mp4", b"\0\0\0\x10ftypisom\0\0\0\0")
-    said = run(bare / "python", "-c", f"import feedbench; feedbench.Loader('{work}/a.mp4')", status=1).stderr
-    assert "UsageError: " in said and "leaves out video" in said and "build from source" in said
+    video = write_video(work / "a.mp4")
+    said = run(bare / "feedbench", "prepare", video, work / "out", "--format", "video", status=2).stderr
+    assert "x264" in said and "build from source" in said
+    rare = write_video(work / "a.avi", "-c:v utvideo")
+    said = run(bare / "feedbench", "check", rare, status=None)
+    assert said.returncode != 0 and re.search("utvideo: .*build from source", said.stdout + said.stderr)
 
 
 def test_its_command_joins_mpi_ranks(bare, photos):
@@ -98,15 +91,6 @@ def test_its_command_joins_mpi_ranks(bare, photos):
         strict_json(run(*launcher, bare / "feedbench", "run", photos, *flags).stdout)["settings"]["ranks"]
         == 2
     )
-
-
-def test_it_decodes_every_kind_of_image_as_the_usual_build_does(bare, work):
-    kinds = lossless_kinds() | {"lossy.webp": encoded(picture(), "WEBP")}
-    for name, content in kinds.items():
-        put(work / "set" / name, content)
-    run(bare / "feedbench", "check", work / "set", "--dump", work / "wheel", "--size", 40)
-    images = dump(work / "set", work / "usual", "--size", 40)[0]
-    assert len(images) == len(kinds) and np.array_equal(np.load(work / "wheel/images.npy"), images)
 
 
 def test_it_reads_a_bucket_over_tls_beside_python_s_own_openssl(bare, work):

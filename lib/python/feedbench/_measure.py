@@ -38,7 +38,7 @@ class Measurement:
 
     def save(self, path: str | os.PathLike[str], *, keep_names: bool = False) -> None:
         """Writes the JSON that `feedbench report` and `feedbench compare` read."""
-        Path(path).write_text(self._result.json(keep_names), encoding="utf-8")
+        Path(path).write_text(self._result.json(bool(keep_names)), encoding="utf-8")
 
     def __str__(self) -> str:
         return self._result.text()
@@ -92,7 +92,9 @@ def measure(
         raise _native.UsageError("step_ms cannot be negative")
     if workers is None:
         workers = max(getattr(loader, "num_workers"), 1) if hasattr(loader, "num_workers") else 0  # noqa: B009
-    measurement = _native.Measurement(name, encode_paths(data), cold, probe, workers, step_ms or 0, 0)
+    measurement = _native.Measurement(
+        name, encode_paths(data), bool(cold), bool(probe), workers, step_ms or 0, 0
+    )
 
     only_once = hasattr(loader, "__next__")
     twin = loader if only_once else loader_twin(loader).value

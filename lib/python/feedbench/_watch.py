@@ -59,7 +59,7 @@ def watch(*, show: bool = True, probe: bool = True) -> Iterator[Measurement]:
     if not _watching.acquire(blocking=False):
         raise _native.UsageError("this program is already inside a feedbench.watch()")
     try:
-        seen, watcher = _Watched(), _native.SelfWatch(probe)
+        seen, watcher = _Watched(), _native.SelfWatch(bool(probe))
         folder = os.fsdecode(watcher.hook_folder())
         try:
             with _hooked(folder) if folder else contextlib.nullcontext():

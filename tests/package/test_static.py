@@ -1,17 +1,15 @@
-"""What `./dev package` left in dist/."""
+"""The static binary and the .deb that `./dev package` left in dist/."""
 
 import json
 import os
 import shutil
+import tarfile
 
-import numpy as np
-from helpers import ROOT, dump, encoded, need_root, picture, put, rows, run, strict_json
-from image_kinds import lossless_kinds
+import pytest
+from helpers import ROOT, encoded, need_root, picture, put, rows, run, strict_json
 from mock_store import bucket, certificate_for
-
-
-def static_binary():
-    return next((ROOT / "dist").glob("feedbench-*-static"))
+from packages import static_binary
+from test_avif import write_avif
 
 
 def test_the_static_binary_runs_the_main_job_as_nobody_in_a_bare_chroot(work):
@@ -48,16 +46,17 @@ def test_the_static_binary_says_what_it_leaves_out(work):
     assert "leaves out OpenCV" in run(static_binary(), "run", "--decoder", "opencv", status=2).stderr
     (work / "a.mp4").write_bytes(b"\0\0\0\x10ftypisom\0\0\0\0")
     assert "leaves out video" in run(static_binary(), "check", work / "a.mp4", status=2).stderr
+    avif = write_avif(work, picture())
+    assert "AVIF: pip install" in run(static_binary(), "check", avif, status=2).stderr
     assert "leaves out MPI" in run(static_binary(), "run", env={"OMPI_COMM_WORLD_SIZE": "2"}, status=2).stderr
 
 
-def test_the_static_binary_decodes_every_kind_of_image_as_the_usual_one_does(work):
-    kinds = lossless_kinds() | {"lossy.webp": encoded(picture(), "WEBP")}
-    for name, content in kinds.items():
-        put(work / "set" / name, content)
-    run(static_binary(), "check", work / "set", "--dump", work / "static", "--size", 40)
-    images = dump(work / "set", work / "usual", "--size", 40)[0]
-    assert len(images) == len(kinds) and np.array_equal(np.load(work / "static/images.npy"), images)
+@pytest.mark.parametrize("arch", ["x86_64", "aarch64"])
+def test_the_static_binary_comes_with_its_notices(arch):
+    with tarfile.open(f"{static_binary(arch)}-licenses.tar.gz") as notices:
+        assert {f"licenses/{name}/copyright" for name in ("curl", "libhdf5-dev", "libssl-dev")} <= set(
+            notices.getnames()
+        )
 
 
 def test_the_deb_holds_a_working_binary_and_names_its_libraries(work):

@@ -7,11 +7,11 @@ option(FEEDBENCH_TOOLS "Build the feedbench binary" ${PROJECT_IS_TOP_LEVEL})
 option(FEEDBENCH_TESTS "Build the tests, examples and micro-benchmarks" OFF)
 option(FEEDBENCH_PYTHON "Build the Python extension" OFF)
 option(FEEDBENCH_FUZZERS "Build the libFuzzer targets (needs clang)" OFF)
-option(FEEDBENCH_OPENCV "Offer the opencv decoder, which stands for a PyTorch worker, if OpenCV is found" ON)
+option(FEEDBENCH_OPENCV "Offer the opencv decoder, if OpenCV is found" ON)
 option(FEEDBENCH_VIDEO "Read and write video, if FFmpeg's headers are found" ON)
 option(FEEDBENCH_MPI "Let the binary run on several hosts, with the MPI that starts it" ON)
 option(FEEDBENCH_STATIC "Link the binary statically (needs static libraries)" OFF)
-option(FEEDBENCH_MANYLINUX "Link libcurl and the C++ runtime in, for a wheel that runs anywhere" OFF)
+option(FEEDBENCH_MANYLINUX "Carry the libraries, for a wheel that runs anywhere (see cmake/package.sh)" OFF)
 option(FEEDBENCH_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 option(FEEDBENCH_WERROR "Treat warnings as errors" OFF)
 
@@ -32,12 +32,18 @@ else()
 endif()
 add_compile_options(-Wno-missing-field-initializers)
 
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  # There the compiler would fuse products and sums, and a saved result would open with other digits.
+  add_compile_options(-ffp-contract=off)
+endif()
+
 add_compile_options(-ffunction-sections -fdata-sections)
 if(FEEDBENCH_STATIC)
   set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
   add_link_options(-static LINKER:--gc-sections)
 elseif(FEEDBENCH_MANYLINUX)
   add_link_options(-static-libstdc++ LINKER:--gc-sections,--as-needed,--exclude-libs,ALL)
+  set(CMAKE_CXX_STANDARD_LIBRARIES -lgcc) # Or its arithmetic would need a newer libgcc_s.
 endif()
 
 include(GNUInstallDirs)

@@ -4,6 +4,7 @@ feedbench_group_by_module(feedbench)
 target_include_directories(feedbench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(feedbench PRIVATE feedbench::suite
   feedbench_dep::cli11 feedbench_dep::json feedbench_dep::boost feedbench_dep::fmt)
+target_compile_options(feedbench PRIVATE $<$<BOOL:${FEEDBENCH_STATIC}>:-Os>)
 set_target_properties(feedbench PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR};${CMAKE_INSTALL_RPATH}"

@@ -14,22 +14,25 @@ test_packages=(python3-pytest python3-pil python3-numpy python3-scipy python3-h5
   fuse3 libfuse3-dev e2fsprogs qemu-system-common qemu-system-x86 qemu-user busybox-static cpio kmod
   nfs-kernel-server fio iproute2 chromium openmpi-bin openssl ffmpeg)
 
-checking_packages=(catch2 clang lld libclang-rt-dev clang-format shellcheck libfuse3-dev pybind11-dev python3-dev git)
+checking_packages=(catch2 clang lld libclang-rt-dev clang-format shellcheck libfuse3-dev git)
 
 declare -A conda_packages=(
-  [peers/torch]="python=3.12 pytorch-cpu>=2.13 torchvision=*=cpu* pillow opencv>=5 lightning accelerate transformers torchdata webdataset pycocotools ultralytics timm albumentations h5py ipykernel nbclient py-spy datasets pyarrow python-lmdb pip scikit-build-core pybind11 pytest benchmark cli11 ffmpeg fmt isa-l libarchive libboost-headers libcurl libdeflate libhwy libpng libtiff liburing libutf8proc libwebp-base lz4-c nlohmann_json pugixml simdjson snappy yaml-cpp zlib zstd cmake ninja"
+  [peers/torch]="python=3.12 pytorch-cpu>=2.13 torchvision=*=cpu* pillow opencv>=5 lightning accelerate transformers torchdata webdataset pycocotools ultralytics timm albumentations h5py ipykernel nbclient py-spy datasets pyarrow python-lmdb pip scikit-build-core nanobind pytest benchmark cli11 ffmpeg fmt isa-l libarchive libboost-headers libcurl libdeflate libhwy libpng libtiff liburing libutf8proc libwebp-base lz4-c nlohmann_json pugixml simdjson snappy yaml-cpp zlib zstd cmake ninja"
   [peers/tf]="python=3.12 tensorflow-cpu"
   [peers/dali]="nvidia-dali-python numpy"
   [peers/video]="python=3.12 pytorch-cpu torchcodec=*=cpu* av numpy"
   [s3]="minio-server rclone"
   # Debian's clang-tidy also walks the system's headers, and takes more than twice as long.
-  [lint]="ruff=0.16 mypy=1.20 numpy clang-tools=22.1 clang-22"
-  # GCC 12 is the oldest that builds this, and these versions of the C++ libraries need no newer runtime than glibc 2.28's.
-  [wheel/tools]="gxx_linux-64=12 sysroot_linux-64=2.28 auditwheel patchelf cli11 isa-l lerc=4.0.0=*_0 libboost-headers libdeflate libjpeg-turbo>=3 libopenssl-static libpng libtiff>=4.7 liburing libutf8proc libwebp-base lz4-c nlohmann_json openssl pugixml=1.15 simdjson=4.6 snappy=1.2 yaml-cpp-static=0.8 zlib zstd"
+  [lint]="ruff=0.16 mypy=1.20 numpy nanobind clang-tools=22.1 clang-22"
+  # The oldest and the newest Python that the hook runs in.
+  [hook/oldest]="python=3.7 pytorch=1.12=cpu* numpy pillow"
+  [hook/newest]="python=3.14 pytorch=*=cpu* numpy pillow pip"
+  [wheel/arm-python]="--platform linux-aarch64 --no-pyc python=3.14 numpy"
+  [wheel/tools-x86_64]="gxx_impl_linux-64=14 sysroot_linux-64=2.28 auditwheel patchelf"
+  [wheel/tools-aarch64]="gxx_impl_linux-aarch64=14 sysroot_linux-aarch64=2.28 auditwheel patchelf"
 )
-wheel_pythons=(3.10 3.11 3.12 3.13)
-for version in "${wheel_pythons[@]}"; do
-  conda_packages[wheel/$version]="python=$version numpy pip scikit-build-core pybind11"
+for version in 3.10 3.11 3.12; do
+  conda_packages[wheel/$version]="python=$version numpy pip scikit-build-core nanobind"
 done
 
 missing_packages() {

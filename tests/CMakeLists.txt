@@ -12,6 +12,7 @@ add_library(test_support OBJECT ${sources})
 set_property(TARGET test_support PROPERTY UNITY_BUILD OFF)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 target_compile_options(test_support PUBLIC $<$<CONFIG:Release>:-O1>)
+target_compile_definitions(test_support PUBLIC $<$<BOOL:${CMAKE_CROSSCOMPILING}>:FEEDBENCH_EMULATED>)
 target_link_libraries(test_support PUBLIC
   $<IF:$<BOOL:${FEEDBENCH_SUITE}>,feedbench::suite,feedbench::loader>
   $<IF:$<VERSION_GREATER_EQUAL:${Catch2_VERSION},3>,Catch2::Catch2WithMain,Catch2::Catch2>
@@ -39,7 +40,7 @@ if(FEEDBENCH_SUITE)
   target_link_libraries(released_names PRIVATE feedbench::suite)
 endif()
 
-if(FEEDBENCH_TOOLS)
+if(FEEDBENCH_TOOLS AND NOT FEEDBENCH_STATIC)
   add_executable(no_uring rigs/no_uring.cpp)
   add_library(mock_nvml SHARED rigs/mock_nvml.cpp)
   set_target_properties(mock_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY nvml)

@@ -53,7 +53,9 @@ class Hub:
             return failure(404, "RevisionNotFound")
         if kind == "revision":
             return 200, {}, json.dumps({"id": repository, "sha": commit}).encode()
-        return self.tree(request, self.commits[commit], path) if api else self.file(request, kind, commit, path)
+        return (
+            self.tree(request, self.commits[commit], path) if api else self.file(request, kind, commit, path)
+        )
 
     def tree(self, request, files, folder):
         prefix, entries = folder + "/" if folder else "", {}
@@ -73,7 +75,11 @@ class Hub:
         end = start + self.page_entries
         page = [entries[path] | {"path": path} for path in sorted(entries)[start:end]]
         address = f"{self.server.url}{request.target.partition('&cursor')[0]}&cursor={end}"
-        return 200, {"Link": f'<{address}>; rel="next"'} if end < len(entries) else {}, json.dumps(page).encode()
+        return (
+            200,
+            {"Link": f'<{address}>; rel="next"'} if end < len(entries) else {},
+            json.dumps(page).encode(),
+        )
 
     def file(self, request, kind, commit, path):
         if path not in self.commits[commit]:
@@ -94,7 +100,12 @@ def hub_of(files):
         hub = Hub(server, cdn)
         hub.push(files)
         kept = {name: value for name, value in os.environ.items() if not name.startswith(("HF_", "HUGGING"))}
-        own = {"HF_ENDPOINT": server.url, "HF_TOKEN_PATH": os.devnull, "HF_HUB_DISABLE_TELEMETRY": "1", "no_proxy": "127.0.0.1"}
+        own = {
+            "HF_ENDPOINT": server.url,
+            "HF_TOKEN_PATH": os.devnull,
+            "HF_HUB_DISABLE_TELEMETRY": "1",
+            "no_proxy": "127.0.0.1",
+        }
         with mock.patch.dict(os.environ, kept | own, clear=True):
             yield hub
     assert not any(request.headers["authorization"] for request in cdn.requests)

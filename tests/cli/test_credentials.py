@@ -146,25 +146,33 @@ def test_a_container_role_and_a_web_identity(store):
 def test_a_containers_service_is_asked_again_and_a_role_has_its_session_name(store):
     xml = "<R><Credentials><AccessKeyId>ID-7</AccessKeyId><SecretAccessKey>secret-7</SecretAccessKey></Credentials></R>"
     with serving({}) as service:
-        service.fault = lambda request: error(500, "Busy") if request.attempt == 1 else (200, {}, grant(6).encode())
+        service.fault = lambda request: (
+            error(500, "Busy") if request.attempt == 1 else (200, {}, grant(6).encode())
+        )
         os.environ["AWS_CONTAINER_CREDENTIALS_FULL_URI"] = service.url
         assert keys_used(store) == {("ID-6", "token-6")}
         service.fault = lambda request: (200, {}, xml.encode())
         os.environ["AWS_ENDPOINT_URL_STS"] = service.url
         token = put(Path("token"), "proof").resolve()
-        use_files(f"[default]\nweb_identity_token_file = {token}\nrole_arn = arn:a\nrole_session_name = nightly\n")
+        use_files(
+            f"[default]\nweb_identity_token_file = {token}\nrole_arn = arn:a\nrole_session_name = nightly\n"
+        )
         assert keys_used(store) == {("ID-7", None)}
     assert service.requests[-1].query["RoleSessionName"] == "nightly"
 
 
 def test_colons_and_the_older_name_of_the_token(store):
-    use_files(credentials="[default]\naws_access_key_id: ID-1\naws_secret_access_key : secret-1\naws_security_token = a:b=\n")
+    use_files(
+        credentials="[default]\naws_access_key_id: ID-1\naws_secret_access_key : secret-1\naws_security_token = a:b=\n"
+    )
     assert keys_used(store) == {("ID-1", "a:b=")}
 
 
 def test_a_requester_pays_only_when_told_to_and_an_arn_is_named(store):
     os.environ.update(AWS_ACCESS_KEY_ID="ID-1", AWS_SECRET_ACCESS_KEY="secret-1")
-    store.fault = lambda request: None if "x-amz-request-payer" in request.headers["authorization"] else error(403, "AccessDenied")
+    store.fault = lambda request: (
+        None if "x-amz-request-payer" in request.headers["authorization"] else error(403, "AccessDenied")
+    )
     assert "AWS_REQUEST_PAYER=requester" in refusal("check", DATA)
     os.environ["AWS_REQUEST_PAYER"] = "requester"
     assert keys_used(store) == {("ID-1", None)}

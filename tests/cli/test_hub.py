@@ -37,11 +37,17 @@ def test_many_classes_take_few_listings():
 
 
 def test_the_card_names_the_files_and_a_revision_chooses(tmp_path):
-    card = b"---\nconfigs:\n- config_name: default\n  data_files:\n  - split: train\n    path: data/a-*\n---\n"
+    card = (
+        b"---\nconfigs:\n- config_name: default\n  data_files:\n  - split: train\n    path: data/a-*\n---\n"
+    )
     shard = write_tar(tmp_path / "a.tar", [("0.jpg", None), ("1.jpg", None)]).read_bytes()
     with hub_of({"README.md": card, "data/a-0.tar": shard, "data/b-0.tar": shard}) as hub:
         hub.push({"a.tar": shard, "b.tar": shard, "c.tar": shard}, "refs/convert/parquet")
-        for revision, images in [("", 2), ("@refs/convert/parquet", 6), ("@refs%2Fconvert%2Fparquet/a.tar", 2)]:
+        for revision, images in [
+            ("", 2),
+            ("@refs/convert/parquet", 6),
+            ("@refs%2Fconvert%2Fparquet/a.tar", 2),
+        ]:
             assert result_of("check", DATA + revision)["images"] == images
         assert result_of("check", "hf://datasets/owner/renamed")["images"] == 2
 
@@ -62,7 +68,11 @@ def test_the_token_opens_a_set_and_is_in_no_report(hub, access, place):
     flags = "--samples", 16, "--repetitions", 1, "--no-probe", "--readers", "tar"
     done = feedbench("run", f"{DATA}/shards", *flags, *outputs)
     saved = "".join(Path(name).read_text() for name in outputs[1::2])
-    assert "hush" not in done.stdout + done.stderr + saved and REPOSITORY not in saved and "127.0.0.1" not in saved
+    assert (
+        "hush" not in done.stdout + done.stderr + saved
+        and REPOSITORY not in saved
+        and "127.0.0.1" not in saved
+    )
     assert rows(result_of("run", f"{DATA}/shards", *flags, "--keep-names"))[0]["images"] == 16
     shard = next(name for name in hub.commits[hub.branches["main"]] if name.endswith(".tar"))
     assert result_of("check", f"{hub.server.url}/datasets/{REPOSITORY}/resolve/main/{shard}")["images"] > 0
@@ -72,7 +82,11 @@ def test_the_token_opens_a_set_and_is_in_no_report(hub, access, place):
 def test_a_listing_is_not_followed_to_another_server(hub, header):
     os.environ["HF_TOKEN"] = TOKEN
     with serving({}) as other:
-        reply = (200, {"Link": f'<{other.url}/a>; rel="next"'}, b"[]") if header == "Link" else (302, {"Location": other.url}, b"")
+        reply = (
+            (200, {"Link": f'<{other.url}/a>; rel="next"'}, b"[]")
+            if header == "Link"
+            else (302, {"Location": other.url}, b"")
+        )
         hub.server.fault = lambda request: reply if "/tree/" in request.path else None
         assert "another server" in feedbench("check", DATA, status=1).stderr
     assert other.requests == []
@@ -80,7 +94,9 @@ def test_a_listing_is_not_followed_to_another_server(hub, header):
 
 def test_a_page_that_fails_never_passes_for_a_smaller_set(hub):
     hub.page_entries = 3
-    hub.server.fault = lambda request: (404, {"X-Error-Code": "EntryNotFound"}, b"") if "cursor" in request.query else None
+    hub.server.fault = lambda request: (
+        (404, {"X-Error-Code": "EntryNotFound"}, b"") if "cursor" in request.query else None
+    )
     assert "breaks off" in feedbench("check", f"{DATA}/set", status=1).stderr
 
 
@@ -96,7 +112,9 @@ def test_a_quota_that_is_used_up_is_waited_for_and_ends_a_run(hub):
     assert result_of("check", f"{DATA}/set")["images"] == 44
     # Backing off blindly would be refused again within that second.
     assert max(hub.server.attempts.values()) == 2
-    hub.server.fault = lambda request: (429, {"RateLimit": '"resolvers";r=0;t=200'}, b"") if "/resolve/" in request.path else None
+    hub.server.fault = lambda request: (
+        (429, {"RateLimit": '"resolvers";r=0;t=200'}, b"") if "/resolve/" in request.path else None
+    )
     assert "rate limit is used up" in feedbench("run", f"{DATA}/set", "--no-probe", status=1).stderr
 
 

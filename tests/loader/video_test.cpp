@@ -55,6 +55,7 @@ std::vector<LoadedFrame> load_frames(const Dataset& data, LoaderOptions options,
 }  // namespace
 
 TEST_CASE("one plan gives the same clips whatever the threads and batches", "[loader]") {
+  if (skips_video()) return;
   const Folder folder;
   write_ramps(folder.path() + "/a.mp4", 1);
   write_ramps(folder.path() + "/b.mp4", 2);
@@ -86,6 +87,7 @@ TEST_CASE("one plan gives the same clips whatever the threads and batches", "[lo
 }
 
 TEST_CASE("a video with bytes changed anywhere loads whole clips, or is refused", "[loader]") {
+  if (skips_video()) return;
   const Folder folder;
   const std::string path = folder.path() + "/a.mp4";
   write_ramps(path, 2);

@@ -47,8 +47,9 @@ def words_of(command, photos, work):
 
 def watch(package, python, words=("watch", "--")):
     run(*package.command, words[0], "--json", "w.json", *words[1:], python, "train.py")
-    result = strict_json(Path("w.json").read_text())
-    assert [loader["images"] for loader in result["watched"]["loaders"]] == [3 * 96]
+    seen = strict_json(Path("w.json").read_text())["watched"]["training"]
+    assert [seen[key] for key in ("dataset", "samples", "batch", "workers")] == ["Photos", 96, 8, 1]
+    assert seen["steps"] and seen["images_per_s"] > 0
 
 
 @pytest.mark.parametrize("name", PACKAGES)

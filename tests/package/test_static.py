@@ -24,7 +24,7 @@ def test_the_static_binary_runs_the_main_job_as_nobody_in_a_bare_chroot(work):
     def result_of(*words):
         return strict_json(run("unshare", "--mount", "sh", "-ec", script, "-", *words, "--json", "-").stdout)
 
-    result = result_of("run", "--seconds", 20)
+    result = result_of("run", "--samples", 256)
     assert len(rows(result)) == 24 and result["probes"][0]["iops"] > 0
     assert {row["cache"] for row in rows(result) if row["reader"] != "memory"} == {"cold"}
 
@@ -47,7 +47,7 @@ def test_the_static_binary_says_what_it_leaves_out(work):
     (work / "a.mp4").write_bytes(b"\0\0\0\x10ftypisom\0\0\0\0")
     assert "leaves out video" in run(static_binary(), "check", work / "a.mp4", status=2).stderr
     avif = write_avif(work, picture())
-    assert "AVIF: pip install" in run(static_binary(), "check", avif, status=2).stderr
+    assert "AVIF: pip install" in run(static_binary(), "check", avif, status=1).stdout
     assert "leaves out MPI" in run(static_binary(), "run", env={"OMPI_COMM_WORLD_SIZE": "2"}, status=2).stderr
 
 

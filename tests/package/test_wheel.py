@@ -141,6 +141,13 @@ def test_its_module_exports_only_its_entry(bare):
     assert run("nm", "-D", "--defined-only", "-j", module).stdout.split() == ["PyInit__native"]
 
 
+def test_it_seeks_libraries_only_in_itself(bare):
+    [package] = bare.parent.glob("lib/*/site-packages/feedbench")
+    files = [*package.rglob("*.so"), package / "bin/feedbench"]
+    paths = re.findall(r"Library r\w*path: \[(.*)\]", run("readelf", "-d", *files).stdout)
+    assert sorted(paths) == ["$ORIGIN/../lib", "$ORIGIN/lib"]
+
+
 def test_a_build_from_source_inside_conda_names_what_it_lacks_as_conda_does(work):
     build = ["wheel", "--no-index", "--no-build-isolation", "--no-deps", "-w", work, ROOT]
     done = run(CACHE / "wheel/3.12/bin/python", "-m", "pip", *build, status=1)

@@ -23,7 +23,8 @@ TEST_CASE("a burst is a drop that lasts", "[probe]") {
 }
 
 TEST_CASE("a tier must match both figures", "[probe]") {
-  CHECK(matching_tiers(497, 59e6) == std::vector<std::string>{"Azure Standard HDD S4 to S50"});
+  CHECK(matching_tiers(497, 59e6) ==
+        std::vector<std::string>{"Azure Standard HDD S4 to S50", "Azure Standard SSD E1 to E50"});
   CHECK(matching_tiers(497, 80e6).empty());
 }
 

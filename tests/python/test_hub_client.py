@@ -20,7 +20,9 @@ print([label for path in files.glob(sys.argv[1]) for label in pq.read_table(file
 def test_a_private_set_of_parquet_files_in_pages(tmp_path, monkeypatch):
     files = {}
     for number in range(5):
-        write_parquet(pa.table({"image": [encoded(picture(seed=number))], "label": [number]}), tmp_path / "a.parquet")
+        write_parquet(
+            pa.table({"image": [encoded(picture(seed=number))], "label": [number]}), tmp_path / "a.parquet"
+        )
         files[f"data/train-{number}.parquet"] = (tmp_path / "a.parquet").read_bytes()
     with hub_of(files) as hub, monkeypatch.context() as patch:
         hub.access, hub.page_entries = "private", 2

@@ -88,6 +88,7 @@ TEST_CASE("a loader that takes no time keeps the accelerator busy all the time",
 }
 
 TEST_CASE("a thread holds the cameras whose frames fit their period, less a fifth", "[suite]") {
+  if (skips_video()) return;
   const Folder folder;
   const auto writer = make_video_writer(folder.path("a.mp4"), {16, 16, 25, 10});
   for (int frame = 0; frame < 20; ++frame) writer->add(as_bytes(std::string(16 * 16 * 3 / 2, 'x')));

@@ -27,13 +27,16 @@ class Folder {
   std::string path_;
 };
 
-/// For tests that try each byte of a file. The sanitizers' builds are not optimised, and there
-/// they take every 13th.
-#ifndef __OPTIMIZE__
+/// For tests that try each byte of a file. The sanitizers' builds are not optimised, and an
+/// emulator is slow to start threads, so there they take every 13th.
+#if !defined(__OPTIMIZE__) || defined(FEEDBENCH_EMULATED)
 inline constexpr std::size_t kByteStep = 13;
 #else
 inline constexpr std::size_t kByteStep = 1;
 #endif
+
+/// In a build that cannot write it, as the static one. It then says so.
+bool skips_video();
 
 /// Time passes only when somebody sleeps, or spends some.
 class TestClock final : public TimeSource {

@@ -2,7 +2,7 @@
 #include "decode/raster/formats.h"
 #include "feedbench/core/shared_library.h"
 
-#ifdef FEEDBENCH_AVIF_LIBRARY
+#if defined(FEEDBENCH_LINKS_AVIF) || defined(FEEDBENCH_AVIF_LIBRARY)
 #include <avif/avif.h>
 #include <fmt/format.h>
 
@@ -12,10 +12,13 @@
 
 namespace feedbench {
 
-#ifdef FEEDBENCH_AVIF_LIBRARY
+#if defined(FEEDBENCH_LINKS_AVIF) || defined(FEEDBENCH_AVIF_LIBRARY)
 
 namespace {
 
+#ifdef FEEDBENCH_LINKS_AVIF
+#define FEEDBENCH_AVIF(name) (&::name)
+#else
 // Its structs change with its version, so only the one that we were built for is loaded.
 template <class Function>
 Function* find_in_libavif(const char* name) {
@@ -26,6 +29,7 @@ Function* find_in_libavif(const char* name) {
 }
 
 #define FEEDBENCH_AVIF(name) find_in_libavif<decltype(name)>(#name)
+#endif
 
 void require_avif(avifResult result) {
   if (result != AVIF_RESULT_OK)
@@ -87,8 +91,8 @@ void decode_avif(Bytes image, const ImageHeader& header, Raster& raster) {
 #else
 
 std::pair<std::uint32_t, std::uint32_t> inspect_avif(Bytes /*image*/, ImageHeader& /*header*/) {
-  throw UsageError(std::string("this build leaves out AVIF: ") + kHowToGetFullBuild +
-                   " with Debian's libavif-dev, or conda-forge's libavif");
+  throw UsageError(std::string("this build leaves out AVIF: pip install the wheel; or ") +
+                   kHowToGetFullBuild + " with Debian's libavif-dev, or conda-forge's libavif");
 }
 
 void decode_avif(Bytes /*image*/, const ImageHeader& /*header*/, Raster& /*raster*/) {}

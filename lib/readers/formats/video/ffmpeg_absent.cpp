@@ -7,8 +7,8 @@
 namespace feedbench {
 
 std::string why_no_video_writer() {
-  return std::string("this build leaves out video: ") + kHowToGetFullBuild +
-         " with Debian's libavformat-dev, or conda-forge's ffmpeg";
+  return std::string("this build leaves out video: to read it, pip install the wheel; or ") +
+         kHowToGetFullBuild + " with Debian's libavformat-dev, or conda-forge's ffmpeg";
 }
 
 std::unique_ptr<VideoWriter> make_video_writer(const std::string& /*path*/,

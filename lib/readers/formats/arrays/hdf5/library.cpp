@@ -20,11 +20,13 @@ std::mutex& turn_mutex() {
 
 }  // namespace
 
+#ifndef FEEDBENCH_LINKS_HDF5
 void* find_in_library(const char* symbol) {
   static const SharedLibrary library(FEEDBENCH_HDF5_LIBRARY);
   return library.require<void*>(symbol, "HDF5 needs " FEEDBENCH_HDF5_LIBRARY
                                         ": install Debian's libhdf5-dev, or conda-forge's hdf5");
 }
+#endif
 
 Turn::Turn() : lock_(turn_mutex()) {
   FEEDBENCH_H5(H5open)();
@@ -50,8 +52,6 @@ Handle::~Handle() {
   if (id_ >= 0) FEEDBENCH_H5(H5Idec_ref)(id_);
 }
 
-Handle new_properties(const std::string& kind) {
-  return Handle(FEEDBENCH_H5(H5Pcreate)(predefined("H5P_CLS_" + kind + "_ID_g")));
-}
+Handle new_properties(const hid_t* kind) { return Handle(FEEDBENCH_H5(H5Pcreate)(*kind)); }
 
 }  // namespace feedbench::hdf5

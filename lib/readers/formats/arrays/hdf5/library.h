@@ -3,26 +3,25 @@
 #include <hdf5.h>
 
 #include <mutex>
-#include <string>
 #include <utility>
 
 namespace feedbench::hdf5 {
 
+#ifdef FEEDBENCH_LINKS_HDF5
+#define FEEDBENCH_HDF5_SYMBOL(name) (&::name)
+#else
 /// Throws UsageError if libhdf5 is missing.
 void* find_in_library(const char* symbol);
 
-// One of its functions. In two steps, since some names are macros for those of a version.
 #define FEEDBENCH_HDF5_SYMBOL(name)                                                         \
   ([] {                                                                                     \
     static auto* const found = reinterpret_cast<decltype(&::name)>(find_in_library(#name)); \
     return found;                                                                           \
   }())
+#endif
+// The address of one of its functions or variables. In two steps, since some names are macros for
+// those of a version.
 #define FEEDBENCH_H5(name) FEEDBENCH_HDF5_SYMBOL(name)
-
-/// The value of one of its variables, such as "H5T_IEEE_F32LE_g".
-inline hid_t predefined(const std::string& variable) {
-  return *static_cast<hid_t*>(find_in_library(variable.c_str()));
-}
 
 /// libhdf5 is called only while one lives, on that thread. It keeps the library from printing.
 class Turn {
@@ -62,7 +61,7 @@ class Handle {
   hid_t id_;
 };
 
-/// `kind` is such as "FILE_ACCESS".
-Handle new_properties(const std::string& kind);
+/// `kind` is such as H5P_CLS_FILE_ACCESS_ID_g.
+Handle new_properties(const hid_t* kind);
 
 }  // namespace feedbench::hdf5

@@ -89,7 +89,7 @@ void Source::use(const std::function<void(hid_t)>& work) {
   const Turn turn;
   try {
     if (!file_) {
-      const Handle access = new_properties("FILE_ACCESS");
+      const Handle access = new_properties(FEEDBENCH_H5(H5P_CLS_FILE_ACCESS_ID_g));
       checked(FEEDBENCH_H5(H5Pset_driver)(access, Driver::registered(), nullptr));
       Driver::opening = this;
       file_.emplace(FEEDBENCH_H5(H5Fopen)("feedbench", 0, access));

@@ -1,7 +1,5 @@
 #include "readers/formats/arrays/hdf5/types.h"
 
-#include <fmt/format.h>
-
 #include <bit>
 
 #include "feedbench/core/error.h"
@@ -28,8 +26,14 @@ std::optional<StoredType> complex_type_of(hid_t type, std::uint32_t size) {
   return StoredType{{Kind::complex, size}, part->is_big_endian};
 }
 
-Handle copy_of(const std::string& name) {
-  return Handle(FEEDBENCH_H5(H5Tcopy)(predefined("H5T_" + name + "_g")));
+Handle copy_of(const hid_t* type) { return Handle(FEEDBENCH_H5(H5Tcopy)(*type)); }
+
+Handle whole_type_for(ElementType type) {
+  const std::array naturals = {FEEDBENCH_H5(H5T_STD_U8LE_g), FEEDBENCH_H5(H5T_STD_U16LE_g),
+                               FEEDBENCH_H5(H5T_STD_U32LE_g), FEEDBENCH_H5(H5T_STD_U64LE_g)};
+  Handle made = copy_of(naturals.at(std::countr_zero(type.size_bytes)));
+  if (type.kind == Kind::integer) checked(FEEDBENCH_H5(H5Tset_sign)(made, H5T_SGN_2));
+  return made;
 }
 
 }  // namespace
@@ -65,10 +69,9 @@ Handle type_for(ElementType type) {
   const std::uint32_t bits = 8 * type.size_bytes;
   if (type.kind == Kind::unicode)
     throw UsageError("HDF5 has no type for NumPy's Unicode text: save it as bytes");
-  if (type.kind == Kind::natural || type.kind == Kind::integer)
-    return copy_of(fmt::format("STD_{}{}LE", type.kind == Kind::natural ? 'U' : 'I', bits));
+  if (type.kind == Kind::natural || type.kind == Kind::integer) return whole_type_for(type);
   if (type.kind == Kind::boolean) {
-    Handle flag(FEEDBENCH_H5(H5Tenum_create)(predefined("H5T_STD_I8LE_g")));
+    Handle flag(FEEDBENCH_H5(H5Tenum_create)(*FEEDBENCH_H5(H5T_STD_I8LE_g)));
     for (const std::int8_t value : std::array<std::int8_t, 2>{0, 1})
       checked(FEEDBENCH_H5(H5Tenum_insert)(flag, value == 0 ? "FALSE" : "TRUE", &value));
     return flag;
@@ -80,9 +83,9 @@ Handle type_for(ElementType type) {
     checked(FEEDBENCH_H5(H5Tinsert)(pair, "i", type.size_bytes / 2, part));
     return pair;
   }
-  Handle made = copy_of(type.kind == Kind::bytes ? "C_S1"
-                        : bits == 64             ? "IEEE_F64LE"
-                                                 : "IEEE_F32LE");
+  Handle made = copy_of(type.kind == Kind::bytes ? FEEDBENCH_H5(H5T_C_S1_g)
+                        : bits == 64             ? FEEDBENCH_H5(H5T_IEEE_F64LE_g)
+                                                 : FEEDBENCH_H5(H5T_IEEE_F32LE_g));
   if (type.kind == Kind::bytes) checked(FEEDBENCH_H5(H5Tset_strpad)(made, H5T_STR_NULLPAD));
   if (type.kind == Kind::real && bits == 16) {
     checked(FEEDBENCH_H5(H5Tset_fields)(made, 15, 10, 5, 0, 10));

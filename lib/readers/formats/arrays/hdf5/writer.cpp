@@ -49,9 +49,9 @@ class GrowingArray {
                std::uint64_t rows_in_chunk) const {
     const Handle space(FEEDBENCH_H5(H5Screate_simple)(rank(), sides_.data(),
                                                       with_rows(H5S_UNLIMITED, row).data()));
-    const Handle link = new_properties("LINK_CREATE");
+    const Handle link = new_properties(FEEDBENCH_H5(H5P_CLS_LINK_CREATE_ID_g));
     checked(FEEDBENCH_H5(H5Pset_create_intermediate_group)(link, 1));
-    const Handle creation = new_properties("DATASET_CREATE");
+    const Handle creation = new_properties(FEEDBENCH_H5(H5P_CLS_DATASET_CREATE_ID_g));
     checked(FEEDBENCH_H5(H5Pset_chunk)(creation, rank(), with_rows(rows_in_chunk, row).data()));
     return checked(
         FEEDBENCH_H5(H5Dcreate2)(file, name.c_str(), type_, space, link, creation, H5P_DEFAULT));

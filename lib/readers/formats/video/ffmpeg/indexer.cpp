@@ -114,8 +114,8 @@ class Indexer {
     const AVCodecParameters& codec = *stream_->codecpar;
     track_.width = std::max(codec.width, 0), track_.height = std::max(codec.height, 0);
     if (av_.avcodec_find_decoder(codec.codec_id) == nullptr)
-      throw Damage(fmt::format("this FFmpeg cannot decode its codec, {}",
-                               av_.avcodec_get_name(codec.codec_id)));
+      throw Damage(fmt::format("this FFmpeg cannot decode its codec, {}: {}",
+                               av_.avcodec_get_name(codec.codec_id), how_to_get_codecs()));
     if (static_cast<std::uint64_t>(track_.width) * track_.height > limits_.max_pixels)
       throw Damage(fmt::format("its {} x {} pixels are past the limit of {} ({})", codec.width,
                                codec.height, limits_.max_pixels,
@@ -136,12 +136,19 @@ class Indexer {
     return packet;
   }
 
-  int indexed_packets() const { return av_.avformat_index_get_entries_count(stream_); }
+  // Null past the last.
+  const AVIndexEntry* index_entry(int number) const {
+#if LIBAVFORMAT_VERSION_MAJOR < 59
+    return number < stream_->nb_index_entries ? &stream_->index_entries[number] : nullptr;
+#else
+    return av_.avformat_index_get_entry(stream_, number);
+#endif
+  }
 
   bool take_avi_index() {
-    if (track_.container != Container::avi || indexed_packets() == 0) return false;
-    for (int i = 0; i < indexed_packets(); ++i) {
-      const AVIndexEntry& entry = *av_.avformat_index_get_entry(stream_, i);
+    if (track_.container != Container::avi || index_entry(0) == nullptr) return false;
+    for (int i = 0; index_entry(i) != nullptr; ++i) {
+      const AVIndexEntry& entry = *index_entry(i);
       add_packet(entry.pos + static_cast<std::int64_t>(kAviChunkHeaderBytes), entry.size,
                  i == 0 || (entry.flags & AVINDEX_KEYFRAME) != 0);
     }
@@ -154,14 +161,13 @@ class Indexer {
     const Owned<AVPacket> packet = adopt(av_.av_packet_alloc());
     for (int result = 0; result >= 0; av_.av_packet_unref(packet.get())) {
       const auto count = static_cast<int>(track_.packets.size());
-      if (const AVIndexEntry* next =
-              is_indexed ? av_.avformat_index_get_entry(stream_, count) : nullptr)
+      if (const AVIndexEntry* next = is_indexed ? index_entry(count) : nullptr)
         input_.pretend(static_cast<std::uint64_t>(next->pos),
                        static_cast<std::uint64_t>(next->size));
       const Silence silence(format_.get());
       result = av_.av_read_frame(format_.get(), packet.get());
       input_.rethrow_failure();
-      const bool is_cut_short = is_indexed && result < 0 && count < indexed_packets();
+      const bool is_cut_short = is_indexed && result < 0 && index_entry(count) != nullptr;
       if ((!is_indexed && silence.has_heard_errors()) || (result < 0 && result != AVERROR_EOF) ||
           is_cut_short)
         note_gap();

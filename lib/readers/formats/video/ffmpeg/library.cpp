@@ -17,11 +17,17 @@ void log_unless_silent(void* source, int level, const char* format, va_list argu
 }
 
 Ffmpeg load_ffmpeg() {
+#ifdef FEEDBENCH_CARRIED_FFMPEG
+  const SharedLibrary library(FEEDBENCH_CARRIED_FFMPEG);
+  const std::string advice =
+      "the wheel's FFmpeg is missing, so install it again: " + library.failure();
+#else
   constexpr const char* kName = "libavformat.so." AV_STRINGIFY(LIBAVFORMAT_VERSION_MAJOR);
   const SharedLibrary library(kName);
   const std::string advice = std::string("video needs FFmpeg's ") + kName +
                              ": install Debian's libavformat" AV_STRINGIFY(
                                  LIBAVFORMAT_VERSION_MAJOR) ", or conda-forge's ffmpeg";
+#endif
 #define FEEDBENCH_FIND_IN_FFMPEG(name) library.require<decltype(&::name)>(#name, advice),
   const Ffmpeg found = {FEEDBENCH_FFMPEG_FUNCTIONS(FEEDBENCH_FIND_IN_FFMPEG)};
   found.av_log_set_callback(log_unless_silent);
@@ -33,6 +39,14 @@ Ffmpeg load_ffmpeg() {
 const Ffmpeg& ffmpeg() {
   static const Ffmpeg functions = load_ffmpeg();
   return functions;
+}
+
+std::string how_to_get_codecs() {
+#ifdef FEEDBENCH_CARRIED_FFMPEG
+  return kHowToGetFullBuild;
+#else
+  return "install Debian's FFmpeg, or conda-forge's GPL build of it";
+#endif
 }
 
 std::string text_of(int ffmpeg_error) {

@@ -17,6 +17,11 @@ namespace feedbench::video {
 #else
 #define FEEDBENCH_FFMPEG_SIDE_DATA(EACH) EACH(av_packet_side_data_get)
 #endif
+#if LIBAVFORMAT_VERSION_MAJOR < 59
+#define FEEDBENCH_FFMPEG_INDEX(EACH)
+#else
+#define FEEDBENCH_FFMPEG_INDEX(EACH) EACH(avformat_index_get_entry)
+#endif
 #define FEEDBENCH_FFMPEG_FUNCTIONS(EACH)                                                           \
   EACH(av_log_set_callback) EACH(av_log_default_callback) EACH(av_malloc) EACH(av_free)            \
   EACH(av_strerror) EACH(av_dict_set) EACH(av_dict_free) EACH(av_d2q) EACH(av_frame_alloc)         \
@@ -30,8 +35,8 @@ namespace feedbench::video {
   EACH(avcodec_parameters_from_context) EACH(avio_alloc_context) EACH(avio_context_free)           \
   EACH(avio_flush) EACH(av_find_input_format) EACH(avformat_alloc_context)                         \
   EACH(avformat_open_input) EACH(avformat_close_input) EACH(avformat_find_stream_info)             \
-  EACH(av_find_best_stream) EACH(av_read_frame) EACH(avformat_index_get_entry)                     \
-  EACH(avformat_index_get_entries_count) EACH(avformat_alloc_output_context2)                      \
+  EACH(av_find_best_stream) EACH(av_read_frame) FEEDBENCH_FFMPEG_INDEX(EACH)                       \
+  EACH(avformat_alloc_output_context2)                                                             \
   EACH(avformat_free_context) EACH(avformat_new_stream) EACH(avformat_write_header)                \
   EACH(av_write_frame) EACH(av_write_trailer) FEEDBENCH_FFMPEG_SIDE_DATA(EACH)
 // clang-format on
@@ -46,6 +51,9 @@ struct Ffmpeg {
 /// Loads the version that we were built for, on first use. Throws UsageError, which names the
 /// package, if it is missing.
 const Ffmpeg& ffmpeg();
+
+/// Ends a message about a codec that it lacks.
+std::string how_to_get_codecs();
 
 std::string text_of(int ffmpeg_error);
 

@@ -146,8 +146,7 @@ namespace feedbench {
 std::string why_no_video_writer() {
   return video::ffmpeg().avcodec_find_encoder_by_name(video::kEncoder) != nullptr
              ? ""
-             : "writing video needs an FFmpeg with x264, as Debian's and conda-forge's GPL build "
-               "are";
+             : "writing video needs an FFmpeg with x264: " + video::how_to_get_codecs();
 }
 
 std::unique_ptr<VideoWriter> make_video_writer(const std::string& path,

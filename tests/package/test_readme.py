@@ -89,7 +89,7 @@ def test_watch_and_speedup(name, installed, script):
         else:
             done = run(*package.command, *words, python, script)
             assert done.stdout == run(python, script).stdout
-            assert re.search("took over .*decod", done.stderr) and "did not take" not in done.stderr
+            assert "took over JPEG decoding (288), resizing (288)" in done.stderr
 
 
 @pytest.mark.parametrize("age", ["oldest", "newest"])

@@ -8,6 +8,7 @@
 #include "feedbench/readers/dataset.h"
 #include "support/catch.h"
 #include "support/fixtures.h"
+#include "support/video.h"
 
 namespace feedbench::test {
 namespace {

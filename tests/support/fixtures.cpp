@@ -10,10 +10,8 @@
 
 #include "feedbench/core/file.h"
 #include "feedbench/core/random.h"
-#include "feedbench/readers/video.h"
 #include "readers/formats/tfrecord/example.h"
 #include "readers/formats/tfrecord/framing.h"
-#include "support/catch.h"
 
 namespace feedbench::test {
 
@@ -142,14 +140,6 @@ Epoch load(const std::shared_ptr<const Reader>& reader, LoaderOptions options, c
 Epoch load(const std::string& path, const LoaderOptions& options, const ShardOptions& shards) {
   const auto reader = open_dataset({path}, shards).reader;
   return load(reader, options, make_plan(reader->units(), {.shuffle = false}));
-}
-
-bool skips_video() {
-  const std::string why = why_no_video_writer();
-  if (why.empty()) return false;
-  std::cerr << "SKIPPED video: " << why << "\n";
-  SUCCEED();
-  return true;
 }
 
 std::vector<std::string> engines() {

@@ -35,9 +35,6 @@ inline constexpr std::size_t kByteStep = 13;
 inline constexpr std::size_t kByteStep = 1;
 #endif
 
-/// In a build that cannot write it, as the static one. It then says so.
-bool skips_video();
-
 /// Time passes only when somebody sleeps, or spends some.
 class TestClock final : public TimeSource {
  public:

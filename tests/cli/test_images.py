@@ -113,7 +113,7 @@ def test_bad_images_are_named_and_libraries_print_nothing(work, decoder):
     assert feedbench("check", work, "--decoder", decoder, status=1).stderr == ""
     result = result_of("check", work, "--decoder", decoder, status=1)
     assert (result["images"], result["skipped"], result["ignored"]) == (2, 4, 1)
-    assert result["warned"] == (decoder == "turbo")
+    assert result["warned"] == (decoder != "opencv")
     assert {problem["path"] for problem in result["problems"] if problem["skipped"]} == {
         str(work / f"{name}.jpg") for name in ("cut", "empty", "page", "cut-png")
     }

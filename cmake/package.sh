@@ -51,6 +51,6 @@ build_wheels() (
       -Cbuild-dir="$root/build-wheel-$arch" -Ccmake.define.{FEEDBENCH_MANYLINUX=ON,CMAKE_CXX_COMPILER_LAUNCHER=ccache} \
       -Ccmake.define.FEEDBENCH_LICENSES="$FEEDBENCH_ROOT/licenses" -Ccmake.define.nanobind_DIR="$("$python" -m nanobind --cmake_dir)"
   done
-  in_environment "wheel/tools-$arch" auditwheel repair --plat "manylinux_2_28_$arch" --only-plat -w "$root/dist" "$plain"/*.whl >&2
+  in_environment "wheel/tools-$arch" auditwheel repair --plat auto --only-plat -w "$root/dist" "$plain"/*.whl >&2
   rm -r "$plain"
 )

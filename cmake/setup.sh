@@ -27,7 +27,7 @@ declare -A conda_packages=(
   # The oldest and the newest Python that the hook runs in.
   [hook/oldest]="python=3.7 pytorch=1.12=cpu* numpy pillow"
   [hook/newest]="python=3.14 pytorch=*=cpu* numpy pillow pip"
-  [wheel/arm-python]="--platform linux-aarch64 --no-pyc python=3.14 numpy"
+  [wheel/arm-python]="--platform linux-aarch64 --no-pyc python=3.13 numpy"
   [wheel/tools-x86_64]="gxx_impl_linux-64=14 sysroot_linux-64=2.28 auditwheel patchelf"
   [wheel/tools-aarch64]="gxx_impl_linux-aarch64=14 sysroot_linux-aarch64=2.28 auditwheel patchelf"
 )

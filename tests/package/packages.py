@@ -61,8 +61,9 @@ def copied(folder, arch):
 def from_arm_wheel(folder):
     flags = ["--no-index", "--no-deps", "--platform", "manylinux_2_28_aarch64", "--target", folder]
     run(CACHE / "wheel/3.12/bin/python", "-m", "pip", "install", *flags, wheel(arch="aarch64"))
-    python = [*EMULATOR, "-E", f"PYTHONPATH={folder}", CACHE / "wheel/arm-python/bin/python"]
-    return Package([*EMULATOR, folder / "feedbench/bin/feedbench"], python)
+    base = CACHE / "wheel/arm-python"  # It also has libgcc_s, which the sysroot lacks.
+    under = [*EMULATOR, "-E", f"PYTHONPATH={folder}", "-E", f"LD_LIBRARY_PATH={base}/lib"]
+    return Package([*under, folder / "feedbench/bin/feedbench"], [*under, base / "bin/python"])
 
 
 INSTALLERS = {

@@ -31,7 +31,8 @@ declare -A conda_packages=(
   [wheel/tools-x86_64]="gxx_impl_linux-64=14 sysroot_linux-64=2.28 auditwheel patchelf"
   [wheel/tools-aarch64]="gxx_impl_linux-aarch64=14 sysroot_linux-aarch64=2.28 auditwheel patchelf"
 )
-for version in 3.10 3.11 3.12; do
+wheel_pythons=(3.10 3.11 3.12)
+for version in "${wheel_pythons[@]}"; do
   conda_packages[wheel/$version]="python=$version numpy pip scikit-build-core nanobind"
 done
 

@@ -18,7 +18,7 @@ using FilesByField = std::map<std::string, AttachedFile>;
 // A column of a list may have any heading, or none.
 bool is_a_mask_unnamed(const AttachedFile& file, const Findings& findings) {
   const Limits& limits = findings.options.limits;
-  if (!choose_mask_fields({file.copy_name}, "", "").empty()) return true;
+  if (is_named_as_mask(file.copy_name)) return true;
   const auto bytes = read_whole(findings.store, file.path, limits.max_record_bytes);
   return bytes && Mask::if_it_looks_like_one(as_bytes(*bytes), limits);
 }
@@ -69,7 +69,7 @@ Attachments attachments_of(Findings& findings, const ImageFileReader::Namer& nam
     FilesByField own;
     for (auto one = first; one != end; ++one) own.emplace(one->second.field, one->second);
     for (auto& [field, file] : own) {
-      if (has_folder_of_masks && !choose_mask_fields({field}, "", "").empty()) continue;
+      if (has_folder_of_masks && is_named_as_mask(field)) continue;
       examples.try_emplace(field, file);
       files.by_image.emplace(image, std::move(file));
     }

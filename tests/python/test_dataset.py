@@ -226,21 +226,32 @@ def test_the_decoder_draws_from_each_worker_s_own_generator(work):
     assert two_epochs(1) == two_epochs(1) and len({*two_epochs(1), *two_epochs(2)}) >= 62
 
 
-FAULTS_OF_A_SECOND_BATCH = """
-import resource, sys
+BYTES_GIVEN_BACK = """
+import ctypes, sys
 import feedbench
 from torch.utils.data import DataLoader
 from torchvision.datasets import ImageFolder
 
-def faults(image):
-    for _ in range(2):
-        before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
-        batch = [bytearray(600_000) for _ in range(200)]
-        del batch
-    return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
+class Heap(ctypes.Structure):
+    _fields_ = [("arena", ctypes.c_int), ("", ctypes.c_int * 3), ("mapped", ctypes.c_int), ("", ctypes.c_int * 5)]
+
+libc = ctypes.CDLL(None)
+libc.mallinfo.restype, libc.malloc.restype, libc.free.argtypes = Heap, ctypes.c_void_p, [ctypes.c_void_p]
+
+def held():
+    heap = libc.mallinfo()
+    return heap.arena + heap.mapped
+
+# Together, the blocks are more than glibc ever keeps by itself.
+def given_back(image):
+    blocks = [libc.malloc(30 << 20) for _ in range(8)]
+    before = held()
+    for block in blocks:
+        libc.free(block)
+    return max(before - held(), 0)
 
 root, kind, workers = sys.argv[1:]
-data = feedbench.Dataset(root, faults) if kind == "Dataset" else ImageFolder(root, faults, loader=feedbench.Decoder(8))
+data = feedbench.Dataset(root, given_back) if kind == "Dataset" else ImageFolder(root, given_back, loader=feedbench.Decoder(8))
 print(int(next(iter(DataLoader(data, num_workers=int(workers))))[0]))
 """
 
@@ -257,5 +268,5 @@ print(int(next(iter(DataLoader(data, num_workers=int(workers))))[0]))
 def test_only_a_worker_keeps_the_memory_that_it_frees(sets, monkeypatch, kind, workers, environment, is_kept):
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
-    said = run(sys.executable, "-c", FAULTS_OF_A_SECOND_BATCH, sets / "files", kind, workers)
-    assert (int(said.stdout) < 20) == is_kept
+    said = run(sys.executable, "-c", BYTES_GIVEN_BACK, sets / "files", kind, workers)
+    assert (int(said.stdout) == 0) == is_kept

@@ -3,43 +3,29 @@
 #include <fmt/format.h>
 #include <simdjson.h>
 
-#include <future>
+#include <algorithm>
 #include <set>
 
-#include <algorithm>
 #include "feedbench/core/address.h"
 #include "feedbench/core/text.h"
+#include "store/http/whole_reply.h"
 #include "store/s3/listing.h"
 
 namespace feedbench::hub {
 namespace {
 
-constexpr std::size_t kLongestHubAnswerBytes = 64 << 20;
-
 // One request to the Hub's API. A renamed data set redirects.
-class ApiCall final : public http::Exchange {
+class ApiCall final : public http::WholeReply {
  public:
   ApiCall(HubOrigin& origin, std::string url) : origin_(origin), url_(std::move(url)) {}
 
-  int send(http::Transport& transport) {
-    std::future<int> ended = ended_.get_future();
-    transport.submit(*this);
-    return ended.get();
-  }
-
-  std::string body;
   std::string next_url;
 
  private:
-  http::Request request() override {
-    body.clear();
+  http::Request make_request() override {
     http::Request made = origin_.with_token({url_});
     if (!origin_.is_at_endpoint(url_)) throw Error("the Hub's listing leads to another server");
     return made;
-  }
-
-  bool take(const http::Reply& /*reply*/, Bytes bytes) override {
-    return body.append(as_text(bytes)).size() < kLongestHubAnswerBytes;
   }
 
   http::Outcome judge(const http::Reply& reply) override {
@@ -53,13 +39,8 @@ class ApiCall final : public http::Exchange {
         Fault::settings, fmt::format("the Hub answers with the status {}", reply.status)));
   }
 
-  void finish(int error, const RequestCounts& /*counts*/) override {
-    std::promise(std::move(ended_)).set_value(error);
-  }
-
   HubOrigin& origin_;
   std::string url_;
-  std::promise<int> ended_;
 };
 
 int not_like_the_hub() {
@@ -71,42 +52,43 @@ std::string api_of(const HubOrigin& origin, const HubAddress& address) {
   return fmt::format("{}/api/datasets/{}", origin.endpoint(), address.repository);
 }
 
-int find_commit(const HubLister& lister, const HubAddress& address) {
-  if (!lister.origin.commit_of(address).empty()) return 0;
+}  // namespace
+
+int HubLister::find_commit(const HubAddress& address) const {
+  if (!origin_.commit_of(address).empty()) return 0;
   ApiCall call(
-      lister.origin,
-      fmt::format("{}/revision/{}?expand=sha", api_of(lister.origin, address),
+      origin_,
+      fmt::format("{}/revision/{}?expand=sha", api_of(origin_, address),
                   address.revision.empty() ? "main" : http::percent_encoded(address.revision)));
-  if (const int error = call.send(lister.transport)) return error;
+  if (const int error = call.fetch(transport_)) return error;
   simdjson::dom::parser parser;
   std::string_view commit;
-  if (parser.parse(call.body)["sha"].get(commit) != simdjson::SUCCESS || commit.empty() ||
+  if (parser.parse(call.body())["sha"].get(commit) != simdjson::SUCCESS || commit.empty() ||
       commit.find_first_not_of("0123456789abcdef") != std::string_view::npos)
     return not_like_the_hub();
-  lister.origin.set_commit(address, std::string(commit));
+  origin_.set_commit(address, std::string(commit));
   return 0;
 }
 
-int list_tree(const HubLister& lister, const std::string& folder, bool with_all_below) {
+int HubLister::list_tree(const std::string& folder, bool with_all_below) const {
   const std::optional<HubAddress> address = HubAddress::parse(folder);
   if (!address) return ENOENT;
-  if (const int error = find_commit(lister, *address)) return error;
+  if (const int error = find_commit(*address)) return error;
   const std::string path = "/" + address->path;
-  std::string url =
-      fmt::format("{}/tree/{}{}?recursive={}", api_of(lister.origin, *address),
-                  lister.origin.commit_of(*address),
-                  http::percent_encoded(path.substr(0, path.size() - 1), "/"), with_all_below);
+  std::string url = fmt::format(
+      "{}/tree/{}{}?recursive={}", api_of(origin_, *address), origin_.commit_of(*address),
+      http::percent_encoded(path.substr(0, path.size() - 1), "/"), with_all_below);
   std::map<std::string, objects::Listing> listings;
   listings[folder].exists = address->path.empty();
   for (std::set<std::string> seen; !url.empty();) {
     if (!seen.insert(url).second)
       return error_code_of(Fault::store, "the Hub's listing goes round in a circle");
-    ApiCall call(lister.origin, url);
-    const int error = call.send(lister.transport);
+    ApiCall call(origin_, url);
+    const int error = call.fetch(transport_);
     if (error == ENOENT && seen.size() == 1) break;
     if (error != 0)
       return error == ENOENT ? error_code_of(Fault::store, "the Hub's listing breaks off") : error;
-    const auto entries = parse_tree(call.body);
+    const auto entries = parse_tree(call.body());
     if (!entries) return not_like_the_hub();
     for (const TreeEntry& entry : *entries) {
       const std::string whole = address->root() + entry.path + (entry.is_folder ? "/" : "");
@@ -117,11 +99,9 @@ int list_tree(const HubLister& lister, const std::string& folder, bool with_all_
     }
     url = call.next_url;
   }
-  lister.catalog.add(std::move(listings));
+  catalog_.add(std::move(listings));
   return 0;
 }
-
-}  // namespace
 
 std::optional<std::vector<TreeEntry>> parse_tree(const std::string& json) {
   simdjson::dom::parser parser;
@@ -161,15 +141,13 @@ std::string next_page_in(std::string_view links) {
   return "";
 }
 
-int HubLister::list_folder(const std::string& folder) const {
-  return list_tree(*this, folder, false);
-}
+int HubLister::list_folder(const std::string& folder) const { return list_tree(folder, false); }
 
-int HubLister::list_trees(const std::vector<std::string>& folders) const {
+int HubLister::list_trees(std::vector<std::string> folders) const {
   const auto [first, last] = std::ranges::minmax(folders);
   std::string top = objects::parent_of(first);
   while (!last.starts_with(top)) top = objects::parent_of(top);
-  return list_tree(*this, top, true);
+  return list_tree(top, true);
 }
 
 }  // namespace feedbench::hub

@@ -7,6 +7,7 @@
 #include "store/http/transport.h"
 #include "store/hub/hub_origin.h"
 #include "store/objects/catalog.h"
+#include "store/objects/folder_lister.h"
 
 namespace feedbench::hub {
 
@@ -23,17 +24,22 @@ std::optional<std::vector<TreeEntry>> parse_tree(const std::string& json);
 /// The address that a Link header gives for the next page; empty if there is none.
 std::string next_page_in(std::string_view links);
 
-/// Lists folders of the Hub into a Catalog. Each call returns 0 or a code for `errno_text`, and a
-/// failure adds nothing.
-struct HubLister {
-  /// One that does not exist is listed as such.
-  int list_folder(const std::string& folder) const;
-  /// With all below them, in one listing of the folder that holds them.
-  int list_trees(const std::vector<std::string>& folders) const;
+class HubLister final : public objects::FolderLister {
+ public:
+  HubLister(http::Transport& transport, HubOrigin& origin, objects::Catalog& catalog)
+      : transport_(transport), origin_(origin), catalog_(catalog) {}
 
-  http::Transport& transport;
-  HubOrigin& origin;
-  objects::Catalog& catalog;
+  int list_folder(const std::string& folder) const override;
+  /// In one listing of the folder that holds them.
+  int list_trees(std::vector<std::string> folders) const override;
+
+ private:
+  int find_commit(const HubAddress& address) const;
+  int list_tree(const std::string& folder, bool with_all_below) const;
+
+  http::Transport& transport_;
+  HubOrigin& origin_;
+  objects::Catalog& catalog_;
 };
 
 }  // namespace feedbench::hub

@@ -7,9 +7,7 @@
 
 #include "feedbench/core/address.h"
 #include "feedbench/core/stall.h"
-#include "store/hub/hub_lister.h"
 #include "store/objects/curl_engine.h"
-#include "store/s3/lister.h"
 
 namespace feedbench::objects {
 namespace {
@@ -137,8 +135,7 @@ EntryStatus ObjectStore::ask_status(const std::string& path) const {
     return catalog_.status(path).value_or(EntryStatus{ENOENT});
   const EntryStatus object = is_folder ? EntryStatus{ENOENT} : ask_for_object(path);
   if (object.size_bytes > 0 || fault_of(object.error) != Fault::file) return object;
-  const int error =
-      s3::Lister{transport_, buckets_, catalog_}.find_folder(is_folder ? path : path + "/");
+  const int error = bucket_lister_.find_folder(is_folder ? path : path + "/");
   if (error == 0) return {0, EntryKind::folder};
   return object.error == ENOENT || fault_of(error) != Fault::file ? EntryStatus{error} : object;
 }
@@ -164,13 +161,17 @@ EntryStatus ObjectStore::status(const std::string& path) const {
   return *status;
 }
 
+const FolderLister* ObjectStore::lister_of(const std::string& path) const {
+  if (is_on_hub(path)) return &hub_lister_;
+  return is_in_bucket(path) ? &bucket_lister_ : nullptr;
+}
+
 int ObjectStore::fetch_listing(const std::string& folder) const {
   const std::string plain = without_dots(folder);
   if (plain.empty()) return ENOENT;
-  if (!is_in_bucket(plain) && !is_on_hub(plain)) return cannot_list();
-  if (catalog_.listing_of(plain)) return 0;
-  if (is_on_hub(plain)) return hub::HubLister{transport_, hub_, catalog_}.list_folder(plain);
-  return s3::Lister{transport_, buckets_, catalog_}.list_folder(plain);
+  const FolderLister* lister = lister_of(plain);
+  if (lister == nullptr) return cannot_list();
+  return catalog_.listing_of(plain) ? 0 : lister->list_folder(plain);
 }
 
 Store::FolderId ObjectStore::list(const std::string& folder, const EachEntry& each) const {
@@ -183,13 +184,11 @@ void ObjectStore::list_ahead(const std::vector<std::string>& folders) const {
   std::vector<std::string> unlisted;
   for (const std::string& folder : folders) {
     std::string plain = without_dots(folder);
-    if ((is_in_bucket(plain) || is_on_hub(plain)) && !catalog_.listing_of(plain))
+    if (lister_of(plain) != nullptr && !catalog_.listing_of(plain))
       unlisted.push_back(std::move(plain));
   }
   if (unlisted.empty()) return;
-  const int error = is_on_hub(unlisted[0])
-                        ? hub::HubLister{transport_, hub_, catalog_}.list_trees(unlisted)
-                        : s3::Lister{transport_, buckets_, catalog_}.list_trees(unlisted);
+  const int error = lister_of(unlisted[0])->list_trees(unlisted);
   // A policy may allow the folders, and not the one above them.
   if (fault_of(errno = error) != Fault::file) throw_errno(parent_of(unlisted[0]), "list");
 }

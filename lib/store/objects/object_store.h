@@ -2,11 +2,11 @@
 
 #include <set>
 
-#include "store/hub/hub_origin.h"
+#include "store/hub/hub_lister.h"
 #include "store/objects/depth_finder.h"
 #include "store/objects/object_read.h"
 #include "store/objects/web_origin.h"
-#include "store/s3/bucket_origin.h"
+#include "store/s3/lister.h"
 
 namespace feedbench::objects {
 
@@ -39,6 +39,7 @@ class ObjectStore final : public Store {
 
   std::string without_dots(const std::string& path) const;
   std::unique_ptr<ObjectRead> prepare_read(Read& read, ObjectRead::Done done) const;
+  const FolderLister* lister_of(const std::string& path) const;  // Null for a web server.
   EntryStatus ask_status(const std::string& path) const;
   EntryStatus ask_hub(const std::string& path) const;
   EntryStatus ask_for_object(const std::string& path) const;
@@ -54,6 +55,8 @@ class ObjectStore final : public Store {
   mutable std::set<std::string> literal_ FEEDBENCH_GUARDED_BY(mutex_);
   mutable DepthFinder last_depth_ FEEDBENCH_GUARDED_BY(mutex_);  // For the next epoch.
   mutable http::Transport transport_{meter_};
+  const s3::Lister bucket_lister_{transport_, buckets_, catalog_};
+  const hub::HubLister hub_lister_{transport_, hub_, catalog_};
 };
 
 }  // namespace feedbench::objects

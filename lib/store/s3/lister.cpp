@@ -2,18 +2,13 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <future>
 
 #include "feedbench/core/arithmetic.h"
-#include "store/s3/listing.h"
+#include "store/http/whole_reply.h"
 
 namespace feedbench::s3 {
 namespace {
 
-using Parameters = std::map<std::string, std::string>;
-using Listings = std::map<std::string, objects::Listing>;
-
-constexpr std::size_t kLargestPageBytes = 64 << 20;
 constexpr std::size_t kMostSpans = 64;
 constexpr std::size_t kFewestFoldersInSpan = 8;
 
@@ -22,64 +17,63 @@ struct PageFailure : Error {
   int code;
 };
 
-class PageExchange final : public http::Exchange {
+class PageExchange final : public http::WholeReply {
  public:
-  PageExchange(BucketOrigin& origin, const std::string& folder, Parameters parameters)
+  PageExchange(BucketOrigin& origin, const std::string& folder,
+               std::map<std::string, std::string> parameters)
       : origin_(origin), folder_(folder), parameters_(std::move(parameters)) {
     parameters_.insert({{"list-type", "2"}, {"encoding-type", "url"}, {"prefix", key_of(folder)}});
   }
 
   // Throws PageFailure.
-  Page fetch(http::Transport& transport) {
-    std::future<int> ended = ended_.get_future();
-    transport.submit(*this);
-    if (const int error = ended.get()) throw PageFailure(error);
+  Page page(http::Transport& transport) {
+    if (const int error = fetch(transport)) throw PageFailure(error);
     return std::move(page_);
   }
 
  private:
-  http::Request request() override {
-    xml_.clear();
-    return origin_.query(folder_, parameters_, trail_);
-  }
-
-  bool take(const http::Reply& /*reply*/, Bytes bytes) override {
-    return xml_.append(as_text(bytes)).size() < kLargestPageBytes;
-  }
+  http::Request make_request() override { return origin_.query(folder_, parameters_, trail_); }
 
   http::Outcome judge(const http::Reply& reply) override {
     if (!reply.is_success()) return origin_.judge(folder_, reply, trail_);
-    std::optional<Page> page = parse_page(xml_);
+    std::optional<Page> page = parse_page(body());
     if (page) return page_ = std::move(*page), http::Outcome();
-    if (xml_.find("ListBucketResult") == std::string::npos &&
-        xml_.find("<Error") == std::string::npos && !xml_.empty())
+    if (body().find("ListBucketResult") == std::string::npos &&
+        body().find("<Error") == std::string::npos && !body().empty())
       return http::Outcome::failure(Fault::settings, "the endpoint does not answer as S3 does");
     return {http::Outcome::Kind::retry,
             error_code_of(Fault::store, "the store's listing is damaged, or cannot be continued")};
   }
 
-  void finish(int error, const RequestCounts& /*counts*/) override {
-    std::promise(std::move(ended_)).set_value(error);
-  }
-
   BucketOrigin& origin_;
   const std::string& folder_;
-  Parameters parameters_;
+  std::map<std::string, std::string> parameters_;
   objects::Trail trail_;
-  std::string xml_;
   Page page_;
-  std::promise<int> ended_;
 };
 
-// `each` files a key's path in the listings.
-int list_into(const Lister& lister, const std::string& folder, const Parameters& parameters,
-              const std::vector<KeySpan>& spans, const Listings& start,
-              const std::function<void(const std::string&, const ListedKey&, Listings&)>& each) {
+// A new folder appears in the one above it, up to one that is there.
+objects::Listing& listing_in(std::map<std::string, objects::Listing>& listings,
+                             const std::string& folder) {
+  const auto [place, is_new] = listings.try_emplace(folder);
+  if (is_new) {
+    const std::string parent = objects::parent_of(folder);
+    listing_in(listings, parent).add(std::string_view(folder).substr(parent.size()));
+  }
+  return place->second;
+}
+
+}  // namespace
+
+int Lister::list_into(
+    const std::string& folder, const Parameters& parameters, const std::vector<KeySpan>& spans,
+    const Listings& start,
+    const std::function<void(const std::string&, const ListedKey&, Listings&)>& each) const {
   const PageSource source = [&](const std::string& after, const std::string& token) {
     Parameters of_page = parameters;
     if (!token.empty()) of_page["continuation-token"] = token;
     if (token.empty() && !after.empty()) of_page["start-after"] = after;
-    return PageExchange(lister.origin, folder, std::move(of_page)).fetch(lister.transport);
+    return PageExchange(origin_, folder, std::move(of_page)).page(transport_);
   };
   const std::string prefix = key_of(folder);
   const std::string root = folder.substr(0, folder.size() - prefix.size());
@@ -95,25 +89,13 @@ int list_into(const Lister& lister, const std::string& folder, const Parameters&
   } catch (const Error& error) {
     return error_code_of(error);
   }
-  lister.catalog.add(std::move(listings));
+  catalog_.add(std::move(listings));
   return 0;
 }
 
-// A new folder appears in the one above it, up to one that is there.
-objects::Listing& listing_in(Listings& listings, const std::string& folder) {
-  const auto [place, is_new] = listings.try_emplace(folder);
-  if (is_new) {
-    const std::string parent = objects::parent_of(folder);
-    listing_in(listings, parent).add(std::string_view(folder).substr(parent.size()));
-  }
-  return place->second;
-}
-
-}  // namespace
-
 int Lister::find_folder(const std::string& folder) const {
   try {
-    const Page page = PageExchange(origin, folder, {{"max-keys", "1"}}).fetch(transport);
+    const Page page = PageExchange(origin_, folder, {{"max-keys", "1"}}).page(transport_);
     return page.keys.empty() && page.next_token.empty() && !key_of(folder).empty() ? ENOENT : 0;
   } catch (const PageFailure& failure) {
     return failure.code;
@@ -121,7 +103,7 @@ int Lister::find_folder(const std::string& folder) const {
 }
 
 int Lister::list_folder(const std::string& folder) const {
-  return list_into(*this, folder, {{"delimiter", "/"}}, {{}}, {{folder, {}}},
+  return list_into(folder, {{"delimiter", "/"}}, {{}}, {{folder, {}}},
                    [&](const std::string& path, const ListedKey& listed, Listings& listings) {
                      const std::string_view name = std::string_view(path).substr(folder.size());
                      listings[folder].add(name.substr(0, std::min(name.find('/'), name.size()) + 1),
@@ -146,7 +128,7 @@ int Lister::list_trees(std::vector<std::string> folders) const {
   }
   Listings start;
   for (const std::string& folder : folders) start[folder];
-  return list_into(*this, top, {}, spans, start,
+  return list_into(top, {}, spans, start,
                    [&](const std::string& path, const ListedKey& listed, Listings& listings) {
                      const auto next = std::upper_bound(folders.begin(), folders.end(), path);
                      if (next == folders.begin() || !path.starts_with(next[-1])) return;

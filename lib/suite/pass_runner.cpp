@@ -63,12 +63,12 @@ Instant consume(Loader& loader, Instant start, const PassSpec& spec, Session& se
     if (batch && spec.delivered != nullptr) note_kinds(*batch, *spec.delivered);
     const std::size_t size = batch ? batch->size() : 0;
     images_by_time.push_back({to_seconds(now - start), images += static_cast<double>(size)});
+    // By the batch's own time, so that waking late is not taken for the loader's slowness.
+    const Instant begin = std::max(free_at, batch && !in_lockstep ? batch->ready_at : now);
     if (step_seconds <= 0) {
-      free_at = now;
+      free_at = begin;
       continue;
     }
-    // By the batch's own time, so that waking late from the last sleep is not taken for a stall.
-    const Instant begin = std::max(free_at, batch && !in_lockstep ? batch->ready_at : now);
     pass.stall_seconds = first_step ? *pass.stall_seconds + to_seconds(begin - free_at) : 0;
     if (!first_step) first_step = begin;
     // Like MLPerf's, this leaves out the wait for the first batch, which a real epoch meets only

@@ -57,11 +57,7 @@ TEST_CASE("passes share the budget, and give the rate exactly", "[suite]") {
   // With time to spare, they would take 18 s each.
   CHECK((clock.seconds_since(start) > 180 && clock.seconds_since(start) <= 200));
   REQUIRE(result.passes.size() == 20);
-  // In a pass that is cut, the decoder may have moved the clock for batches that nobody takes.
-  CHECK_FALSE(result.passes[0].is_cut);
-  for (const Pass& pass : result.passes) {
-    if (!pass.is_cut) CHECK(pass.images_per_s() == Approx(2));
-  }
+  for (const Pass& pass : result.passes) CHECK(pass.images_per_s() == Approx(2));
 }
 
 TEST_CASE("the time limit holds, whatever is asked for", "[suite]") {

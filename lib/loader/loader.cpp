@@ -73,9 +73,8 @@ LoaderParts make_parts(std::shared_ptr<const Reader> reader, LoaderOptions optio
   if (is_prefetch_open)
     options.prefetch = batches_ahead(static_cast<std::size_t>(options.threads), options.batch_size);
   const std::optional<std::size_t> array_bytes =
-      reader->arrays() != nullptr
-          ? suit_to_arrays(*reader->arrays(), is_prefetch_open || options.make_decoder, options)
-          : std::nullopt;
+      reader->arrays() != nullptr ? suit_to_arrays(*reader->arrays(), is_prefetch_open, options)
+                                  : std::nullopt;
   const auto threads = static_cast<std::size_t>(options.threads);
   if (!options.make_decoder) options.make_decoder = decoder_named(options.decoder);
 

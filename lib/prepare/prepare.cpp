@@ -55,7 +55,7 @@ class Converter {
         options_(std::move(options)),
         makes_video_(format_of(options_.format).is_video),
         makes_arrays_(format_of(options_.format).holds_arrays()),
-        loading_(recoding_options(options_.loader,
+        loading_(recoding_options(*source.reader, options_.loader,
                                   makes_video_      ? Recoding::ycbcr
                                   : makes_arrays_   ? Recoding::keep
                                   : options_.resize ? Recoding::resize

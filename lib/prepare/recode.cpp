@@ -176,15 +176,19 @@ DecoderFactory recoder(Recoding recoding, int shorter_side) {
   };
 }
 
-LoaderOptions recoding_options(LoaderOptions options, Recoding recoding, int shorter_side) {
+LoaderOptions recoding_options(const Reader& reader, LoaderOptions options, Recoding recoding,
+                               int shorter_side) {
   options.make_decoder = recoder(recoding, shorter_side);
   // Single images spread best over the threads, and keep few attachments in memory.
   options.batch_size = 1;
   const auto threads =
       static_cast<std::size_t>(options.threads > 0 ? options.threads : default_threads());
+  // An array may be of any size, which the loader knows.
   options.prefetch =
-      std::clamp(static_cast<std::size_t>(usable_memory_bytes() / kMemoryPerPrefetchedImage),
-                 threads, 8 * threads);
+      reader.arrays() != nullptr
+          ? 0
+          : std::clamp(static_cast<std::size_t>(usable_memory_bytes() / kMemoryPerPrefetchedImage),
+                       threads, 8 * threads);
   options.drop_last = false;
   options.shuffle_buffer = 0;
   options.trace = false;

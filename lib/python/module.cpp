@@ -96,10 +96,10 @@ py::list recode_files(const std::vector<std::string>& paths, int shorter_side, d
     const py::gil_scoped_release released;
     FileTable files;
     for (const std::string& path : paths) files.add("", path);
-    Loader loader(
-        std::make_shared<ImageFileReader>(std::move(files)),
-        recoding_options({.depth = 0, .skip_bad_samples = true},
-                         shorter_side > 0 ? Recoding::resize : Recoding::keep, shorter_side));
+    const auto reader = std::make_shared<ImageFileReader>(std::move(files));
+    Loader loader(reader, recoding_options(*reader, {.depth = 0, .skip_bad_samples = true},
+                                           shorter_side > 0 ? Recoding::resize : Recoding::keep,
+                                           shorter_side));
     const Instant start = Clock::now();
     loader.start(PlanOptions{.shuffle = false});
     while (done.empty() || seconds_since(start) < seconds) {

@@ -118,8 +118,9 @@ SampleSet gather(const std::shared_ptr<const Reader>& reader, Plan plan,
                  const LoaderOptions& options, Recoding recoding, const WorkLimit& limit) {
   SampleSet set;
   const std::vector<std::string> mask_fields = reader->mask_fields();
-  Loader loader(with_stored_masks(reader),
-                recoding_options(options, recoding, shorter_side_of_copies(options.transform)));
+  Loader loader(
+      with_stored_masks(reader),
+      recoding_options(*reader, options, recoding, shorter_side_of_copies(options.transform)));
   const Instant start = Clock::now();
   loader.start(std::move(plan));
   while (!limit.is_spent(set.samples->size(), start, set.samples->held_bytes())) {
@@ -171,7 +172,8 @@ bool reads_back_as_written(const Source& copies, const SampleSet& set, const Loa
                                                              : kind == Unit::Kind::range ? 16
                                                                                          : 3));
   set_cache(copies, plan, true, loading.make_engine);
-  Loader loader(copies.reader, recoding_options({.limits = loading.limits,
+  Loader loader(copies.reader, recoding_options(*copies.reader,
+                                                {.limits = loading.limits,
                                                  .depth = loading.depth,
                                                  .make_engine = loading.make_engine,
                                                  .read_ahead_bytes = loading.read_ahead_bytes,

@@ -20,8 +20,9 @@ enum class Recoding : std::uint8_t {
 /// `shorter_side` above 0, `resize`, `rgb` and `ycbcr` keep each image's shape: see RgbDecoder. For
 /// `resize`, an upright JPEG that is small enough then keeps its bytes.
 DecoderFactory recoder(Recoding recoding, int shorter_side = 0);
-/// `options` with such a decoder, and with batches that suit converting.
-LoaderOptions recoding_options(LoaderOptions options, Recoding recoding, int shorter_side = 0);
+/// `options` with such a decoder, and with batches that suit converting what `reader` has.
+LoaderOptions recoding_options(const Reader& reader, LoaderOptions options, Recoding recoding,
+                               int shorter_side = 0);
 
 /// The shorter side of copies that `transform` can still crop from; 0 if it does not crop.
 int shorter_side_of_copies(const Transform& transform);

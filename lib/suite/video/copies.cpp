@@ -65,7 +65,7 @@ std::shared_ptr<const Reader> write_video_copies(const VideoSet& videos,
   made.shorter_side = shorter_side_of_copies(loading.transform);
   VideoCopier copier(*source, made.keyframe_interval, false,
                      [&](std::uint32_t /*file*/) { return new_path(); });
-  Loader loader(source, recoding_options(loading, Recoding::ycbcr, made.shorter_side));
+  Loader loader(source, recoding_options(*source, loading, Recoding::ycbcr, made.shorter_side));
   const Instant start = Clock::now();
   loader.start(starts_of_files(source->units(), clip_frames));
   std::uint64_t frames = 0;

@@ -32,11 +32,8 @@ else()
 endif()
 add_compile_options(-Wno-missing-field-initializers)
 
-if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  # There the compiler would fuse products and sums, and a saved result would open with other digits.
-  add_compile_options(-ffp-contract=off)
-endif()
-
+# Pillow's bits need each product rounded by itself, and so do the digits of a saved result.
+add_compile_options(-ffp-contract=off)
 add_compile_options(-ffunction-sections -fdata-sections)
 if(FEEDBENCH_STATIC)
   set(CMAKE_FIND_LIBRARY_SUFFIXES .a)

@@ -1,14 +1,21 @@
 """The packages in dist/ beside this build, in turns on the same files. Run ./dev package first."""
 
 import argparse
+import json
 import platform
 from functools import partial
+from pathlib import Path
 
-from common import FEEDBENCH, ROOT, Targets, image_set, run, work_folder
+from common import FEEDBENCH, PEERS, ROOT, Targets, image_set, run, work_folder
 from release import add_ratio, rate_of
 
 FLOOR = 0.9
 AS_PYTORCH: list[object] = ["--engine", "sync", "--decoder", "plain"]
+
+
+def dataloader_rate(library: str, data: Path, batch: int) -> float:
+    peer = [PEERS / "torch/bin/python", "-B", ROOT / "bench/peers/torch_peer.py"]
+    return float(json.loads(run(*peer, library, data, "--batch", batch))["images_per_s"])
 
 
 def main() -> None:
@@ -31,9 +38,13 @@ def main() -> None:
                     add_ratio(
                         targets, f"{kind}, {style}: the {name} over this build", FLOOR, pairs, theirs, ours
                     )
-            opencv = partial(rate_of, FEEDBENCH, data, ["--engine", "sync", "--decoder", "opencv"])
+            # The report gives that row as what such a loader does at best.
             plain = partial(rate_of, FEEDBENCH, data, AS_PYTORCH)
-            add_ratio(targets, f"{kind}, PyTorch-style over OpenCV", FLOOR, pairs, plain, opencv)
+            for library in ("pillow", "opencv"):
+                real = partial(dataloader_rate, library, data, 4 if kind == "camera" else 64)
+                add_ratio(
+                    targets, f"{kind}, PyTorch-style over a DataLoader, {library}", 1, pairs, plain, real
+                )
     targets.finish()
 
 

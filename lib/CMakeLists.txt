@@ -32,8 +32,10 @@ feedbench_library(loader core io host store readers pixels decode loader)
 # Highway includes these again for each instruction set.
 set_property(SOURCE decode/kernels.cpp decode/idct.cpp decode/stuffing.cpp decode/raster/rows.cpp pixels/kernels.cpp
   PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
-# Pillow's bits need each product rounded by itself. Loops with choices vectorise only without traps.
-target_compile_options(feedbench_loader PRIVATE -ffp-contract=off -fno-trapping-math)
+# It stands for OpenCV's loops, which are scalar, and round without a call.
+set_source_files_properties(decode/area_resize.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "-fno-tree-vectorize;-fno-math-errno")
+# Loops with choices vectorise only without traps.
+target_compile_options(feedbench_loader PRIVATE -fno-trapping-math)
 target_link_libraries(feedbench_loader
   PUBLIC Threads::Threads
   PRIVATE feedbench_dep::uring feedbench_dep::hwy feedbench_dep::isal

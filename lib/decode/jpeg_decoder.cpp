@@ -74,14 +74,16 @@ Planes JpegDecoder::decode_plainly(Bytes image, Raster& raster) {
   errors_.guard([&] { jpeg_start_decompress(&info_); });
   raster.start(static_cast<int>(info_.output_width), static_cast<int>(info_.output_height),
                Colour::rgb);
-  Buffer& pixels = raster.scratch[0];
-  pixels.resize(std::size_t{3} * info_.output_width);
+  // Pillow and OpenCV get new memory for each image, and a large one pays for its page faults.
+  const std::size_t row_bytes = std::size_t{3} * info_.output_width;
+  const std::size_t bytes = row_bytes * info_.output_height;
+  const auto pixels = std::make_unique_for_overwrite<std::uint8_t[]>(bytes + Buffer::kSlack);
   while (info_.output_scanline < info_.output_height) {
-    JSAMPROW row = pixels.data();
+    JSAMPROW row = &pixels[row_bytes * info_.output_scanline];
     errors_.guard([&] { jpeg_read_scanlines(&info_, &row, 1); });
-    raster.put(pixels.bytes(), 3, 0, info_.output_scanline - 1);
   }
   errors_.guard([&] { jpeg_finish_decompress(&info_); });
+  raster.put({pixels.get(), bytes}, 3, 0, 0);  // Its rows follow each other without a gap.
   return raster.planes();
 }
 

@@ -3,6 +3,7 @@
 import collections
 import os
 import random
+import threading
 import time
 
 import cv2
@@ -144,6 +145,14 @@ def test_memory_is_used_again_and_is_unmapped_at_the_end(photos):
     assert not slots_now()
 
 
+def open_files():
+    """A queue's thread closes its pipes some time after the loader has gone, so that is waited for."""
+    for thread in threading.enumerate():
+        if thread.name == "QueueFeederThread":
+            thread.join(60)
+    return len(os.listdir("/proc/self/fd"))
+
+
 @in_a_fork
 def test_a_program_that_keeps_batches_or_parts_of_them_finds_them_whole(photos):
     dataset = ImageFolder(photos, recipes.in_v1(48))
@@ -156,10 +165,10 @@ def test_a_program_that_keeps_batches_or_parts_of_them_finds_them_whole(photos):
             [ways[step % 4](images) for _ in range(2) for step, (images, _) in enumerate(loader)]
         )
 
-    expected, descriptors = kept(), len(os.listdir("/proc/self/fd"))
+    expected, descriptors = kept(), open_files()
     feedbench.speedup.install()
     assert (kept() == expected) is True
-    assert len(os.listdir("/proc/self/fd")) <= descriptors
+    assert open_files() <= descriptors
 
 
 @in_a_fork

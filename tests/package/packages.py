@@ -30,19 +30,19 @@ def static_binary(arch=HOST):
     return ROOT / f"dist/feedbench-{arch}-static"
 
 
-def wheel(tag="cp312-abi3", arch=HOST):
-    return next((ROOT / "dist").glob(f"feedbench-*-{tag}-manylinux_2_28_{arch}.whl"))
+def wheel(arch=HOST):
+    return next((ROOT / "dist").glob(f"feedbench-*-cp312-abi3-manylinux_2_28_{arch}.whl"))
 
 
-def environment(base, folder, what):
-    """The bin/ of a new environment, which has `what` and the packages of `base`."""
+def environment(base, folder, what="feedbench"):
+    """The bin/ of a new environment, which has `what` and the packages of `base`. pip chooses the wheel."""
     run(CACHE / base / "bin/python", "-m", "venv", "--system-site-packages", "--without-pip", folder)
-    flags = ["--no-index", "--force-reinstall", "--no-deps", "--no-build-isolation"]
+    flags = ["--no-index", "--find-links", ROOT / "dist", "--force-reinstall", "--no-deps", "--no-build-isolation"]
     run(folder / "bin/python", "-m", "pip", "install", *flags, what)
     return folder / "bin"
 
 
-def from_pip(base, folder, what):
+def from_pip(base, folder, what="feedbench"):
     programs = environment(base, folder, what)
     return Package([programs / "feedbench"], [programs / "python"])
 
@@ -69,10 +69,10 @@ def from_arm_wheel(folder):
 INSTALLERS = {
     "deb": from_deb,
     "static": lambda folder: copied(folder, HOST),
-    "wheel": lambda folder: from_pip("peers/torch", folder, wheel()),
-    "wheel-3.10": lambda folder: from_pip("wheel/3.10", folder, wheel("cp310-cp310")),
-    "wheel-3.11": lambda folder: from_pip("wheel/3.11", folder, wheel("cp311-cp311")),
-    "wheel-3.14": lambda folder: from_pip("hook/newest", folder, wheel()),
+    "wheel": lambda folder: from_pip("peers/torch", folder),
+    "wheel-3.10": lambda folder: from_pip("wheel/3.10", folder),
+    "wheel-3.11": lambda folder: from_pip("wheel/3.11", folder),
+    "wheel-3.14": lambda folder: from_pip("hook/newest", folder),
     "git": lambda folder: from_pip("peers/torch", folder, f"git+{ROOT.as_uri()}"),
     "arm-static": lambda folder: copied(folder, "aarch64"),
     "arm-wheel": from_arm_wheel,

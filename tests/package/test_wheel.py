@@ -16,7 +16,7 @@ from video_sets import write_video
 @pytest.fixture(scope="module")
 def bare(lasting):
     """With NumPy, and none of our libraries."""
-    return environment("wheel/3.12", lasting / "bare", wheel())
+    return environment("wheel/3.12", lasting / "bare")
 
 
 @pytest.fixture(scope="module")

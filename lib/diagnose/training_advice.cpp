@@ -6,6 +6,7 @@
 #include "diagnose/training_model.h"
 #include "feedbench/decode/transform.h"
 #include "feedbench/diagnose/thresholds.h"
+#include "feedbench/loader/plan.h"
 
 namespace feedbench {
 namespace {
@@ -23,6 +24,8 @@ constexpr double kWorthwhilePixelShare = 0.7;
 constexpr double kFullSizeShare = 0.8;
 // A new disk answers as a cloud SSD does.
 constexpr double kNewDiskSeconds = 0.5e-3;
+// Cloud disks count a larger read as several, and the kernel splits one into pieces near this size.
+constexpr double kBytesPerOperation = 256 << 10;
 
 // Inflating a chunk of one image, and h5py's own work for it, take at least this long.
 constexpr double kLeastArraySeconds = 0.1e-3;
@@ -242,12 +245,35 @@ class TrainingAdviser {
     list_.add(std::move(advice));
   }
 
+  // Of the data set: what the workers' shuffle buffers read before an epoch's first batch.
+  double share_read_first() const {
+    const Unit range{.kind = Unit::Kind::range, .records = 2};
+    const double buffers = static_cast<double>(bytes_that_mix({&range, 1}, training_.batch)) *
+                           std::max(training_.workers, 1) * training_.rank_count();
+    return std::min(ratio(buffers, list_.base().samples * list_.base().bytes_per_image), 1.0);
+  }
+
+  Setup with_shards() const {
+    Setup setup = model_.now();
+    const double iops_rate =
+        ratio(evidence_.storage->probe->iops * kBytesPerOperation, list_.base().bytes_per_image);
+    const double first = share_read_first();
+    setup.restart_seconds +=
+        ratio(first, std::min(iops_rate, setup.bandwidth_rate.value_or(iops_rate)));
+    setup.read_seconds = ratio(1 - first, setup.bandwidth_rate.value_or(0));
+    setup.iops_rate = iops_rate;
+    for (std::optional<double>* ceiling : {&setup.iops_rate, &setup.bandwidth_rate}) {
+      if (*ceiling)
+        *ceiling =
+            first < 1 && **ceiling > 0 ? std::optional(**ceiling / (1 - first)) : std::nullopt;
+    }
+    return setup;
+  }
+
   // Small files cannot show a mount's bandwidth, so the advice then says how much it counts on.
   void pack() {
     if (!evidence_.storage || evidence_.storage->bytes_per_s <= 0) return;
-    Setup setup = model_.now();
-    setup.iops_rate.reset();
-    setup.read_seconds = ratio(1, setup.bandwidth_rate.value_or(0));
+    const Setup setup = with_shards();
     const double bytes_per_s =
         evidence_.storage->bytes_per_s * ratio(model_.rate(setup), training_.images_per_s);
     const Figures figures = {{"format", "tar"},
@@ -257,7 +283,7 @@ class TrainingAdviser {
                              {"batch", training_.batch}};
     Advice advice = predicted(ChangeKind::pack, figures, setup, {"bytes_per_s"});
     advice.effects = {{"shard-order"}};
-    if (!setup.bandwidth_rate) advice.conditions = {{"mount-delivers", figures}};
+    if (!model_.now().bandwidth_rate) advice.conditions = {{"mount-delivers", figures}};
     list_.add(std::move(advice));
   }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "feedbench/loader/plan.h"
+
 namespace feedbench {
 namespace {
 

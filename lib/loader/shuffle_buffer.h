@@ -7,10 +7,6 @@
 
 namespace feedbench {
 
-/// A buffer of this size gives a batch at least two thirds of the classes that a perfect shuffle
-/// would, though each of `units` holds one class alone.
-std::uint64_t bytes_that_mix(std::span<const Unit> units, std::size_t batch_size);
-
 /// Holds records back, up to a number or a size, and lets them go at random.
 ///
 /// The records of one round all leave before any of the next. So the order within a round depends

@@ -319,6 +319,29 @@ TEST_CASE("a disk is blamed only if the workers wait for it", "[diagnose]") {
   CHECK(needs_ceilings(result));
 }
 
+TEST_CASE("shards cost operations too, and each epoch first fills their shuffle buffers",
+          "[diagnose]") {
+  const auto promised = [](double bytes_per_image, std::optional<std::uint64_t> samples) {
+    Result result = augmenting();
+    Watched& watched = result.watched.value();
+    Training& training = watched.training.value();
+    watched.mounts = {{"ext4-1", 200, 200 * bytes_per_image}};
+    result.probes = {
+        {.mount = "ext4-1", .iops = 200, .bytes_per_s = 4e7, .bandwidth_is_lower_bound = true}};
+    watched.cpus_busy = 0.2;
+    training.cpu_ms_per_image = 1;
+    training.steps = {{"read", 9.5, 0.5, 9}, {"decode", 0.5, 0.5, 0}};
+    training.samples = samples;
+    REQUIRE(kinds_after_diagnosing(result).at(0) == "pack");
+    return result.advice[0].images_per_s;
+  };
+  // The step takes 800 a second, and the disk gives 200 operations of 256 KiB.
+  CHECK(promised(16 << 10, std::nullopt) == Approx(800));
+  CHECK(promised(128 << 10, std::nullopt) == Approx(400));
+  // The buffers hold all of this set, which takes 1 s to read and 4 s to train on.
+  CHECK(promised(16 << 10, 3200) == Approx(3200.0 / 5));
+}
+
 TEST_CASE("a busy GPU clears the loader only if the loop uses it", "[diagnose]") {
   Result result = augmenting();
   Watched& watched = result.watched.value();

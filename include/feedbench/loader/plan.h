@@ -105,4 +105,8 @@ inline constexpr std::uint64_t kStreamChunkBytes = 1 << 20;
 /// The reads that one pass over all of `units` makes.
 std::uint64_t total_reads(std::span<const Unit> units);
 
+/// A shuffle buffer of this size gives a batch at least two thirds of the classes that a perfect
+/// shuffle would, though each of `units` holds one class alone.
+std::uint64_t bytes_that_mix(std::span<const Unit> units, std::size_t batch_size);
+
 }  // namespace feedbench

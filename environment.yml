@@ -23,7 +23,7 @@ dependencies:
   - libdeflate
   - libhwy
   - libjpeg-turbo
-  - libopencv >=5
+  - libopencv
   - libpng
   - libtiff
   - liburing

@@ -61,6 +61,12 @@ apt_install() {
 
 conda_tool() { command -v micromamba || command -v mamba || command -v conda; }
 
+# Says nothing unless it fails. With --quiet, micromamba would not say why.
+run_conda() {
+  local said
+  said=$("$(conda_tool)" "$@" 2>&1) || { echo "$said" >&2 && exit 2; }
+}
+
 in_environment() { PATH=$cache/$1/bin:$PATH "${@:2}"; }
 
 need_conda_environment() {
@@ -73,8 +79,8 @@ need_conda_environment() {
   fi
   rm -rf "${cache:?}/$1"
   # DALI's package asks for a CUDA driver, though it runs without one.
-  CONDA_OVERRIDE_CUDA=$([ "$1" != peers/dali ] || echo 13.0) "$(conda_tool)" create -q -y -p "$cache/$1" \
-    --override-channels -c conda-forge "${packages[@]}" >&2
+  CONDA_OVERRIDE_CUDA=$([ "$1" != peers/dali ] || echo 13.0) run_conda create -y -p "$cache/$1" \
+    --override-channels -c conda-forge "${packages[@]}"
   echo "${conda_packages[$1]}" >"$cache/$1/.complete"
 }
 
@@ -82,7 +88,8 @@ use_conda_libraries() {
   local prefix=$cache/env
   if ! cmp -s "$root/environment.yml" "$prefix/.complete"; then
     rm -rf "$prefix"
-    "$(conda_tool)" env create -q -y -p "$prefix" -f "$root/environment.yml" >&2
+    echo "dev: installing environment.yml into $prefix" >&2
+    run_conda env create -y -p "$prefix" -f "$root/environment.yml"
     cp "$root/environment.yml" "$prefix/.complete"
   fi
   export PATH=$prefix/bin:$PATH

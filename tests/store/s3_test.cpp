@@ -70,8 +70,7 @@ TEST_CASE("a bucket's host is named as AWS names it", "[store]") {
   CHECK(endpoint_of("a", "us-east-1", "", "path").path == "/a");
   CHECK(endpoint_of("a", "cn-north-1", "").host == "a.s3.cn-north-1.amazonaws.com.cn");
   CHECK(endpoint_of("a", "eusc-de-east-1", "").host == "a.s3.eusc-de-east-1.amazonaws.eu");
-  CHECK_THROWS_WITH(endpoint_of("a--use1-az4--x-s3", "us-east-1", ""),
-                    Catch::Contains("S3 Express"));
+  CHECK_THROWS_WITH(endpoint_of("a--use1-az4--x-s3", "us-east-1", ""), says("S3 Express"));
   CHECK(endpoint_of("a", "auto", "http://[::1]:9000/s3/") ==
         Endpoint{"http", "[::1]:9000", "/s3/a"});
   CHECK(endpoint_of("a", "auto", "https://store.example", "virtual").host == "a.store.example");

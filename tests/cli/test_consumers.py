@@ -56,9 +56,10 @@ def check_examples(out, photos, work):
     assert run(out / "engine_alone", *files).stdout.startswith(
         f"{sum(path.stat().st_size for path in files)} bytes"
     )
-    assert re.search(
-        r"^pack .* cold.*^raw .*Verdict", run(out / "own_reader", photos, work / "pack").stdout, re.S | re.M
-    )
+    # Its limit of 4 s promises the first row, and a count of the passes that did not fit.
+    report = run(out / "own_reader", photos, work / "pack").stdout
+    assert re.search(r"^pack +16 .* cold", report, re.M) and "\nVerdict" in report, report
+    assert re.search(r"^raw |of the 9 passes are left out", report, re.M), report
     assert re.search(r"^mine +16 .* cold", run(out / "own_loader", photos).stdout, re.M)
 
 

@@ -32,20 +32,24 @@ class SlowStreams final : public Reader {
   mutable std::atomic<int> open = 0;
   mutable std::atomic<int> most_open = 0;
   mutable std::atomic<int> parsed = 0;
+  // Parsing then crawls until two are open, so that the reads get ahead of it on any machine.
+  bool waits_for_company = false;
 
  private:
   class Parser final : public RecordStream {
    public:
     Parser(const SlowStreams& reader, std::uint32_t unit, ChunkSource& source)
         : reader_(reader), unit_(unit), source_(source) {
-      reader.most_open = std::max<int>(reader.most_open, ++reader.open);
+      const int now = ++reader.open;
+      for (int most = 0; most < now && !reader.most_open.compare_exchange_weak(most, now);) {
+      }
     }
     ~Parser() override { --reader_.open; }
 
     bool read(std::vector<Record>& records) override {
       if (done_ % 10 == 0) source_.next();
       if (unit_ == reader_.failing_ && done_ == 20) throw std::runtime_error("broken");
-      std::this_thread::sleep_for(1ms);
+      std::this_thread::sleep_for(reader_.waits_for_company && reader_.most_open < 2 ? 50ms : 1ms);
       Record& record = records.emplace_back();
       record.copy_image(as_bytes(std::string(10'000, 'b')));
       record.offset = done_;
@@ -85,6 +89,7 @@ TEST_CASE("streams are parsed side by side, and keep their order", "[loader]") {
   REQUIRE(alone.labels.size() == 240);
   CHECK(reader->most_open == 1);
   options.threads = 3;
+  reader->waits_for_company = true;
   for (const std::string& engine : engines()) {
     CAPTURE(engine);
     options.engine = engine;

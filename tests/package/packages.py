@@ -37,7 +37,14 @@ def wheel(arch=HOST):
 def environment(base, folder, what="feedbench"):
     """The bin/ of a new environment, which has `what` and the packages of `base`. pip chooses the wheel."""
     run(CACHE / base / "bin/python", "-m", "venv", "--system-site-packages", "--without-pip", folder)
-    flags = ["--no-index", "--find-links", ROOT / "dist", "--force-reinstall", "--no-deps", "--no-build-isolation"]
+    flags = [
+        "--no-index",
+        "--find-links",
+        ROOT / "dist",
+        "--force-reinstall",
+        "--no-deps",
+        "--no-build-isolation",
+    ]
     run(folder / "bin/python", "-m", "pip", "install", *flags, what)
     return folder / "bin"
 

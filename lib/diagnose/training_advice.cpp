@@ -24,8 +24,6 @@ constexpr double kWorthwhilePixelShare = 0.7;
 constexpr double kFullSizeShare = 0.8;
 // A new disk answers as a cloud SSD does.
 constexpr double kNewDiskSeconds = 0.5e-3;
-// Cloud disks count a larger read as several, and the kernel splits one into pieces near this size.
-constexpr double kBytesPerOperation = 256 << 10;
 
 // Inflating a chunk of one image, and h5py's own work for it, take at least this long.
 constexpr double kLeastArraySeconds = 0.1e-3;
@@ -255,18 +253,18 @@ class TrainingAdviser {
 
   Setup with_shards() const {
     Setup setup = model_.now();
-    const double iops_rate =
-        ratio(evidence_.storage->probe->iops * kBytesPerOperation, list_.base().bytes_per_image);
+    const double iops_rate = ratio(evidence_.storage->probe->iops * threshold::kCloudOperationBytes,
+                                   list_.base().bytes_per_image);
     const double first = share_read_first();
     setup.restart_seconds +=
         ratio(first, std::min(iops_rate, setup.bandwidth_rate.value_or(iops_rate)));
     setup.read_seconds = ratio(1 - first, setup.bandwidth_rate.value_or(0));
-    setup.iops_rate = iops_rate;
-    for (std::optional<double>* ceiling : {&setup.iops_rate, &setup.bandwidth_rate}) {
-      if (*ceiling)
-        *ceiling =
-            first < 1 && **ceiling > 0 ? std::optional(**ceiling / (1 - first)) : std::nullopt;
-    }
+    // Once the batches come, the ceilings hold back only what is still to be read.
+    const auto for_the_rest = [first](double rate) {
+      return first < 1 && rate > 0 ? std::optional(rate / (1 - first)) : std::nullopt;
+    };
+    setup.iops_rate = for_the_rest(iops_rate);
+    setup.bandwidth_rate = for_the_rest(setup.bandwidth_rate.value_or(0));
     return setup;
   }
 
